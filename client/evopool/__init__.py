@@ -1,0 +1,1 @@
+"""Short, accurate formulas for a table of data."""

@@ -1,0 +1,1 @@
+"""Formulas as users see them: functions, expressions, simplifying and printing."""

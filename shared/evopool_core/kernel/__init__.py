@@ -1,0 +1,1 @@
+"""Compiled evaluation, derivatives and least squares."""

@@ -1,0 +1,1 @@
+"""The loop that every run goes through, whatever it searches for and wherever it runs."""

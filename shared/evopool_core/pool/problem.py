@@ -1,0 +1,66 @@
+"""What the pool needs from a problem.
+
+Of the five steps, `prepare` is the problem's constructor, `plan`, `merge` and `report` are
+methods, and `evolve` belongs to an `Evolver`, which a worker builds from the problem's `data`.
+"""
+
+from collections.abc import Mapping
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from evopool_core.pool.tasks import Result, StopFlag, Task
+
+Findings_co = TypeVar("Findings_co", covariant=True)
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """A cheap look at a search. The error is the workers' word: `report` is what rescores."""
+
+    evaluations: int
+    best_error: float  # always finite, in the target's units
+    best_size: int
+    mean_size: float
+    species: int  # the paper's fine species, summed over the pool
+
+
+class Evolver(Protocol):
+    """Holds one run's data. Any number of threads may call `evolve` at once."""
+
+    def evolve(self, task: Task, stop: StopFlag) -> Result:
+        """Do a task. A result cut short by `stop` is valid, but not the task's true result."""
+
+
+class Problem(Protocol[Findings_co]):
+    """The state of one search. It changes only in `plan`, `merge`, `abandon` and `restore`."""
+
+    @property
+    def data(self) -> bytes:
+        """All that an `Evolver` needs besides a task."""
+
+    @property
+    def solved(self) -> bool:
+        """Whether more search is pointless."""
+
+    def plan(self, number: int, available: int) -> Task | None:
+        """Make the task with this number, allowed at most `available` evaluations, if any."""
+
+    def merge(self, task: Task, result: Result) -> None:
+        """Take a result in. An invalid one raises `InvalidResultError` and changes nothing."""
+
+    def abandon(self, task: Task) -> None:
+        """Forget a task that will never be merged. Its species stays as it was."""
+
+    def progress(self, evaluations: int) -> Progress: ...
+
+    def report(self) -> Findings_co:
+        """Rescore the best so far. Another thread may call this while the search goes on."""
+
+    def report_seconds(self) -> float:
+        """Estimate how long `report` takes, so that a time limit can leave room for it."""
+
+    def parts(self, *, changed_only: bool) -> dict[str, bytes]:
+        """Serialise the state in named parts: all, or those changed since the last call."""
+
+    def restore(self, parts: Mapping[str, bytes]) -> None:
+        """Take the state that `parts` gave, on a problem prepared from the same input."""

@@ -1,0 +1,1 @@
+"""Finding a formula, as a problem for the pool."""

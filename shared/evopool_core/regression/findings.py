@@ -1,0 +1,26 @@
+"""What a search for a formula has found."""
+
+from dataclasses import dataclass
+
+from evopool_core.formula.expression import Expression
+
+
+@dataclass(frozen=True)
+class ScoredFormula:
+    """A formula in the user's units, scored in float64 exactly as it is printed."""
+
+    expression: Expression
+    formula: str
+    size: int
+    train_rmse: float
+    test_rmse: float | None  # infinite if the formula is undefined on a test row
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The front, by rising size and falling training error, beside a linear model's scores."""
+
+    front: tuple[ScoredFormula, ...]
+    chosen: ScoredFormula
+    linear_train_rmse: float
+    linear_test_rmse: float | None
