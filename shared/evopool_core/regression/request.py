@@ -1,0 +1,82 @@
+"""What a user asks of a search, checked in the same way for every interface."""
+
+from difflib import get_close_matches
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from evopool_core.errors import InputError
+from evopool_core.formula.functions import ALIASES, FUNCTIONS
+from evopool_core.regression.settings import MAX_SIZE, PRESETS, Settings
+
+MAX_EVALUATIONS = 10**15
+MAX_SECONDS = 366 * 24 * 3600
+MAX_SPECIES = 4096
+
+
+class FitRequest(BaseModel):
+    """A search's budget and settings. What is left out follows from the preset and the table."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    evaluations: int | None = Field(None, ge=1, le=MAX_EVALUATIONS)
+    seconds: float | None = Field(None, gt=0, le=MAX_SECONDS)
+    seed: int = Field(0, ge=0, lt=2**64)
+    species: int | None = Field(None, ge=1, le=MAX_SPECIES)
+    preset: str = "default"
+    settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    functions: tuple[str, ...] | None = Field(None, min_length=1)
+    max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        """Build a request, or raise `InputError` with one message that names the cause."""
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from None
+
+    def resolved_settings(self) -> Settings:
+        return Settings.model_validate(PRESETS[self.preset].model_dump() | self.settings)
+
+    @field_validator("functions", mode="before")
+    @classmethod
+    def _split_functions(cls, names: Any) -> Any:
+        return names.replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("functions")
+    @classmethod
+    def _know_functions(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if names is None:
+            return None
+        wanted = {ALIASES.get(name.strip().lower(), name.strip().lower()) for name in names}
+        for name in sorted(wanted):
+            _require_known("function", name, list(FUNCTIONS))
+        return tuple(name for name in FUNCTIONS if name in wanted)
+
+    @model_validator(mode="after")
+    def _know_settings(self) -> Self:
+        _require_known("preset", self.preset, list(PRESETS))
+        for key in self.settings:
+            _require_known("setting", key, list(Settings.model_fields))
+        try:
+            self.resolved_settings()
+        except ValidationError as error:
+            raise ValueError(first_problem(error)) from None
+        return self
+
+
+def first_problem(error: ValidationError) -> str:
+    """Put the first of pydantic's complaints in one line."""
+    problem = error.errors()[0]
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    field = problem["loc"][0] if problem["loc"] else "input"
+    return f"{field}: {problem['msg'][0].lower()}{problem['msg'][1:]} (got {problem['input']!r})"
+
+
+def _require_known(kind: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        close = get_close_matches(name, known, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+        raise ValueError(f"unknown {kind} {name!r}: {hint}")
