@@ -1,0 +1,3 @@
+from evopool.cli.main import main
+
+raise SystemExit(main())

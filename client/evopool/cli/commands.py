@@ -1,0 +1,99 @@
+"""The options of `fit`, `predict` and `export`. Their code is imported only when they run."""
+
+import argparse
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TypeAlias
+
+Subcommands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def lazily(module: str, function: str) -> Callable[[argparse.Namespace], int | None]:
+    """Stand in for a function of a module under `evopool.cli`, until the command is run."""
+    return lambda arguments: getattr(import_module(f"evopool.cli.{module}"), function)(arguments)
+
+
+def add_commands(subcommands: Subcommands) -> None:
+    _add_fit(subcommands)
+
+
+def add_result_options(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--out", type=Path, metavar="MODEL.json", help="save the model here")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def _add_fit(subcommands: Subcommands) -> None:
+    about = "find formulas that predict one column of a table from the others"
+    fit = subcommands.add_parser(
+        "fit", help=about, description=about, usage="%(prog)s DATA [options]"
+    )
+    fit.set_defaults(run=lazily("fit", "fit"))
+    _add_data(fit)
+
+    add = fit.add_argument_group("columns and rows").add_argument
+    add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
+    add("--columns", metavar="LIST", help="use only these inputs, as in a,b,c")
+    add("--drop", metavar="COLUMN", action="append", default=[], help="leave a column out")
+    add(
+        "--test-size",
+        metavar="FRACTION",
+        type=float,
+        help="the share of rows held back for scoring (default: 0.25; none below 50 rows)",
+    )
+    add(
+        "--split",
+        choices=["random", "last"],
+        help="which rows are held back (default: random, or last if they are in time order)",
+    )
+    add(
+        "--split-seed", metavar="N", type=int, default=0, help="seed of a random split (default: 0)"
+    )
+
+    add = fit.add_argument_group("search").add_argument
+    add(
+        "--evaluations", metavar="N", type=count, help="budget in passes of a formula over the rows"
+    )
+    add("--seconds", metavar="S", type=float, help="budget in wall time")
+    add("--seed", metavar="N", type=int, default=0, help="seed of the search (default: 0)")
+    add("--jobs", metavar="N", type=int, help="threads to use (default: all cores)")
+    add("--functions", metavar="LIST", help="the functions to build from, as in '+,-,*,/,sqrt,exp'")
+    add("--max-size", metavar="N", type=int, help="the most nodes that a formula may have")
+    add("--species", metavar="N", type=int, help="species in the pool (default: by the budget)")
+    add(
+        "--preset",
+        metavar="NAME",
+        default="default",
+        help="default, paper-neat-gp-ls, paper-neat-gp, paper-gp-ls or paper-gp",
+    )
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        type=_setting,
+        action="append",
+        default=[],
+        help="change one setting of the preset, such as population_size",
+    )
+
+    add_result_options(fit.add_argument_group("output"))
+
+
+def _add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a text table, workbook or Parquet file; - is standard input"
+    )
+
+
+def count(text: str) -> int:
+    """Read a whole number, also when it is written as 1e6."""
+    value = float(text)
+    if not value.is_integer():
+        raise ValueError(text)
+    return int(value)
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write {text!r} as KEY=VALUE")
+    return key.strip(), value.strip()

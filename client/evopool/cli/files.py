@@ -1,0 +1,41 @@
+"""Reading and writing the files that a command names."""
+
+import os
+import sys
+from pathlib import Path
+
+from evopool_core.errors import InputError
+from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE
+
+
+def read_bytes(name: str | Path) -> bytes:
+    """Read a file, or standard input for `-`."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+            content = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {str(name)!r}: {error.strerror}") from None
+    if too_large or len(content) > MAX_FILE_BYTES:
+        raise InputError(TOO_LARGE)
+    return content
+
+
+def check_writable(path: Path | None, *inputs: str | Path | None) -> None:
+    """Refuse an output path now, and not after an hour's search. No input is ever overwritten."""
+    if path is None:
+        return
+    if any(name is not None and _is_same_file(path, Path(name)) for name in inputs):
+        raise InputError(f"writing {str(path)!r} would overwrite a file that this command needs")
+    if path.is_dir():
+        raise InputError(f"cannot write {str(path)!r}: it is a folder")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {str(path)!r}: there is no folder {str(path.parent)!r}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"cannot write {str(path)!r}: permission denied")
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.is_file() and one.samefile(other)
+    return one.resolve() == other.resolve()

@@ -1,0 +1,53 @@
+"""The `evopool` program: its commands, and how errors become messages and exit codes."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from evopool.cli import commands
+from evopool_core import __version__
+from evopool_core.errors import InputError
+
+BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"evopool: {message} (see `{self.prog} --help`)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = _Parser(
+        prog="evopool", description="Find short, accurate formulas for a table."
+    )
+    parser.add_argument("--version", action="version", version=f"evopool {__version__}")
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands.add_commands(subcommands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Each command sets `run`: a function of the parsed arguments that may give an exit code."""
+    arguments = build_parser().parse_args(argv)
+    try:
+        code = arguments.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILURE
+    except OSError as error:
+        return _fail(str(error), FAILURE)
+    except MemoryError:
+        return _fail("there is not enough memory for this table", FAILURE)
+    return int(code or 0)
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"evopool: {message}", file=sys.stderr)
+    return code

@@ -1,0 +1,165 @@
+"""What a person sees of a run, local or on a cluster: the summary, the progress and the front."""
+
+import math
+import shutil
+import sys
+import textwrap
+import time
+from typing import TYPE_CHECKING, Self
+
+from evopool_core.pool.problem import Progress
+from evopool_core.regression.result import FitResult
+from evopool_core.regression.summary import DataSummary, Input
+from evopool_core.tables.table import counted
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
+
+REDRAW_SECONDS = 0.2
+LOG_SECONDS = 10.0  # between lines, where standard error is no terminal
+_STOPPED = {
+    None: "Still running",
+    "evaluations": "The budget was spent",
+    "seconds": "The time was up",
+    "exact": "The fit is exact",
+    "interrupted": "Interrupted",
+    "cancelled": "Cancelled",
+}
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def summary_text(data: DataSummary) -> str:
+    held_back = {
+        "none": "none held back",
+        "random": f"{data.test_rows:,} held back at random (split seed {data.split_seed})",
+        "last": f"the last {data.test_rows:,} held back",
+    }[data.split]
+    lines = [
+        f"Predicting {data.target!r} from {counted(len(data.inputs), 'input')}: "
+        f"{data.train_rows:,} of {data.rows:,} rows to fit, {held_back}.",
+        *data.notes,
+    ]
+    for column in data.levels:
+        names = [variable.name for variable in data.inputs if variable.column == column]
+        lines.append(f"{column!r} holds text, and became 0 or 1 in {', '.join(names)}.")
+    return "\n  ".join(lines)
+
+
+def result_text(result: FitResult, width: int | None = None) -> str:
+    """Lay the front out as a table. The chosen formula also stands alone, whole, to be copied."""
+    scored = result.data.test_rows > 0
+
+    def row(mark: str, size: object, train: str, test: str, formula: str) -> str:
+        start = f"{mark:1} {size:>4}  {train:>10}  " + (f"{test:>10}  " if scored else "")
+        if width is None:
+            return start + formula
+        pieces = textwrap.wrap(formula, max(width - len(start), 30), break_on_hyphens=False)
+        return start + ("\n" + " " * len(start)).join(pieces)
+
+    lines = [row("", "size", "train RMSE", "test RMSE", "formula")]
+    for entry in result.front:
+        mark = ">" if entry.size == result.size else ""
+        errors = error_text(entry.train_rmse), error_text(entry.test_rmse)
+        lines.append(row(mark, entry.size, *errors, entry.formula))
+    errors = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
+    lines += [row("", "", *errors, "(a linear model of all inputs, for comparison)"), ""]
+    lines.append(f"{printable(result.data.target)} = {result.formula}")
+    lines += [f"  where {meaning(variable)}" for variable in renamed_inputs(result)]
+    lines.append(
+        f"\n{_STOPPED[result.stop_reason]}: {counted(result.evaluations, 'evaluation')} "
+        f"in {result.seconds:.1f} s, seed {result.seed}."
+    )
+    return "\n".join(lines)
+
+
+def print_result(result: FitResult, *, as_json: bool) -> None:
+    if as_json:
+        print(result.model_dump_json(indent=2))
+    else:
+        print(
+            result_text(result, shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
+        )
+
+
+def renamed_inputs(result: FitResult) -> list[Input]:
+    """The inputs on the front whose names are not their columns' own."""
+    symbols = str.maketrans("+-*/()", "      ")
+    used = {word for entry in result.front for word in entry.formula.translate(symbols).split()}
+    return [i for i in result.data.inputs if i.name != i.column and i.name in used]
+
+
+def meaning(variable: Input) -> str:
+    if variable.level is None:
+        return f"{variable.name} is the column {variable.column!r}"
+    return f"{variable.name} is 1 if {variable.column!r} is {variable.level!r}, and else 0"
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
+def error_text(error: float | None) -> str:
+    return "undefined" if error is None else f"{error:.4g}"
+
+
+class ProgressDisplay:
+    """A live line on a terminal, and a line now and then in a log. Both go to standard error."""
+
+    def __init__(self) -> None:
+        self._bar = _new_bar() if sys.stderr.isatty() else None
+        self._next_time = time.monotonic() + (0 if self._bar else LOG_SECONDS)
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._task = self._bar.add_task("starting", total=1)
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    @property
+    def due(self) -> bool:
+        """Whether `update` would draw, for callers to whom finding the progress is a cost."""
+        return time.monotonic() >= self._next_time
+
+    def update(
+        self,
+        progress: Progress,
+        seconds_used: float,
+        evaluations_limit: int | None,
+        seconds_limit: float | None,
+    ) -> None:
+        if not self.due:
+            return
+        self._next_time = time.monotonic() + (REDRAW_SECONDS if self._bar else LOG_SECONDS)
+        share = max(
+            progress.evaluations / (evaluations_limit or math.inf),
+            seconds_used / (seconds_limit or math.inf),
+        )
+        text = f"{seconds_used:.0f} s, {progress.evaluations:,} evaluations"
+        if progress.evaluations:
+            text += f", best RMSE {progress.best_error:.4g}"
+        if self._bar:
+            self._bar.update(self._task, completed=share, description=text, refresh=True)
+        else:
+            say(f"{min(share, 1):4.0%} {text}")
+
+
+def _new_bar() -> "Bar":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    return Progress(
+        BarColumn(bar_width=20),
+        TaskProgressColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        auto_refresh=False,  # a drawing thread would take the interpreter from the search
+        transient=True,
+        redirect_stdout=False,
+    )

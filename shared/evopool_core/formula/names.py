@@ -1,0 +1,58 @@
+"""The names under which columns appear in formulas."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from evopool_core.formula.functions import FUNCTIONS
+
+LONGEST_MADE_NAME = 24
+_RESERVED = {*keyword.kwlist, *FUNCTIONS, "__debug__"}
+
+
+def is_formula_name(name: str) -> bool:
+    """Whether Python reads `name` as this very variable, and no function is hidden by it."""
+    return (
+        name.isidentifier()
+        and name not in _RESERVED
+        and unicodedata.normalize("NFKC", name) == name
+    )
+
+
+def formula_names(labels: Sequence[str]) -> list[str]:
+    """Give each label a distinct identifier: its own text where that is one."""
+    own = {label for label in labels if is_formula_name(label)}
+    made = [label if label in own else _readable(label) for label in labels]
+    return made_distinct(made, keep=[label in own for label in labels])
+
+
+def made_distinct(names: Sequence[str], keep: Sequence[bool] | None = None) -> list[str]:
+    """Number the repeats: a, a_2, a_3. The names marked in `keep` have the first claim."""
+    order = sorted(range(len(names)), key=lambda place: keep is not None and not keep[place])
+    distinct, taken = list(names), set(names)
+    repeats: dict[str, int] = {}
+    for place in order:
+        name = names[place]
+        if name in repeats:
+            while distinct[place] in taken:
+                repeats[name] += 1
+                distinct[place] = f"{name}_{repeats[name]}"
+            taken.add(distinct[place])
+        repeats.setdefault(name, 1)
+    return distinct
+
+
+def _readable(label: str) -> str:
+    name = _joined_words(label)
+    if len(name) > LONGEST_MADE_NAME:  # the brackets of a long label hold units and remarks
+        name = _joined_words(re.split(r"[(\[]", label)[0]) or name
+    name = name[: 2 * LONGEST_MADE_NAME].rstrip("_") or "column"
+    if not name[0].isidentifier():
+        name = "x_" + name
+    return name if is_formula_name(name) else name + "_"
+
+
+def _joined_words(label: str) -> str:
+    label = unicodedata.normalize("NFKC", label.replace("%", " pct "))
+    return "_".join("".join(c if f"a{c}".isidentifier() else " " for c in label).split())

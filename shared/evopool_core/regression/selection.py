@@ -1,0 +1,164 @@
+"""Which of a table's columns and rows a search uses. Every choice leaves a note for the user."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.errors import InputError
+from evopool_core.tables.table import (
+    DateColumn,
+    NumberColumn,
+    Table,
+    TableColumn,
+    TextColumn,
+    UnclearColumn,
+    counted,
+    quoted,
+)
+
+MAX_LEVELS = 20
+FEWEST_ROW_NUMBERS = 5  # a shorter count may well be a measurement
+SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _])?id|index|row|row ?n(o\.?|umber|ames)|unnamed.*|#)|.*[a-z]I[Dd]"
+)
+
+InputColumn = NumberColumn | TextColumn
+
+
+@dataclass(frozen=True)
+class Selection:
+    target: NumberColumn
+    inputs: list[InputColumn]
+    rows: NDArray[np.intp]  # the rows that have every value, in the table's order
+    notes: list[str]
+
+
+def select(
+    table: Table, target: str | None, columns: Sequence[str] | None, drop: Sequence[str]
+) -> Selection:
+    """Choose target, inputs and rows. Columns named in `columns` are used, or refused."""
+    dropped = {table.find(name).name for name in drop}
+    offered = table.columns if columns is None else [table.find(name) for name in columns]
+    goal = _target(table, target, dropped)
+    by_name = {c.name: c for c in offered if c.name not in dropped and c is not goal}
+    notes: list[str] = []
+    inputs = _usable(list(by_name.values()), notes, insist=columns is not None)
+    if not inputs:
+        reasons = "".join(f" {note}" for note in notes)
+        raise InputError(f"no column is left to predict {goal.name!r} from.{reasons}")
+    if columns is None:
+        inputs = _without_sparse(inputs, ~gaps(goal), notes)
+    return Selection(goal, inputs, _complete_rows([*inputs, goal], notes), notes)
+
+
+def gaps(column: InputColumn) -> NDArray[np.bool_]:
+    return np.isnan(column.values) if isinstance(column, NumberColumn) else column.codes < 0
+
+
+def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
+    kept = [column for column in table.columns if column.name not in dropped]
+    if not kept:
+        raise InputError("every column was dropped")
+    column = kept[-1] if name is None else table.find(name)
+    if column.name in dropped:
+        raise InputError(f"{column.name!r} is the target, so it cannot be dropped")
+    if isinstance(column, UnclearColumn):
+        raise InputError(column.problem)
+    if not isinstance(column, NumberColumn):
+        role = "the last column" if name is None else "the target"
+        content = "dates" if isinstance(column, DateColumn) else "text"
+        numeric = [other.name for other in kept if isinstance(other, NumberColumn)]
+        advice = f"choose {quoted(numeric, 'or')} with --target" if numeric else "no column does"
+        raise InputError(
+            f"{role}, {column.name!r}, holds {content}, and a target must hold numbers: {advice}"
+        )
+    return column
+
+
+def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> list[InputColumn]:
+    if problems := [column.problem for column in columns if isinstance(column, UnclearColumn)]:
+        raise InputError("\n".join(problems[:10]))
+    usable: list[InputColumn] = []
+    for column in columns:
+        reason = _unusable_because(column)
+        if reason and insist:
+            raise InputError(f"column {column.name!r} cannot be an input: {reason}")
+        if reason:
+            notes.append(f"Left out {column.name!r}: {reason}.")
+        elif isinstance(column, InputColumn):
+            usable.append(column)
+    counters = [column.name for column in usable if not insist and _numbers_the_rows(column)]
+    if 0 < len(counters) < len(usable):  # with nothing else to go by, a count is the input
+        notes.append(f"Left out {quoted(counters)}: row numbers (--columns keeps them).")
+        return [column for column in usable if column.name not in counters]
+    return usable
+
+
+def _unusable_because(column: TableColumn) -> str | None:
+    if isinstance(column, DateColumn):
+        return "it holds dates or times"
+    if isinstance(column, InputColumn) and gaps(column).all():
+        return "it is empty"
+    if isinstance(column, TextColumn):
+        if len(column.levels) == 1:
+            return "it holds the same text throughout"
+        if len(column.levels) > min(MAX_LEVELS, np.count_nonzero(column.codes >= 0) / 2):
+            return f"it holds names ({len(column.levels):,} different texts)"
+    return None
+
+
+def _numbers_the_rows(column: InputColumn) -> bool:
+    if not isinstance(column, NumberColumn) or len(column.values) < FEWEST_ROW_NUMBERS:
+        return False
+    values = column.values
+    if _ID_NAME.fullmatch(column.name):
+        return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
+    return values[0] in (0, 1) and values[1] == values[0] + 1 and bool((np.diff(values) == 1).all())
+
+
+def _without_sparse(
+    inputs: list[InputColumn], scored: NDArray[np.bool_], notes: list[str]
+) -> list[InputColumn]:
+    """Where a few columns would cost most of the rows, let those go instead."""
+    total = np.count_nonzero(scored)
+    gap_counts = [np.count_nonzero(gaps(column) & scored) for column in inputs]
+    if sum(gap_counts) <= total / 2:
+        return inputs
+    fullest_first = sorted(range(len(inputs)), key=gap_counts.__getitem__)
+    complete, kept = scored, 0
+    for place in fullest_first:
+        complete = complete & ~gaps(inputs[place])
+        if np.count_nonzero(complete) < total / 2:
+            break
+        kept += 1
+    sparse = {p for p in fullest_first[kept:] if gap_counts[p] >= SPARSE_SHARE * total}
+    if not kept or len(sparse) < len(inputs) - kept:
+        return inputs
+    for place in sorted(sparse):
+        notes.append(
+            f"Left out {inputs[place].name!r}: {gap_counts[place]:,} of its {total:,} values "
+            "are missing (--columns keeps it)."
+        )
+    return [column for place, column in enumerate(inputs) if place not in sparse]
+
+
+def _complete_rows(columns: list[InputColumn], notes: list[str]) -> NDArray[np.intp]:
+    incomplete = gaps(columns[0])
+    causes = []
+    for column in columns:
+        if count := np.count_nonzero(missing := gaps(column)):
+            causes.append(f"{count:,} in {column.name!r}")
+            incomplete |= missing
+    where = ", ".join(causes[:12]) + (", ..." if len(causes) > 12 else "")
+    rows = np.flatnonzero(~incomplete)
+    if len(rows) < 2:
+        found = counted(len(rows), "complete row") + (f" (missing: {where})" if causes else "")
+        raise InputError(f"a fit needs at least 2 rows, and the table has {found}")
+    if causes:
+        left_out = counted(len(incomplete) - len(rows), "row")
+        notes.append(f"Left out {left_out} with missing values: {where}.")
+    return rows

@@ -1,0 +1,37 @@
+"""What was understood of a table. Results show it, and model files keep it for `predict`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """Plain JSON data: nothing in it is NaN or infinite."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Input(Record):
+    """One variable of the formulas: a column of numbers, or an indicator of one text."""
+
+    name: str  # as formulas print it
+    column: str  # as the table has it
+    level: str | None = None  # an indicator is 1 where the column holds this text, and else 0
+    low: float  # the range in the training rows
+    high: float
+
+
+class DataSummary(Record):
+    hash: str  # SHA-256 of the names and numbers that the run was given
+    target: str
+    inputs: tuple[Input, ...]
+    levels: dict[str, tuple[str, ...]] = {}  # all the texts of each column behind indicators
+    rows: int  # in the table, the ones left out included
+    train_rows: int
+    test_rows: int
+    split: Literal["random", "last", "none"]
+    split_seed: int = 0
+    missing: tuple[str, ...] = ()
+    decimal: Literal[".", ","] | None = None
+    unnamed_columns: int | None = None  # how many the table had, if it had no header
+    notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user

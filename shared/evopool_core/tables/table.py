@@ -1,0 +1,123 @@
+"""A table as it was understood, and the limits on what is read."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from evopool_core.errors import InputError
+
+MAX_FILE_BYTES = 2**30
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 200_000_000
+TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB"
+
+TimeOrder = Literal["rising", "falling"]
+
+
+class ReadOptions(BaseModel):
+    """What a file cannot say for itself."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    sheet: str | None = Field(None, description="A workbook's sheet, by name or counted from 1.")
+    missing: tuple[str, ...] = Field(
+        (), max_length=100, description="More words or numbers that mean a missing value."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark, where the file leaves it open."
+    )
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    name: str
+    values: NDArray[np.float64]  # NaN where a value is missing
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    levels: tuple[str, ...]  # the distinct texts
+    codes: NDArray[np.int32]  # each row's place in `levels`, or -1 where it is missing
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    name: str
+    order: TimeOrder | None
+
+
+@dataclass(frozen=True)
+class UnclearColumn:
+    """Numbers that cannot be read without a guess. It is an error only if the column is used."""
+
+    name: str
+    problem: str
+
+
+TableColumn = NumberColumn | TextColumn | DateColumn | UnclearColumn
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns with distinct names: x0, x1, ... where the file has no header."""
+
+    columns: tuple[TableColumn, ...]
+    rows: int
+    has_header: bool = True
+    notes: tuple[str, ...] = ()  # what was skipped on the way, in words for the user
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def find(self, name: str) -> TableColumn:
+        """Look a column up. Letter case and spacing matter only between columns that need it."""
+        matches = [column for column in self.columns if column.name == name] or [
+            column for column in self.columns if fold(column.name) == fold(name)
+        ]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(f"{name!r} could be {quoted([c.name for c in matches], 'or')}")
+        raise InputError(f"there is no column {name!r}: {self._suggestion(name)}")
+
+    def _suggestion(self, name: str) -> str:
+        if not self.has_header:
+            return f"the file has no header, so its columns are x0 to x{len(self.columns) - 1}"
+        by_folded = {fold(known): known for known in self.names}
+        wanted = fold(name)[:200]
+        close = get_close_matches(wanted, by_folded, n=3)
+        close += [known for known in by_folded if wanted in known and known not in close]
+        if close:
+            return f"did you mean {quoted([by_folded[known] for known in close[:3]], 'or')}?"
+        return f"the columns are {quoted(self.names)}"
+
+
+def fold(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def quoted(texts: list[str], conjunction: str = "and", most: int = 12) -> str:
+    """List users' texts in a sentence. `repr` keeps control characters off the terminal."""
+    shown = [repr(text if len(text) <= 80 else text[:77] + "...") for text in texts[:most]]
+    if len(texts) > most:
+        shown.append(f"{len(texts) - most:,} more")
+    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else shown[0]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def time_order(times: NDArray[Any]) -> TimeOrder | None:
+    if len(times) < 2 or times[0] == times[-1]:
+        return None
+    if (times[:-1] <= times[1:]).all():
+        return "rising"
+    return "falling" if (times[:-1] >= times[1:]).all() else None
