@@ -67,7 +67,7 @@ def result_text(result: FitResult, width: int | None = None) -> str:
     errors = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
     lines += [row("", "", *errors, "(a linear model of all inputs, for comparison)"), ""]
     lines.append(f"{printable(result.data.target)} = {result.formula}")
-    lines += [f"  where {meaning(variable)}" for variable in renamed_inputs(result)]
+    lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(result)]
     lines.append(
         f"\n{_STOPPED[result.stop_reason]}: {counted(result.evaluations, 'evaluation')} "
         f"in {result.seconds:.1f} s, seed {result.seed}."
@@ -91,12 +91,6 @@ def renamed_inputs(result: FitResult) -> list[Input]:
     return [i for i in result.data.inputs if i.name != i.column and i.name in used]
 
 
-def meaning(variable: Input) -> str:
-    if variable.level is None:
-        return f"{variable.name} is the column {variable.column!r}"
-    return f"{variable.name} is 1 if {variable.column!r} is {variable.level!r}, and else 0"
-
-
 def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
@@ -114,12 +108,11 @@ class ProgressDisplay:
 
     def __enter__(self) -> Self:
         if self._bar:
-            self._task = self._bar.add_task("starting", total=1)
-            self._bar.start()
+            self._task = self._bar.add_task("", total=1)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bar:
+        if self._bar and self._bar.live.is_started:
             self._bar.stop()
 
     @property
@@ -146,6 +139,7 @@ class ProgressDisplay:
             text += f", best RMSE {progress.best_error:.4g}"
         if self._bar:
             self._bar.update(self._task, completed=share, description=text, refresh=True)
+            self._bar.start()  # only now, so that what is said while starting stays above it
         else:
             say(f"{min(share, 1):4.0%} {text}")
 

@@ -2,53 +2,115 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor
+
+from evopool_core.regression.evolver import RegressionEvolver, compile_search
+from evopool_core.regression.problem import new_pool
 
 from evopool.display import ProgressDisplay
 from evopool_core.errors import InputError
-from evopool_core.pool.local import available_cores, run_locally
+from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
+from evopool_core.pool.local import Threads, Workers, available_cores, run_on
 from evopool_core.regression.dataset import Dataset
 from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
 from evopool_core.regression.result import fit_result
 
-COMPILING = "Compiling the search for this machine. This happens once and takes about 30 s."
+COMPILING = "Compiling the search for this machine. This happens once, and takes up to 30 s."
+_BUDGET = {"evaluations", "seconds"}
 
 
 class LocalSearch:
+    """One run. Its clock starts at `seconds_used`, and stands still while code is compiled."""
+
     def __init__(
         self,
         dataset: Dataset,
         request: FitRequest,
         jobs: int | None,
         seconds_used: float,
-        say: Callable[[str], None],
+        earlier: Checkpoint | None = None,
     ) -> None:
-        """Prepare a run that has taken `seconds_used` so far. Compiling stops its clock."""
-        if jobs is not None and jobs < 1:
-            raise InputError(f"the number of jobs must be at least 1, not {jobs}")
-        from evopool_core.regression.evolver import compile_search
-        from evopool_core.regression.problem import new_pool
-
-        compile_search(on_compile=lambda: say(COMPILING))
         self._started = time.monotonic() - seconds_used
-        self._summary, self._seed = dataset.summary, request.seed
+        self._dataset, self._wanted = dataset, request
         self._jobs = jobs or available_cores()
-        self.pool = new_pool(dataset.observations, request, workers=self._jobs)
+        # A pool can be restored only on one that was made in the same way.
+        self._request = _same_but_for_budget(earlier, dataset, request) if earlier else request
+        self._workers = earlier.workers if earlier else self._jobs
+        self.pool = new_pool(dataset.observations, self._request, workers=self._workers)
+        if earlier:
+            self.pool.restore(earlier.parts)
+            self._started -= self.pool.ledger.seconds_used
 
-    def run(self, display: ProgressDisplay | None) -> Model:
-        from evopool_core.regression.evolver import RegressionEvolver
+    def set_total_budget(self) -> None:
+        """Let the request's budget count from the run's very start."""
+        ledger, (evaluations, seconds) = self.pool.ledger, self._wanted_budget()
+        if (evaluations, seconds) != (ledger.budget.limit, ledger.seconds):
+            self.pool.end("interrupted")
+            self.pool.extend(evaluations and max(0, evaluations - ledger.budget.spent), None)
+            ledger.seconds = seconds
 
+    def add_budget(self) -> None:
+        """Let an ended run go on for the request's budget."""
+        self.pool.extend(*self._wanted_budget())
+
+    def checkpoint(self) -> Checkpoint:
+        request = self._request.model_dump_json()
+        return Checkpoint(self._dataset.summary.hash, request, self._workers, self.pool.parts())
+
+    def run(
+        self,
+        say: Callable[[str], None],
+        display: ProgressDisplay | None = None,
+        file: CheckpointFile | None = None,
+        executor: Executor | None = None,
+    ) -> Model:
         pool, ledger = self.pool, self.pool.ledger
 
-        def watch() -> None:
+        def watch(interrupted: bool) -> None:
+            if file:  # on Ctrl-C, before tasks are cut short: a resumed run then ends as any other
+                file.save(self.checkpoint, now=interrupted)
             if display and display.due:
-                display.update(
-                    pool.progress(), ledger.seconds_used, ledger.budget.limit, ledger.seconds
-                )
+                limits = ledger.budget.limit, ledger.seconds
+                display.update(pool.progress(), ledger.seconds_used, *limits)
 
-        evolver = RegressionEvolver(pool.problem.data)
-        ledger.seconds_used = time.monotonic() - self._started
-        run_locally(pool, evolver, self._jobs, watch=watch)
+        if ledger.stop_reason is None:
+            workers = self._start_workers(executor, say)
+            ledger.seconds_used = time.monotonic() - self._started
+            run_on(pool, workers, watch)
+        if file and ledger.stop_reason != "interrupted":
+            file.save(self.checkpoint, now=True)
         findings = pool.problem.report()
         ledger.seconds_used = time.monotonic() - self._started
-        return Model.from_findings(fit_result(pool, findings, self._summary, self._seed), findings)
+        result = fit_result(pool, findings, self._dataset.summary, self._request.seed)
+        return Model.from_findings(result, findings)
+
+    def _start_workers(self, executor: Executor | None, say: Callable[[str], None]) -> Workers:
+        paused = time.monotonic()
+        if executor is None:
+            compile_search(on_compile=lambda: say(COMPILING))
+            self._started += time.monotonic() - paused
+            return Threads(RegressionEvolver(self.pool.problem.data), self._jobs)
+        from evopool.executors import ExecutorWorkers
+
+        executor.submit(compile_search).result()
+        self._started += time.monotonic() - paused
+        return ExecutorWorkers(executor, RegressionEvolver, self.pool.problem.data)
+
+    def _wanted_budget(self) -> tuple[int | None, float | None]:
+        wanted = self._wanted
+        if wanted.evaluations or wanted.seconds:
+            return wanted.evaluations, wanted.seconds
+        return new_pool(self._dataset.observations, wanted).ledger.budget.limit, None
+
+
+def _same_but_for_budget(earlier: Checkpoint, dataset: Dataset, wanted: FitRequest) -> FitRequest:
+    if earlier.data_hash != dataset.summary.hash:
+        raise InputError(
+            "the run to continue was on other data: its rows, columns, target or split differ"
+        )
+    request = FitRequest.model_validate_json(earlier.request)
+    for key, then in request:
+        if key not in _BUDGET and then != (now := getattr(wanted, key)):
+            raise InputError(f"the run to continue had {key} {then!r}, and this one has {now!r}")
+    return request

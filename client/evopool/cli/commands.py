@@ -16,6 +16,8 @@ def lazily(module: str, function: str) -> Callable[[argparse.Namespace], int | N
 
 def add_commands(subcommands: Subcommands) -> None:
     _add_fit(subcommands)
+    _add_predict(subcommands)
+    _add_export(subcommands)
 
 
 def add_result_options(parser: argparse._ActionsContainer) -> None:
@@ -56,7 +58,7 @@ def _add_fit(subcommands: Subcommands) -> None:
     )
     add("--seconds", metavar="S", type=float, help="budget in wall time")
     add("--seed", metavar="N", type=int, default=0, help="seed of the search (default: 0)")
-    add("--jobs", metavar="N", type=int, help="threads to use (default: all cores)")
+    add("--jobs", metavar="N", type=_jobs, help="threads to use (default: all cores)")
     add("--functions", metavar="LIST", help="the functions to build from, as in '+,-,*,/,sqrt,exp'")
     add("--max-size", metavar="N", type=int, help="the most nodes that a formula may have")
     add("--species", metavar="N", type=int, help="species in the pool (default: by the budget)")
@@ -75,12 +77,63 @@ def _add_fit(subcommands: Subcommands) -> None:
         help="change one setting of the preset, such as population_size",
     )
 
-    add_result_options(fit.add_argument_group("output"))
+    output = fit.add_argument_group("output")
+    add_result_options(output)
+    output.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="keep the run here, and resume it from here"
+    )
+
+
+def _add_predict(subcommands: Subcommands) -> None:
+    about = "apply a saved model to a table, and write the predictions as CSV"
+    predict = subcommands.add_parser("predict", help=about, description=about)
+    predict.set_defaults(run=lazily("use", "predict"))
+    _add_model(predict)
+    _add_data(predict)
+    predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+
+
+def _add_export(subcommands: Subcommands) -> None:
+    about = "print a saved model's formula for another tool"
+    export = subcommands.add_parser("export", help=about, description=about)
+    export.set_defaults(run=lazily("use", "export"))
+    _add_model(export)
+    export.add_argument(
+        "--to", required=True, type=str.lower, choices=["sympy", "latex", "numpy", "c", "excel"]
+    )
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.json", help="a file saved by `evopool fit --out`")
+    parser.add_argument(
+        "--size", type=int, metavar="N", help="take the front's formula of this size instead"
+    )
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", metavar="DATA", help="a text table, workbook or Parquet file; - is standard input"
+    )
+    add = parser.add_argument_group("reading the file").add_argument
+    add("--sheet", metavar="NAME", help="a workbook's sheet, by name or counted from 1")
+    add(
+        "--missing",
+        metavar="WORD",
+        action="append",
+        default=[],
+        help="a word or number that stands for a missing value",
+    )
+    add(
+        "--decimal",
+        metavar="MARK",
+        choices=[".", ","],
+        help="the decimal mark, if in doubt: . or ,",
+    )
+    add(
+        "--delimiter",
+        metavar="MARK",
+        choices=[",", ";", "|", "tab", "space"],
+        help="what separates the cells, if in doubt: , ; | tab or space",
     )
 
 
@@ -90,6 +143,12 @@ def count(text: str) -> int:
     if not value.is_integer():
         raise ValueError(text)
     return int(value)
+
+
+def _jobs(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
+    return int(text)
 
 
 def _setting(text: str) -> tuple[str, str]:

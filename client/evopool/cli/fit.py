@@ -6,25 +6,38 @@ from argparse import Namespace
 
 from evopool.cli.files import check_writable, read_bytes
 from evopool.display import ProgressDisplay, print_result, say, summary_text
-from evopool.search import LocalSearch
 from evopool_core.files import write_whole
-from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.pool.checkpoint import CheckpointFile
+from evopool_core.regression.dataset import Dataset, TableOptions, read_dataset
 from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
 
 
 def fit(arguments: Namespace) -> None:
     request, options = fit_request(arguments), table_options(arguments)
-    check_writable(arguments.out, arguments.data)
-    content = read_bytes(arguments.data)
+    check_writable(arguments.out, arguments.data, arguments.checkpoint)
+    check_writable(arguments.checkpoint, arguments.data)
     started = time.monotonic()
-    dataset = read_dataset(content, options)
-    del content
+    dataset = read_dataset(read_bytes(arguments.data), options)
+    seconds_used = time.monotonic() - started
     say(summary_text(dataset.summary))
-    search = LocalSearch(dataset, request, arguments.jobs, time.monotonic() - started, say)
+    deliver(_search(dataset, request, seconds_used, arguments), arguments)
+
+
+def _search(
+    dataset: Dataset, request: FitRequest, seconds_used: float, arguments: Namespace
+) -> Model:
+    from evopool.search import LocalSearch  # numba is slow to import, so bad input is told first
+
+    file = CheckpointFile(arguments.checkpoint, say) if arguments.checkpoint else None
+    earlier = file.load() if file else None
+    search = LocalSearch(dataset, request, arguments.jobs, seconds_used, earlier)
+    if earlier:
+        search.set_total_budget()
+        spent = search.pool.ledger.budget.spent
+        say(f"Resuming {arguments.checkpoint} after {spent:,} evaluations.")
     with ProgressDisplay() as display:
-        model = search.run(display)
-    deliver(model, arguments)
+        return search.run(say, display, file)
 
 
 def deliver(model: Model, arguments: Namespace) -> None:
@@ -52,12 +65,9 @@ def fit_request(arguments: Namespace) -> FitRequest:
 
 
 def table_options(arguments: Namespace) -> TableOptions:
-    listed = arguments.columns  # as a line of CSV, so that a name with a comma can be quoted
-    return TableOptions.checked(
-        target=arguments.target,
-        columns=None if listed is None else next(csv.reader([listed], skipinitialspace=True)),
-        drop=arguments.drop,
-        test_size=arguments.test_size,
-        split=arguments.split,
-        split_seed=arguments.split_seed,
-    )
+    fields = {key: getattr(arguments, key) for key in TableOptions.model_fields}
+    if arguments.columns is not None:  # a line of CSV, so that a name with a comma can be quoted
+        fields["columns"] = next(
+            csv.reader(arguments.columns.splitlines(), skipinitialspace=True), []
+        )
+    return TableOptions.checked(**fields)

@@ -2,12 +2,13 @@
 
 `value` and `slopes` are written over a maths namespace `m`, which is NumPy for predictions
 and `kernel.elementary` for the compiled search. `slopes` gets the arguments and then the value,
-and gives one partial derivative for each argument.
+and gives one partial derivative for each argument. Exports call a function by its name, unless
+its row spells it otherwise.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
@@ -21,6 +22,25 @@ class Scaling(IntEnum):
     NONE = 3  # no factor comes out
 
 
+class Binding(IntEnum):
+    """How tightly a printed form holds together."""
+
+    SUM = 0
+    PRODUCT = 1
+    SIGN = 2
+    POWER = 3
+    ATOM = 4
+
+
+@dataclass(frozen=True)
+class Form:
+    """How to print a function: `{0}` and `{1}` are its arguments, in brackets if they bind less."""
+
+    template: str
+    binding: Binding = Binding.ATOM
+    needs: tuple[Binding, ...] = (Binding.SUM, Binding.SUM)
+
+
 @dataclass(frozen=True)
 class Function:
     name: str
@@ -32,15 +52,52 @@ class Function:
     takes_magnitude: bool = False
     # It is monotonic between the multiples of this step; with none, on either side of zero.
     turning_step: float = 0.0
+    # By language. Where none is given, "any" serves, and then the language's own way to call.
+    forms: Mapping[str, Form] = field(default_factory=dict, compare=False)
 
 
 _QUARTER_TURN = math.pi / 2
+_SUM, _PRODUCT, _SIGN, _POWER, _ATOM = Binding
 
 _TABLE = (
-    Function("+", 2, lambda m, a, b: a + b, lambda m, a, b, y: (1, 1), Scaling.SUM),
-    Function("-", 2, lambda m, a, b: a - b, lambda m, a, b, y: (1, -1), Scaling.SUM),
-    Function("*", 2, lambda m, a, b: a * b, lambda m, a, b, y: (b, a), Scaling.PRODUCT),
-    Function("/", 2, lambda m, a, b: a / b, lambda m, a, b, y: (1 / b, -y / b), Scaling.PRODUCT),
+    Function(
+        "+",
+        2,
+        lambda m, a, b: a + b,
+        lambda m, a, b, y: (1, 1),
+        Scaling.SUM,
+        forms={"any": Form("{0} + {1}", _SUM, (_SUM, _PRODUCT))},
+    ),
+    Function(
+        "-",
+        2,
+        lambda m, a, b: a - b,
+        lambda m, a, b, y: (1, -1),
+        Scaling.SUM,
+        forms={"any": Form("{0} - {1}", _SUM, (_SUM, _PRODUCT))},
+    ),
+    Function(
+        "*",
+        2,
+        lambda m, a, b: a * b,
+        lambda m, a, b, y: (b, a),
+        Scaling.PRODUCT,
+        forms={
+            "any": Form("{0}*{1}", _PRODUCT, (_PRODUCT, _POWER)),
+            "latex": Form(r"{0} \cdot {1}", _PRODUCT, (_PRODUCT, _POWER)),
+        },
+    ),
+    Function(
+        "/",
+        2,
+        lambda m, a, b: a / b,
+        lambda m, a, b, y: (1 / b, -y / b),
+        Scaling.PRODUCT,
+        forms={
+            "any": Form("{0}/{1}", _PRODUCT, (_PRODUCT, _POWER)),
+            "latex": Form(r"\frac{{{0}}}{{{1}}}", _POWER),
+        },
+    ),
     Function(
         "pow",
         2,
@@ -48,9 +105,37 @@ _TABLE = (
         lambda m, a, b, y: (b * y / a, y * m.log(a)),
         Scaling.POWER,
         takes_magnitude=True,
+        forms={
+            "any": Form("{0}**{1}", _POWER, (_ATOM, _SIGN)),
+            "c": Form("pow({0}, {1})"),
+            "excel": Form("{0}^{1}", _POWER, (_ATOM, _ATOM)),
+            "latex": Form("{0}^{{{1}}}", _POWER, (_ATOM, _SUM)),
+        },
     ),
-    Function("neg", 1, lambda m, x: -x, lambda m, x, y: (-1,), Scaling.POWER),
-    Function("square", 1, lambda m, x: x * x, lambda m, x, y: (2 * x,), Scaling.POWER),
+    Function(
+        "neg",
+        1,
+        lambda m, x: -x,
+        lambda m, x, y: (-1,),
+        Scaling.POWER,
+        forms={
+            "any": Form("-{0}", _SIGN, (_POWER,)),
+            "excel": Form("-{0}", _SIGN, (_ATOM,)),  # there, -x^2 is the square of -x
+        },
+    ),
+    Function(
+        "square",
+        1,
+        lambda m, x: x * x,
+        lambda m, x, y: (2 * x,),
+        Scaling.POWER,
+        forms={
+            "any": Form("{0}**2", _POWER, (_ATOM,)),
+            "c": Form("pow({0}, 2.0)"),
+            "excel": Form("{0}^2", _POWER, (_ATOM,)),
+            "latex": Form("{0}^{{2}}", _POWER, (_ATOM,)),
+        },
+    ),
     Function(
         "sqrt",
         1,
@@ -58,10 +143,29 @@ _TABLE = (
         lambda m, x, y: (0.5 / y,),
         Scaling.POWER,
         takes_magnitude=True,
+        forms={"latex": Form(r"\sqrt{{{0}}}")},
     ),
-    Function("abs", 1, lambda m, x: m.abs(x), lambda m, x, y: (m.copysign(1, x),), Scaling.POWER),
+    Function(
+        "abs",
+        1,
+        lambda m, x: m.abs(x),
+        lambda m, x, y: (m.copysign(1, x),),
+        Scaling.POWER,
+        forms={
+            "c": Form("fabs({0})"),
+            "sympy": Form("Abs({0})"),
+            "latex": Form(r"\left|{{{0}}}\right|"),
+        },
+    ),
     Function("exp", 1, lambda m, x: m.exp(x), lambda m, x, y: (y,)),
-    Function("log", 1, lambda m, x: m.log(x), lambda m, x, y: (1 / x,), takes_magnitude=True),
+    Function(
+        "log",
+        1,
+        lambda m, x: m.log(x),
+        lambda m, x, y: (1 / x,),
+        takes_magnitude=True,
+        forms={"excel": Form("LN({0})"), "latex": Form(r"\ln\left({0}\right)", _POWER)},
+    ),
     Function(
         "sin", 1, lambda m, x: m.sin(x), lambda m, x, y: (m.cos(x),), turning_step=_QUARTER_TURN
     ),

@@ -1,38 +1,65 @@
-"""Prints an expression as Python arithmetic that parses back to the very same operations."""
+"""Prints an expression in any language, with the very operations that `evaluate` performs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from evopool_core.formula.expression import Column, Expression, Number, walk
+from evopool_core.formula.functions import FUNCTIONS, Binding, Form
 
-_SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 
-# function: (template, how tightly it binds, how tightly each argument must bind)
-_OPERATORS = {
-    "+": ("{} + {}", _SUM, (_SUM, _PRODUCT)),
-    "-": ("{} - {}", _SUM, (_SUM, _PRODUCT)),
-    "*": ("{}*{}", _PRODUCT, (_PRODUCT, _POWER)),
-    "/": ("{}/{}", _PRODUCT, (_PRODUCT, _POWER)),
-    "neg": ("-{}", _SIGN, (_POWER,)),
-    "pow": ("{}**{}", _POWER, (_ATOM, _SIGN)),
-    "square": ("{}**2", _POWER, (_ATOM,)),
-}
+def plain_number(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str  # under which the function table spells its exceptions
+    call: Callable[[str], Form] = lambda function: Form(function + "({0})")
+    number: Callable[[float], str] = plain_number
+    brackets: str = "({})"
+
+
+def _latex_number(value: float) -> str:
+    digits, _, exponent = plain_number(value).partition("e")
+    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
+
+
+PYTHON = Language("python")
+SYMPY = Language("sympy")
+NUMPY = Language("numpy", lambda function: Form(f"np.{function}({{0}})"))
+C = Language("c", number=repr)  # 1/2 would be 0
+EXCEL = Language(
+    "excel", lambda function: Form(function.upper() + "({0})"), lambda v: plain_number(v).upper()
+)
+LATEX = Language(
+    "latex",
+    lambda function: Form(rf"\{function}\left({{0}}\right)", Binding.POWER),
+    _latex_number,
+    r"\left({}\right)",
+)
 
 
 def to_python(expression: Expression, names: Sequence[str]) -> str:
-    printed: list[tuple[str, int]] = []
+    return print_in(PYTHON, expression, names)
+
+
+def print_in(language: Language, expression: Expression, names: Sequence[str]) -> str:
+    """`names` are the columns as they are to be printed: each must need no brackets."""
+    printed: list[tuple[str, Binding]] = []
     for node in walk(expression):
         if isinstance(node, Number):
-            printed.append(
-                (repr(node.value).removesuffix(".0"), _SIGN if node.value < 0 else _ATOM)
-            )
+            text = language.number(node.value)
+            own = Binding.SIGN if text[0] == "-" else Binding.POWER if "^" in text else Binding.ATOM
+            printed.append((text, own))
         elif isinstance(node, Column):
-            printed.append((names[node.index], _ATOM))
+            printed.append((names[node.index], Binding.ATOM))
         else:
-            as_call = (node.function + "({})", _ATOM, (_SUM,))
-            template, binding, needed = _OPERATORS.get(node.function, as_call)
+            function = FUNCTIONS[node.function]
+            forms = function.forms
+            form = forms.get(language.name) or forms.get("any") or language.call(function.name)
             arguments = [
-                text if own >= least else f"({text})"
-                for (text, own), least in zip(printed[-len(needed) :], needed, strict=True)
+                text if own >= least else language.brackets.format(text)
+                for (text, own), least in zip(printed[-function.arity :], form.needs, strict=False)
             ]
-            printed[-len(needed) :] = [(template.format(*arguments), binding)]
+            printed[-function.arity :] = [(form.template.format(*arguments), form.binding)]
     return printed[0][0]

@@ -14,7 +14,7 @@ from evopool_core.pool.pool import Pool, StopReason
 from evopool_core.pool.problem import Evolver
 from evopool_core.pool.tasks import Result, StopFlag, Task
 
-Watcher = Callable[[], None]
+Watcher = Callable[[bool], None]  # told whether this is the last call before Ctrl-C ends the run
 
 
 class Workers(Protocol):
@@ -56,13 +56,13 @@ class LocalVenue:
             self._futures[task.number] = self._workers.submit(task)
 
     def receive(self, number: int, seconds: float) -> Sequence[Result]:
-        self._watch()
+        self._watch(False)
         with suppress(TimeoutError):
             self._futures[number].exception(seconds)
         return self._finished_from(number)
 
     def wind_down(self, number: int) -> Sequence[Result]:
-        self._watch()
+        self._watch(self.interrupted)
         self._workers.stop()
         return self._finished_from(number)
 
@@ -81,7 +81,7 @@ class LocalVenue:
 
 
 def run_locally(
-    pool: Pool[Any], evolver: Evolver, jobs: int, *, watch: Watcher = lambda: None
+    pool: Pool[Any], evolver: Evolver, jobs: int, *, watch: Watcher = lambda _: None
 ) -> None:
     """Run a pool to its end on `jobs` threads. Ctrl-C ends it early, as "interrupted"."""
     run_on(pool, Threads(evolver, jobs), watch)

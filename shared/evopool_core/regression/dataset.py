@@ -1,18 +1,19 @@
 """From a table and the user's options to the numbers that a search is given."""
 
 import hashlib
+import json
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from evopool_core.errors import InputError
 from evopool_core.formula.names import formula_names
 from evopool_core.regression.observations import Observations, Rows
-from evopool_core.regression.request import first_problem
 from evopool_core.regression.selection import InputColumn, select
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables import read_table
@@ -50,14 +51,6 @@ class TableOptions(ReadOptions):
     )
     split_seed: int = Field(0, ge=0, lt=2**64)
 
-    @classmethod
-    def checked(cls, **fields: Any) -> Self:
-        """Build the options, or raise `InputError` with one message that names the cause."""
-        try:
-            return cls(**fields)
-        except ValidationError as error:
-            raise InputError(first_problem(error)) from None
-
 
 @dataclass(frozen=True)
 class Dataset:
@@ -76,7 +69,7 @@ class Variable:
     def label(self) -> str:
         return self.column.name if self.level is None else f"{self.column.name} {self.level}"
 
-    def values(self, rows: Indices | slice) -> NDArray[np.float64]:
+    def values(self, rows: Indices) -> NDArray[np.float64]:
         if isinstance(self.column, NumberColumn):
             return self.column.values[rows]
         is_level = np.array([text == self.level for text in self.column.levels] + [np.nan])
@@ -94,48 +87,45 @@ def make_dataset(table: Table, options: TableOptions) -> Dataset:
     split, train, test = _split(table, chosen.rows, options, notes)
     levels = {c.name: _levels(c, chosen.rows) for c in chosen.inputs if isinstance(c, TextColumn)}
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
-    return assemble(
-        variables,
-        chosen.target,
-        train,
-        test,
+    names = tuple(formula_names([variable.label for variable in variables]))
+    train_rows, test_rows = (_gather(variables, chosen.target, rows) for rows in (train, test))
+    observations = Observations(names, train_rows, test_rows if len(test) else None)
+    summary = DataSummary(
+        hash=_hash(names, train_rows, test_rows),
+        target=chosen.target.name,
+        inputs=tuple(map(partial(_described, table), variables, names, train_rows.inputs.T)),
         levels=levels,
         rows=table.rows,
+        train_rows=len(train),
+        test_rows=len(test),
         split=split,
         split_seed=options.split_seed,
         missing=options.missing,
-        decimal=options.decimal,
         unnamed_columns=None if table.has_header else len(table.columns),
-        notes=notes,
+        notes=tuple(notes),
+    )
+    return Dataset(observations, summary)
+
+
+def _described(table: Table, variable: Variable, name: str, values: NDArray[np.float64]) -> Input:
+    column = variable.column
+    return Input(
+        name=name,
+        column=column.name,
+        position=table.position(column.name),
+        level=variable.level,
+        unit=column.unit if isinstance(column, NumberColumn) else "",
+        low=values.min(),
+        high=values.max(),
     )
 
 
-def assemble(
-    variables: list[Variable], target: NumberColumn, train: Indices, test: Indices, **facts: Any
-) -> Dataset:
-    """Gather the rows, and sum them up along with the other `facts` of a `DataSummary`."""
-    names = formula_names([variable.label for variable in variables])
-    train_rows, test_rows = (_gather(variables, target, rows) for rows in (train, test))
-    digest = hashlib.sha256(repr((names, len(train))).encode())
-    for rows in (train_rows, test_rows):
+def _hash(names: tuple[str, ...], train: Rows, test: Rows) -> str:
+    digest = hashlib.sha256(json.dumps([names, len(train.target)]).encode())
+    for rows in (train, test):
         digest.update(rows.inputs.T.data)
         digest.update(rows.target.data)
-    ranges = zip(train_rows.inputs.min(axis=0), train_rows.inputs.max(axis=0), strict=True)
-    inputs = tuple(
-        Input(name=name, column=variable.column.name, level=variable.level, low=low, high=high)
-        for name, variable, (low, high) in zip(names, variables, ranges, strict=True)
-    )
-    summary = DataSummary(
-        hash=digest.hexdigest(),
-        target=target.name,
-        inputs=inputs,
-        train_rows=len(train),
-        test_rows=len(test),
-        **facts,
-    )
-    return Dataset(
-        Observations(tuple(names), train_rows, test_rows if len(test) else None), summary
-    )
+    return digest.hexdigest()
 
 
 def _gather(variables: list[Variable], target: NumberColumn, rows: Indices) -> Rows:

@@ -68,6 +68,10 @@ class Model:
         )
         return stored.model_dump_json().encode() + b"\n"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle as the file: it is versioned, and flat however deep a formula is."""
+        return type(self).from_json, (self.to_json(),)
+
     @property
     def names(self) -> list[str]:
         return [variable.name for variable in self.result.data.inputs]

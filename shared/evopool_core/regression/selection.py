@@ -23,7 +23,7 @@ MAX_LEVELS = 20
 FEWEST_ROW_NUMBERS = 5  # a shorter count may well be a measurement
 SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _])?id|index|row|row ?n(o\.?|umber|ames)|unnamed.*|#)|.*[a-z]I[Dd]"
+    r"(?i:(.*[ _])?id|index|row|row ?n(o\.?|umber|ames)|unnamed.*|__index_level_0__|#)|.*[a-z]I[Dd]"
 )
 
 InputColumn = NumberColumn | TextColumn
@@ -67,7 +67,7 @@ def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
     if column.name in dropped:
         raise InputError(f"{column.name!r} is the target, so it cannot be dropped")
     if isinstance(column, UnclearColumn):
-        raise InputError(column.problem)
+        raise InputError(column.problem())
     if not isinstance(column, NumberColumn):
         role = "the last column" if name is None else "the target"
         content = "dates" if isinstance(column, DateColumn) else "text"
@@ -80,8 +80,8 @@ def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
 
 
 def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> list[InputColumn]:
-    if problems := [column.problem for column in columns if isinstance(column, UnclearColumn)]:
-        raise InputError("\n".join(problems[:10]))
+    if unclear := [column for column in columns if isinstance(column, UnclearColumn)]:
+        raise InputError("\n".join(column.problem() for column in unclear[:10]))
     usable: list[InputColumn] = []
     for column in columns:
         reason = _unusable_because(column)

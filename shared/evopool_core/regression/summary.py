@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
@@ -16,9 +16,18 @@ class Input(Record):
 
     name: str  # as formulas print it
     column: str  # as the table has it
+    position: int = Field(ge=0, lt=2**14)  # of that column, from 0
     level: str | None = None  # an indicator is 1 where the column holds this text, and else 0
+    unit: str = ""  # what the table wrote beside each number
     low: float  # the range in the training rows
     high: float
+
+    @property
+    def meaning(self) -> str:
+        """Say what it stands for. The table's own text is quoted, with any line break escaped."""
+        if self.level is None:
+            return f"the column {self.column!r}"
+        return f"1 if {self.column!r} is {self.level!r}, and else 0"
 
 
 class DataSummary(Record):
@@ -32,6 +41,5 @@ class DataSummary(Record):
     split: Literal["random", "last", "none"]
     split_seed: int = 0
     missing: tuple[str, ...] = ()
-    decimal: Literal[".", ","] | None = None
     unnamed_columns: int | None = None  # how many the table had, if it had no header
     notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user

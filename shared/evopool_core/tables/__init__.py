@@ -1,4 +1,8 @@
-"""The one reader of users' files: `cells` splits, `header` finds the table, `typing` types it."""
+"""The one reader of users' files.
+
+`formats` and `delimited` let libraries decode a file and split it into cells. `header` finds the
+table among them, and `columns` decides what each column holds.
+"""
 
 from evopool_core.tables.reader import read_table
 from evopool_core.tables.table import MAX_FILE_BYTES, ReadOptions, Table

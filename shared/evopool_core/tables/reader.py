@@ -1,18 +1,20 @@
 """From a file's bytes to a typed table."""
 
-import csv
-
-import numpy as np
+from collections.abc import Collection
 
 from evopool_core.errors import InputError
-from evopool_core.tables.table import NumberColumn, ReadOptions, Table
+from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE, ReadOptions, Table
 
 
-def read_table(content: bytes, options: ReadOptions | None = None) -> Table:
-    """Read a CSV file of numbers under a header, or raise `InputError`."""
-    try:
-        header, *rows = csv.reader(content.decode().splitlines())
-        values = np.array(rows, dtype=np.float64).reshape(-1, len(header))
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"the file is not a table of numbers: {error}") from None
-    return Table(tuple(map(NumberColumn, header, values.T)), len(values))
+def read_table(
+    content: bytes, options: ReadOptions | None = None, *, as_text: Collection[str] = ()
+) -> Table:
+    """Read a file, or raise `InputError`. The columns named in `as_text` are never numbers."""
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(TOO_LARGE)
+    # Arrow is loaded only here: those who import this package for its types do not wait for it.
+    from evopool_core.tables.body import to_table
+    from evopool_core.tables.formats import read_grid
+
+    options = options or ReadOptions()
+    return to_table(read_grid(content, options), options, as_text)

@@ -1,14 +1,17 @@
 """A table as it was understood, and the limits on what is read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evopool_core.errors import InputError
+from evopool_core.regression.request import first_problem
 
 MAX_FILE_BYTES = 2**30
 MAX_ROWS = 20_000_000
@@ -31,12 +34,24 @@ class ReadOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where the file leaves it open."
     )
+    delimiter: Literal[",", ";", "|", "tab", "space"] | None = Field(
+        None, description="What separates the cells, where the file leaves it open."
+    )
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        """Build the options, or raise `InputError` with one message that names the cause."""
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from None
 
 
 @dataclass(frozen=True)
 class NumberColumn:
     name: str
     values: NDArray[np.float64]  # NaN where a value is missing
+    unit: str = ""  # what was written beside the numbers, such as "kg" or "$"
 
 
 @dataclass(frozen=True)
@@ -57,7 +72,7 @@ class UnclearColumn:
     """Numbers that cannot be read without a guess. It is an error only if the column is used."""
 
     name: str
-    problem: str
+    problem: Callable[[], str]  # worded only when needed: finding a line takes a second pass
 
 
 TableColumn = NumberColumn | TextColumn | DateColumn | UnclearColumn
@@ -71,16 +86,26 @@ class Table:
     rows: int
     has_header: bool = True
     notes: tuple[str, ...] = ()  # what was skipped on the way, in words for the user
+    # Where the file has rows of empty cells between these: each row's place among them all.
+    places: NDArray[np.intp] | None = None
+    positions: tuple[int, ...] | None = None  # of the columns, if the file has empty ones too
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {column.name: place for place, column in enumerate(self.columns)}
+
+    def position(self, name: str) -> int:
+        return self.positions[self.index[name]] if self.positions else self.index[name]
+
     def find(self, name: str) -> TableColumn:
         """Look a column up. Letter case and spacing matter only between columns that need it."""
-        matches = [column for column in self.columns if column.name == name] or [
-            column for column in self.columns if fold(column.name) == fold(name)
-        ]
+        if name in self.index:
+            return self.columns[self.index[name]]
+        matches = [column for column in self.columns if fold(column.name) == fold(name)]
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -97,6 +122,16 @@ class Table:
         if close:
             return f"did you mean {quoted([by_folded[known] for known in close[:3]], 'or')}?"
         return f"the columns are {quoted(self.names)}"
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, limit, noun in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(f"the table has {count:,} {noun}, and the limit is {limit:,}")
 
 
 def fold(text: str) -> str:

@@ -1,0 +1,232 @@
+"""`SymbolicRegressor`: the search as a scikit-learn estimator."""
+
+import copy
+import numbers
+import os
+import secrets
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import estimator_html_repr
+from sklearn.utils.validation import check_is_fitted
+
+from evopool.display import ProgressDisplay, result_text, say, summary_text
+from evopool.notebook import result_html
+from evopool.validation import checked_array, checked_dataset, checked_table
+from evopool_core.errors import InputError
+from evopool_core.files import write_whole
+from evopool_core.formula.evaluation import evaluate
+from evopool_core.pool.checkpoint import Checkpoint
+from evopool_core.pool.local import available_cores
+from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.export import export
+from evopool_core.regression.model import Model
+from evopool_core.regression.prediction import predict_table, undefined_message
+from evopool_core.regression.request import FitRequest
+
+
+class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Finds a short, accurate formula for `y` in the columns of `X`. No rows are held back.
+
+    Parameters
+    ----------
+    evaluations, seconds : the budget, in passes of a formula over the rows and in wall time.
+        With neither, a number of evaluations that suits the table's shape.
+    preset, settings : a preset's name, and the settings to change in it.
+    functions : what formulas are built from, such as ``["+", "*", "sqrt"]``.
+    max_size : the most nodes that a formula may have.
+    species : how many the pool has. By default this grows with the budget.
+    n_jobs : threads; by default all cores. With an executor, how many workers it has.
+    executor : a `concurrent.futures.Executor` to do the work, such as Dask's.
+    random_state : an integer gives the same formula for any `n_jobs`, unless `seconds` is set.
+    warm_start : a further `fit` on the same data goes on from the last, with the budget anew.
+    verbose : show the progress and the front on standard error.
+
+    Attributes
+    ----------
+    formula_ : the chosen formula, as Python arithmetic.
+    front_ : the best formula at each size, as dicts of formula, size, train_rmse and test_rmse.
+    evaluations_ : what was spent.
+    result_ : all that `evopool fit --json` prints, as a dict.
+    """
+
+    def __init__(
+        self,
+        *,
+        evaluations: int | None = None,
+        seconds: float | None = None,
+        preset: str = "default",
+        settings: Mapping[str, bool | int | float | str] | None = None,
+        functions: Sequence[str] | None = None,
+        max_size: int | None = None,
+        species: int | None = None,
+        n_jobs: int | None = None,
+        executor: Executor | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        warm_start: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        self.evaluations = evaluations
+        self.seconds = seconds
+        self.preset = preset
+        self.settings = settings
+        self.functions = functions
+        self.max_size = max_size
+        self.species = species
+        self.n_jobs = n_jobs
+        self.executor = executor
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Search. Ctrl-C ends the search with a warning, and keeps the best formulas so far."""
+        started = time.monotonic()
+        earlier = self._earlier_run()
+        request = self._request(self._model.result.seed if earlier else self._seed())
+        # A fit that is refused must leave the last one whole, and validating sets attributes.
+        draft = copy.copy(self)
+        dataset = checked_dataset(draft, X, y)
+        if self.verbose:
+            say(summary_text(dataset.summary))
+        model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
+        self._adopt(model, checkpoint)
+        if self.verbose:
+            say(result_text(model.result))
+        if model.result.stop_reason in ("interrupted", "cancelled"):
+            warnings.warn("The search was interrupted, and the best so far is kept.", stacklevel=2)
+        return self
+
+    def predict(self, X: Any, *, size: int | None = None) -> NDArray[np.float64]:
+        """Evaluate the chosen formula, or the front's one of this `size`: NaN where undefined."""
+        model = self._fitted()
+        data, expression = model.result.data, model.pick(size)[1]
+        if data.levels:
+            predictions = predict_table(data, expression, checked_table(self, X, self._columns))
+            values, gaps = predictions.values, predictions.gaps
+        else:
+            values, gaps = evaluate(expression, checked_array(self, X, self._columns)), []
+            if not (is_defined := np.isfinite(values)).all():
+                values[~is_defined] = np.nan
+                gaps.append(undefined_message(int(np.count_nonzero(~is_defined))))
+        for message in gaps:
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return values
+
+    def to_sympy(self, *, size: int | None = None) -> Any:
+        """Give the formula as a SymPy expression, with a plain `Symbol` for each column."""
+        from evopool_core.formula.symbolic import to_sympy
+
+        model = self._fitted()
+        return to_sympy(model.pick(size)[1], model.names)
+
+    def to_latex(self, *, size: int | None = None) -> str:
+        return export(self._fitted(), "latex", size)
+
+    def to_numpy(self, *, size: int | None = None) -> str:
+        """Give the source of a Python function `predict` that needs only NumPy."""
+        return export(self._fitted(), "numpy", size)
+
+    def to_c(self, *, size: int | None = None) -> str:
+        """Give the source of a C99 function `predict`."""
+        return export(self._fitted(), "c", size)
+
+    def to_excel(self, *, size: int | None = None) -> str:
+        """Give a cell's formula for row 2 of a sheet that has the columns of `X` from A on."""
+        return export(self._fitted(), "excel", size)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file that `load` and the command line read."""
+        write_whole(Path(path), [self._fitted().to_json()])
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model file. It predicts from the columns that were the fit's inputs."""
+        estimator = cls()
+        estimator._adopt(Model.from_json(Path(path).read_bytes()), None)
+        return estimator
+
+    def _search(
+        self, dataset: Dataset, request: FitRequest, seconds_used: float, earlier: Checkpoint | None
+    ) -> tuple[Model, bytes | None]:
+        from evopool.search import LocalSearch
+
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            raise TypeError("executor must be a concurrent.futures.Executor")
+        search = LocalSearch(dataset, request, self._jobs(), seconds_used, earlier)
+        if earlier:
+            search.add_budget()
+        with ProgressDisplay() if self.verbose else nullcontext() as display:
+            model = search.run(
+                say if self.verbose else lambda _: None, display, None, self.executor
+            )
+        return model, search.checkpoint().to_bytes()
+
+    def _adopt(self, model: Model, checkpoint: bytes | None) -> None:
+        self._model, self._checkpoint = model, checkpoint
+        data = model.result.data
+        self._columns = list(dict.fromkeys(variable.column for variable in data.inputs))
+        self.n_features_in_ = len(self._columns)
+        if data.unnamed_columns is None:
+            self.feature_names_in_ = np.array(self._columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        self.result_ = model.result.model_dump(mode="json")
+        self.formula_ = model.result.formula
+        self.front_ = self.result_["front"]
+        self.evaluations_ = model.result.evaluations
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "_model"):
+            check_is_fitted(self, "_model")
+        return self._model
+
+    def _earlier_run(self) -> Checkpoint | None:
+        if not (self.warm_start and hasattr(self, "_model")):
+            return None
+        if self._checkpoint is None:
+            raise InputError("warm_start goes on from a local fit, and this model has none")
+        return Checkpoint.from_bytes(self._checkpoint)
+
+    def _request(self, seed: int) -> FitRequest:
+        shared = ("evaluations", "seconds", "preset", "functions", "max_size", "species")
+        fields = {name: getattr(self, name) for name in shared}
+        return FitRequest.checked(**fields, settings=self.settings or {}, seed=seed)
+
+    def _seed(self) -> int:
+        state = self.random_state
+        if isinstance(state, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(state.bytes(4))
+        if state is not None and not isinstance(state, numbers.Integral):
+            raise TypeError(f"random_state must be an integer, a generator or None, not {state!r}")
+        return secrets.randbits(32) if state is None else int(state)
+
+    def _jobs(self) -> int | None:
+        jobs = self.n_jobs
+        if jobs is not None and (not isinstance(jobs, numbers.Integral) or jobs == 0):
+            raise InputError(f"n_jobs must be a whole number other than 0, or None, not {jobs!r}")
+        return jobs and int(jobs if jobs > 0 else max(1, available_cores() + 1 + jobs))
+
+    def __sklearn_clone__(self) -> Any:
+        """Clones share the executor, which cannot be copied."""
+        bare = copy.copy(self).set_params(executor=None)
+        return BaseEstimator.__sklearn_clone__(bare).set_params(executor=self.executor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Nor can it be pickled."""
+        return dict(super().__getstate__(), executor=None)
+
+    def _repr_html_(self) -> str:
+        is_fitted = hasattr(self, "_model")
+        return result_html(self._model.result) if is_fitted else str(estimator_html_repr(self))
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}

@@ -1,0 +1,75 @@
+"""Checks the estimator's `X` and `y` by scikit-learn's rules."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    column_or_1d,
+    validate_data,
+)
+
+from evopool.frames import array_columns, frame_columns, has_text_or_dates, require_finite
+from evopool_core.errors import InputError
+from evopool_core.formula.names import made_distinct
+from evopool_core.regression.dataset import Dataset, TableOptions, make_dataset
+from evopool_core.tables.table import Table
+
+# NaN is looked for afterwards, so that the message can say where it is.
+_AS_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
+
+
+def checked_dataset(estimator: Any, X: Any, y: Any) -> Dataset:
+    """Every column of `X` is an input, and every row is for training."""
+    is_mixed = has_text_or_dates(X)
+    if y is None:
+        raise InputError("SymbolicRegressor requires y to be passed, but the target y is None")
+    label = getattr(y, "name", None)
+    y = column_or_1d(check_array(y, ensure_2d=False, input_name="y", **_AS_NUMBERS), warn=True)
+    X = validate_data(estimator, X, skip_check_array=is_mixed, ensure_min_samples=2, **_AS_NUMBERS)
+    check_consistent_length(X, y)
+    is_named = hasattr(estimator, "feature_names_in_")
+    names = list(getattr(estimator, "feature_names_in_", (f"x{i}" for i in range(X.shape[1]))))
+    if len(set(names)) < len(names):
+        raise InputError("the columns of X must have distinct names")
+    target = made_distinct([*names, label if label and isinstance(label, str) else "y"])[-1]
+    columns = frame_columns(X, names) if is_mixed else array_columns(X, names)
+    table = Table((*columns, *array_columns(y[:, None], [target])), len(y), has_header=is_named)
+    return make_dataset(table, TableOptions(target=target, columns=tuple(names), test_size=0))
+
+
+def checked_array(estimator: Any, X: Any, names: list[str]) -> NDArray[np.float64]:
+    """scikit-learn's checks take longer than a small prediction, so plain input goes around."""
+    values = None
+    if hasattr(estimator, "feature_names_in_"):
+        if hasattr(X, "to_numpy") and list(getattr(X, "columns", ())) == names:
+            values = X.to_numpy()
+    elif type(X) is np.ndarray:
+        values = X
+    if values is None or not _is_plain(values, len(names)):
+        _refuse_swapped(estimator, X, names)
+        values = validate_data(estimator, X, reset=False, **_AS_NUMBERS)
+    numbers = np.asarray(values, np.float64)
+    require_finite(numbers, names)
+    return numbers
+
+
+def checked_table(estimator: Any, X: Any, names: list[str]) -> Table:
+    if not has_text_or_dates(X):
+        raise InputError("the model was fitted on columns of text, so X must be a frame with them")
+    _refuse_swapped(estimator, X, names)
+    validate_data(estimator, X, reset=False, skip_check_array=True)
+    return Table(tuple(frame_columns(X, names)), len(X))
+
+
+def _is_plain(values: NDArray[Any], width: int) -> bool:
+    return values.dtype.kind in "fiu" and values.shape[1:] == (width,) and len(values) > 0
+
+
+def _refuse_swapped(estimator: Any, X: Any, names: list[str]) -> None:
+    """scikit-learn only warns when a model without names meets a frame of x1, x0."""
+    given = list(getattr(X, "columns", names))
+    if not hasattr(estimator, "feature_names_in_") and given != names and set(given) == set(names):
+        raise InputError(f"the columns of X must be in the order of the fit: {', '.join(names)}")

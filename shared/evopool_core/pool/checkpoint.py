@@ -1,0 +1,73 @@
+"""A run in one piece of bytes, and a file that is kept up to date with it."""
+
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import msgpack
+
+from evopool_core.errors import InputError
+from evopool_core.files import write_whole
+
+FORMAT_VERSION = 1
+_START = b"evopool-checkpoint "  # then the version and a CRC-32 of the rest, in one line
+SHORTEST_INTERVAL_SECONDS = 1.0
+TIME_SHARE = 0.02  # the most that saving takes of a run's time
+
+
+class Checkpoint(msgspec.Struct, frozen=True):
+    data_hash: str
+    request: str  # JSON of what the pool was made from
+    workers: int
+    parts: dict[str, bytes]
+
+    def to_bytes(self) -> bytes:
+        body = msgpack.encode(self)
+        return b"%s%d %d\n%s" % (_START, FORMAT_VERSION, zlib.crc32(body), body)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        line, _, body = content.partition(b"\n")
+        if not line.startswith(_START):
+            raise InputError("the file given as a checkpoint is none, and is left as it is")
+        version, _, checksum = line.removeprefix(_START)[:40].partition(b" ")
+        if version.isdigit() and int(version) > FORMAT_VERSION:
+            raise InputError(
+                f"the checkpoint has format version {int(version)}, and this evopool reads up to "
+                f"version {FORMAT_VERSION}: upgrade evopool"
+            )
+        if checksum != b"%d" % zlib.crc32(body):
+            raise InputError("the checkpoint is damaged")
+        try:
+            return msgpack.decode(body, type=cls)
+        except msgspec.DecodeError as error:
+            raise InputError(f"the checkpoint is damaged: {error}") from None
+
+
+class CheckpointFile:
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self._path, self._warn = path, warn
+        self._next_time = 0.0
+        self._failing = False
+
+    def load(self) -> Checkpoint | None:
+        content = self._path.read_bytes() if self._path.exists() else b""
+        return Checkpoint.from_bytes(content) if content else None
+
+    def save(self, take: Callable[[], Checkpoint], *, now: bool) -> None:
+        """Save if it is time. A full disk costs the checkpoint its freshness, not the run."""
+        started = time.monotonic()
+        if not now and started < self._next_time:
+            return
+        try:
+            write_whole(self._path, [take().to_bytes()])
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                self._warn(f"Could not save the checkpoint, and will keep trying: {error}")
+            self._failing = True
+        pause = max(SHORTEST_INTERVAL_SECONDS, (time.monotonic() - started) / TIME_SHARE)
+        self._next_time = time.monotonic() + pause

@@ -1,0 +1,164 @@
+"""Decides what each column holds: numbers, dates or text."""
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evopool_core.tables import spelling
+from evopool_core.tables.grid import Cells, is_text, to_arrow, to_numpy
+from evopool_core.tables.numbers import Numbers, read_numbers, sample, without_gap_words
+from evopool_core.tables.spelling import Mark
+from evopool_core.tables.table import (
+    DateColumn,
+    NumberColumn,
+    ReadOptions,
+    TableColumn,
+    TextColumn,
+    TimeOrder,
+    UnclearColumn,
+    quoted,
+    time_order,
+)
+
+MOST_STRAY_WORDS = 20
+_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
+
+
+@dataclass(frozen=True)
+class Context:
+    options: ReadOptions
+    locate: Callable[[Sequence[int]], list[str]]
+
+
+@dataclass(frozen=True)
+class Undecided:
+    """Numbers such as 1,234, which the rest of the table must explain."""
+
+    column: NumberColumn
+    mark: Mark
+    example: str
+    cells: Cells
+
+
+def type_column(
+    name: str, cells: Cells, context: Context
+) -> tuple[TableColumn | Undecided, Mark | None]:
+    """Give the column, and the decimal mark that it proves."""
+    options = context.options
+    texts = [text.strip() for text in sample(cells)] if is_text(cells) else []
+    texts = [text for text in texts if not spelling.is_missing(text, options.missing)]
+    if texts and not any(spelling.unit_of(text) is not None for text in texts):
+        return _not_numbers(name, cells, texts, options), None
+    numbers = read_numbers(cells, options.missing, options.decimal)
+    numbers = _without_missing(numbers, options.missing)
+    if len(numbers.strays):
+        is_stray = np.zeros(len(cells), np.bool_)
+        is_stray[numbers.strays] = True
+        words = pc.utf8_trim_whitespace(cells.filter(to_arrow(is_stray)).cast(pa.string()))
+        if not _is_meant_as_numbers(numbers, words):
+            return _not_numbers(name, cells, texts, options), None
+        return UnclearColumn(name, lambda: _stray_message(name, numbers, words, context)), None
+    column = NumberColumn(name, numbers.values, numbers.unit)
+    if numbers.mark and numbers.either_way and not options.decimal:
+        example = next((text for text in texts if numbers.mark in text), f"1{numbers.mark}234")
+        return Undecided(column, numbers.mark, example, cells), None
+    return column, numbers.mark
+
+
+def decided(
+    undecided: Undecided, proven: set[Mark], usual: Mark, missing: Collection[str]
+) -> TableColumn:
+    """Go by the other columns' decimal mark, or else by the custom of this kind of file."""
+    column, mark = undecided.column, undecided.mark
+    if proven == {mark} or (mark == usual and len(proven) != 1):
+        return column
+    if len(proven) == 1:
+        numbers = _without_missing(read_numbers(undecided.cells, missing, min(proven)), missing)
+        return replace(column, values=numbers.values)
+    other = "," if mark == "." else "."
+    problem = (
+        f"in column {column.name!r}, the {mark!r} of {undecided.example!r} may mark decimals or "
+        f"thousands: add --decimal {mark} for decimals, or --decimal {other} for thousands"
+    )
+    return UnclearColumn(column.name, lambda: problem)
+
+
+def text_column(name: str, cells: Cells, missing: Collection[str]) -> TextColumn:
+    cells = without_gap_words(cells.cast(pa.string()), missing, any_case=False)
+    levels = pc.unique(cells).drop_null()
+    codes = to_numpy(pc.index_in(cells, value_set=levels), np.int32, -1)
+    return TextColumn(name, tuple(levels.to_pylist()), codes)
+
+
+def _without_missing(numbers: Numbers, missing: Collection[str]) -> Numbers:
+    """Let `--missing -999` stand for -999.0 too, and `--missing inf` for Infinity."""
+    for word in missing:
+        with suppress(ValueError):
+            is_gap = numbers.values == float(word)
+            numbers.values[is_gap] = np.nan
+            numbers = replace(numbers, strays=numbers.strays[~is_gap[numbers.strays]])
+    return numbers
+
+
+def _is_meant_as_numbers(numbers: Numbers, words: Cells) -> bool:
+    """Tell measurements with remarks among them from labels, of which some are numbers."""
+    distinct = pc.unique(words)
+    examples = distinct[:MOST_STRAY_WORDS].to_pylist()
+    if all(spelling.unit_of(word.lstrip("<>~=≤≥ ")) is not None for word in examples):
+        return True
+    found = numbers.values[np.isfinite(numbers.values)]
+    if len(distinct) > MOST_STRAY_WORDS:
+        return len(found) >= 9 * len(words)
+    return len(found) >= len(words) or len(np.unique(found)) > 2 * len(distinct)
+
+
+def _stray_message(name: str, numbers: Numbers, words: Cells, context: Context) -> str:
+    distinct = pc.unique(words)
+    shown = distinct[:MOST_STRAY_WORDS]
+    firsts = to_numpy(pc.index_in(pa.chunked_array([shown]), value_set=words), np.int32, -1)
+    texts = shown.to_pylist()
+    places = context.locate(numbers.strays[firsts].tolist())
+    found = [f"{quoted([text])} (first in {at})" for text, at in zip(texts, places, strict=True)]
+    if len(distinct) > len(shown):
+        found.append(f"{len(distinct) - len(shown):,} more")
+    message = f"column {name!r} holds numbers, but also {', '.join(found)}. "
+    if any(spelling.unit_of(text) is not None for text in texts):
+        return message + "Write its numbers in one way, with one decimal mark and one unit"
+    pasted = " ".join(
+        f"--missing{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+        for text in texts
+        if text.isprintable() and len(text) < 100
+    )
+    return message + f"Correct the file, or count them as missing values with: {pasted}"
+
+
+def _not_numbers(name: str, cells: Cells, texts: list[str], options: ReadOptions) -> TableColumn:
+    dates = [text for text in texts if spelling.is_date(text)]
+    if 2 * len(dates) > len(texts):
+        return DateColumn(name, _date_order(dates))
+    glued = [text for text in texts if _SEVERAL_NUMBERS.fullmatch(text[:200])]
+    if 2 * len(glued) > len(texts):
+        problem = (
+            f"column {name!r} holds several numbers to a cell, as in {quoted(glued[:1])}: "
+            "say what separates the cells with --delimiter, or leave the column out with --drop"
+        )
+        return UnclearColumn(name, lambda: problem)
+    return text_column(name, cells, options.missing)
+
+
+def _date_order(dates: list[str]) -> TimeOrder | None:
+    """01/02 may be January or February, but only the order matters: either reading will do."""
+    from dateutil.parser import parse
+
+    for day_first in (False, True):
+        with suppress(ValueError, OverflowError):
+            times = [parse(text, dayfirst=day_first, ignoretz=True) for text in dates]
+            if order := time_order(np.array(times)):
+                return order
+    return None

@@ -1,0 +1,17 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_cluster_of_the_developer(monkeypatch):
+    for name in ("EVOPOOL_URL", "EVOPOOL_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
