@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from evopool.cli import commands
+from evopool.cli import cluster_commands, commands
 from evopool_core import __version__
 from evopool_core.errors import InputError
 
@@ -25,6 +25,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"evopool {__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_commands(subcommands)
+    cluster_commands.add_commands(subcommands)
     return parser
 
 

@@ -1,0 +1,140 @@
+"""The commands that talk to a cluster."""
+
+import json
+import re
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from evopool.cli.cluster_commands import DEFAULT_URL, cluster_url
+from evopool.cli.files import check_writable
+from evopool.cli.fit import deliver
+from evopool.display import ProgressDisplay, error_text, printable, say
+from evopool.remote import Cluster, require_success
+from evopool_core.errors import InputError
+from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
+from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.request import FitRequest, first_problem
+
+DETACHED = 130  # what a shell expects after Ctrl-C
+
+
+def fit_on_cluster(url: str, dataset: Dataset, request: FitRequest, arguments: Namespace) -> int:
+    with _cluster(url) as cluster:
+        status = cluster.start(dataset, request, arguments.name)
+        if arguments.detach:
+            _announce(cluster, status)
+            print(status.model_dump_json(indent=2) if arguments.json else status.id)
+            return 0
+        return _follow_and_deliver(cluster, status.id, arguments, is_new=True)
+
+
+def runs(arguments: Namespace) -> None:
+    with _cluster(arguments.url) as cluster:
+        statuses = list(cluster.store.runs())
+    if arguments.json:
+        print(json.dumps([status.model_dump(mode="json") for status in statuses], indent=2))
+    elif statuses:
+        print(_runs_table(statuses))
+    else:
+        say("There are no runs yet.")
+
+
+def watch(arguments: Namespace) -> int:
+    check_writable(arguments.out)
+    with _cluster(arguments.url) as cluster:
+        return _follow_and_deliver(cluster, _run_id(arguments), arguments)
+
+
+def result(arguments: Namespace) -> int:
+    if arguments.wait:
+        return watch(arguments)
+    check_writable(arguments.out)
+    with _cluster(arguments.url) as cluster:
+        status = cluster.store.status(_run_id(arguments))
+        deliver(cluster.model(status.id), arguments)
+    if status.error:
+        say(f"This is the best so far of a run that failed: {status.error}.")
+    return 1 if status.error else 0
+
+
+def cancel(arguments: Namespace) -> None:
+    with _cluster(arguments.url) as cluster:
+        status = cluster.store.cancel(_run_id(arguments))
+    if status.state == "running":
+        say(f"Run {status.id} is being cancelled. {status.notice or ''}".strip())
+    else:
+        say(f"Run {status.id} is {status.state}, after {status.evaluations:,} evaluations.")
+
+
+def extend(arguments: Namespace) -> None:
+    try:
+        extension = Extension(evaluations=arguments.evaluations, seconds=arguments.seconds)
+    except ValidationError as error:
+        raise InputError(first_problem(error)) from None
+    with _cluster(arguments.url) as cluster:
+        _announce(cluster, cluster.store.extend(_run_id(arguments), extension))
+
+
+def delete(arguments: Namespace) -> None:
+    with _cluster(arguments.url) as cluster:
+        run = cluster.store.status(_run_id(arguments)).id  # a mistyped id is worth an error
+        cluster.store.delete(run)
+    say(f"Deleted run {run}.")
+
+
+@contextmanager
+def _cluster(url: str | None) -> Iterator[Cluster]:
+    cluster = Cluster(cluster_url(url) or DEFAULT_URL, say)
+    with cluster.store:
+        yield cluster
+
+
+def _run_id(arguments: Namespace) -> str:
+    run: str = arguments.id
+    if not re.fullmatch(RUN_PATTERN, run):
+        raise InputError(f"there is no run {run!r}: `evopool runs` lists the ids")
+    return run
+
+
+def _follow_and_deliver(
+    cluster: Cluster, run: str, arguments: Namespace, *, is_new: bool = False
+) -> int:
+    try:
+        if is_new:
+            say(f"Started run {run} on {cluster.store.url}.")
+        with ProgressDisplay() as display:
+            status = cluster.follow(run, display)
+    except KeyboardInterrupt:
+        say(f"\nDetached; the run goes on. To come back: {_command(cluster, 'watch', run)}")
+        say(f"To stop it: {_command(cluster, 'cancel', run)}")
+        return DETACHED
+    require_success(status)
+    deliver(cluster.model(run), arguments)
+    return 0
+
+
+def _announce(cluster: Cluster, status: RunStatus) -> None:
+    say(f"Run {status.id} is under way. To follow it: {_command(cluster, 'watch', status.id)}")
+    if status.notice:
+        say(status.notice)
+
+
+def _command(cluster: Cluster, name: str, run: str) -> str:
+    return shlex.join(["evopool", name, run, "--url", cluster.store.url])
+
+
+def _runs_table(statuses: list[RunStatus]) -> str:
+    def row(*cells: str) -> str:
+        return "{:12}  {:9}  {:16}  {:>14}  {:>14}  {:>10}  {}".format(*cells).rstrip()
+
+    lines = [row("id", "state", "started", "evaluations", "budget", "train RMSE", "name")]
+    for run in statuses:
+        started = run.created.astimezone().strftime("%Y-%m-%d %H:%M")
+        budget = f"{run.budget:,}" if run.budget else f"{run.time_limit:,.1f} s"
+        error, name = error_text(run.best.train_rmse), printable(run.name or "")
+        lines.append(row(run.id, run.state, started, f"{run.evaluations:,}", budget, error, name))
+    return "\n".join(lines)

@@ -1,0 +1,57 @@
+"""The options of the commands that start a cluster or talk to one."""
+
+import argparse
+import os
+from pathlib import Path
+
+from evopool.cli.commands import Subcommands, add_result_options, count, lazily
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+def cluster_url(given: str | None) -> str | None:
+    return given or os.environ.get("EVOPOOL_URL") or None
+
+
+def add_commands(subcommands: Subcommands) -> None:
+    _add_up(subcommands)
+
+    runs = _add_command(subcommands, "runs", "list the runs on a cluster", of_a_run=False)
+    runs.add_argument("--json", action="store_true", help="print them as JSON")
+
+    watch = _add_command(subcommands, "watch", "follow a run to its end and show its formulas")
+    add_result_options(watch)
+
+    result = _add_command(subcommands, "result", "show a run's formulas: the best so far")
+    result.add_argument("--wait", action="store_true", help="wait for the run to end")
+    add_result_options(result)
+
+    _add_command(subcommands, "cancel", "stop a run and keep its best so far")
+
+    extend = _add_command(subcommands, "extend", "let a run that has ended go on")
+    extend.add_argument("--evaluations", metavar="N", type=count, help="this many more")
+    extend.add_argument("--seconds", metavar="S", type=float, help="this much longer")
+
+    _add_command(subcommands, "delete", "remove a run, and the data that only it uses")
+
+
+def _add_command(
+    subcommands: Subcommands, name: str, about: str, *, of_a_run: bool = True
+) -> argparse.ArgumentParser:
+    parser = subcommands.add_parser(name, help=about, description=about)
+    parser.set_defaults(run=lazily("cluster", name))
+    if of_a_run:
+        parser.add_argument("id", metavar="RUN", help="the run's id, as `evopool runs` lists it")
+    parser.add_argument("--url", help=f"the store (default: $EVOPOOL_URL, or {DEFAULT_URL})")
+    return parser
+
+
+def _add_up(subcommands: Subcommands) -> None:
+    about = "run a cluster on this machine: Redis, the store, the coordinator and workers"
+    up = subcommands.add_parser("up", help=about, description=about)
+    up.set_defaults(run=lazily("up", "up"))
+    add = up.add_argument
+    add("--workers", metavar="N", type=int, help="worker processes (default: one for each core)")
+    add("--host", default="127.0.0.1", help="address; 0.0.0.0 lets other machines in")
+    add("--port", type=int, default=8000, help="port (default: 8000)")
+    add("--data-dir", metavar="DIR", type=Path, help="where runs are kept (default: per user)")

@@ -1,0 +1,127 @@
+"""`evopool up`: a whole cluster as processes on this machine."""
+
+import fcntl
+import os
+import shutil
+import signal
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from evopool.cli.supervisor import Child, Supervisor
+from evopool_core.errors import InputError
+from evopool_core.pool.local import available_cores
+from evopool_core.protocol.access import store_token, token_file
+from evopool_core.protocol.client import StoreClient, StoreUnavailableError
+from evopool_core.protocol.process import listen_on, log_as
+
+MOST_WORKERS = 1024
+LOCK_WAIT_SECONDS = 2.0  # for the Redis of an `up` that was killed a moment ago
+GLANCE_SECONDS = 0.1
+
+# The children run in the data folder. A relative path keeps the socket's name under 108 bytes.
+REDIS_SOCKET = "redis.sock"
+REDIS_OPTIONS = [
+    *("--port", "0", "--unixsocket", REDIS_SOCKET, "--unixsocketperm", "700"),
+    *("--appendonly", "yes", "--appendfsync", "always", "--save", ""),
+    *("--auto-aof-rewrite-min-size", "256mb", "--loglevel", "warning"),
+]
+
+
+def up(arguments: Namespace) -> None:
+    workers = available_cores() if arguments.workers is None else arguments.workers
+    if not 0 <= workers <= MOST_WORKERS:
+        raise InputError(f"--workers must be from 0 to {MOST_WORKERS}")
+    redis = shutil.which("redis-server")
+    if redis is None:
+        raise FileNotFoundError(
+            "`evopool up` needs redis-server 7 or later on PATH: `apt install redis-server` or "
+            "`brew install redis`"
+        )
+    host, port = arguments.host, arguments.port
+    folder = arguments.data_dir or platformdirs.user_data_path("evopool") / "cluster"
+    os.umask(0o077)  # Redis's files hold the users' tables
+    log_as("up")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
+            signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), _locked(folder) as lock:
+        url = _free_url(host, port)
+        with Supervisor(folder, _environment()) as supervisor:
+            supervisor.start_stage(
+                Child("redis", [str(Path(redis).absolute()), *REDIS_OPTIONS], (lock,))
+            )
+            supervisor.start_stage(
+                Child("store", _python("evopool_services.api", "--host", host, "--port", port)),
+                Child("coordinator", _python("evopool_services.coordinator")),
+            )
+            _wait_until_ready(url, supervisor)
+            worker = _python("evopool_worker", "--url", url)
+            supervisor.start_stage(*(Child(f"worker-{n}", worker) for n in range(workers)))
+            _greet(url, folder)
+            while True:
+                time.sleep(GLANCE_SECONDS)
+                supervisor.restart_the_dead()
+
+
+def _python(module: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+
+
+def _environment() -> dict[str, str]:
+    ours = {"EVOPOOL_TOKEN": store_token(), "EVOPOOL_REDIS_URL": f"unix://?path={REDIS_SOCKET}"}
+    return os.environ | ours
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    """Redis inherits the lock, so the folder stays locked for as long as it could be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("w")
+    except OSError as error:
+        raise InputError(f"cannot keep data in {str(folder)!r}: {error.strerror}") from None
+    with lock:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if time.monotonic() > deadline:
+                raise InputError(f"another `evopool up` is using {folder}; choose a --data-dir")
+            time.sleep(GLANCE_SECONDS)
+        yield lock.fileno()
+
+
+def _free_url(host: str, port: int) -> str:
+    """Check that the store can listen there, and give the URL by which this machine reaches it."""
+    listen_on(host, port).close()
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _wait_until_ready(url: str, supervisor: Supervisor) -> None:
+    with StoreClient(url, patience_seconds=0) as store:
+        while (dead := supervisor.first_dead()) is None:
+            with suppress(StoreUnavailableError):
+                store.request("GET", "/healthz", timeout=1)
+                return
+            time.sleep(GLANCE_SECONDS)
+    raise ChildProcessError(f"{dead.name} did not start; its message is above")
+
+
+def _greet(url: str, folder: Path) -> None:
+    source = "EVOPOOL_TOKEN" if os.environ.get("EVOPOOL_TOKEN") else token_file()
+    print(
+        f"The cluster is up at {url}. Ctrl-C stops it, and its runs go on at the next start.\n"
+        f"  fit a table:  evopool fit DATA --url {url}\n"
+        f"  the API:      {url}/docs\n"
+        f"  the token:    in {source}\n"
+        f"  the runs:     in {folder}",
+        flush=True,
+    )

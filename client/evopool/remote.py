@@ -1,0 +1,115 @@
+"""A fit on a cluster: start it, follow it, fetch its model."""
+
+import time
+import warnings
+from collections.abc import Callable
+from http import HTTPStatus
+
+from evopool.display import ProgressDisplay
+from evopool_core.errors import InputError
+from evopool_core.pool.problem import Progress
+from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError
+from evopool_core.protocol.fits import pack_dataset
+from evopool_core.protocol.messages import RunStatus
+from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.model import Model
+from evopool_core.regression.request import FitRequest
+from evopool_core.tables.table import MAX_FILE_BYTES
+
+FIRST_CONTACT_SECONDS = 5.0  # a mistyped URL should not take long to show
+RESTART_SECONDS = 60.0  # once the store has answered
+FOLLOWING_SECONDS = 3600.0  # with a run under way
+NOTICE_DELAY_SECONDS = 2.0  # a restart that is over by then is not worth a word
+FASTEST_POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.03, 0.5
+
+
+class RunFailedError(OSError):
+    """The cluster gave the run up. Its best so far is still stored."""
+
+
+class Cluster:
+    """The store at a URL, for a person: `say` hears what holds a run back."""
+
+    def __init__(self, url: str, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._trouble, self._trouble_since, self._said = "", 0.0, ""
+        self.store = StoreClient(url, FIRST_CONTACT_SECONDS, outage=self)
+
+    def start(self, dataset: Dataset, request: FitRequest, name: str | None = None) -> RunStatus:
+        packed = pack_dataset(dataset)
+        if len(packed) > MAX_FILE_BYTES:
+            raise InputError(
+                f"the table's numbers take {len(packed) >> 20:,} MiB, and a store takes at most "
+                f"{MAX_FILE_BYTES >> 20:,} MiB; fit it locally, or use fewer rows or columns"
+            )
+        fields = request.model_dump(mode="json") | {"name": name}
+        try:
+            return self._upload_and_start(packed, fields)
+        except RefusedError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            return self._upload_and_start(packed, fields)  # it went with a run that was deleted
+
+    def follow(self, run: str, display: ProgressDisplay | None = None) -> RunStatus:
+        """Wait for a run to end, through any restart of the cluster."""
+        status, started = self.store.status(run), time.monotonic()
+        self.store.patience_seconds = FOLLOWING_SECONDS
+        while status.state == "running":
+            self._mention(status.notice or "")
+            if display:
+                best = status.best
+                progress = Progress(status.evaluations, best.train_rmse, best.size, 0.0, 0)
+                display.update(progress, status.seconds, status.budget, status.time_limit)
+            waited = time.monotonic() - started
+            time.sleep(min(FASTEST_POLL_SECONDS + waited / 50, SLOWEST_POLL_SECONDS))
+            try:
+                status = self.store.status(run)
+            except StoreUnavailableError as error:
+                raise StoreUnavailableError(f"{error}; run {run} goes on when it is back") from None
+        return status
+
+    def model(self, run: str) -> Model:
+        return Model.from_json(self.store.model(run))
+
+    def began(self, cause: object) -> None:
+        if self.store.patience_seconds > FIRST_CONTACT_SECONDS:
+            self._mention(f"Waiting: {cause}.")
+
+    def ended(self) -> None:
+        self.store.patience_seconds = max(self.store.patience_seconds, RESTART_SECONDS)
+
+    def _upload_and_start(self, packed: bytes, fields: dict[str, object]) -> RunStatus:
+        return self.store.start(fields | {"dataset": self.store.upload(packed).id})
+
+    def _mention(self, trouble: str) -> None:
+        if not (trouble and self._trouble):
+            self._trouble_since = time.monotonic()
+        self._trouble = trouble
+        if trouble != self._said and time.monotonic() > self._trouble_since + NOTICE_DELAY_SECONDS:
+            self._say(trouble)
+            self._said = trouble
+        elif not trouble:
+            self._said = ""
+
+
+def require_success(status: RunStatus) -> None:
+    if status.state == "failed":
+        raise RunFailedError(
+            f"run {status.id} failed: {status.error}. Its best so far is kept: `evopool result "
+            f"{status.id}` shows it, and `evopool extend` tries again"
+        )
+
+
+def fit_remotely(
+    url: str, dataset: Dataset, request: FitRequest, display: ProgressDisplay | None = None
+) -> Model:
+    """Fit and wait. As in a local fit, Ctrl-C stops the run and keeps the best so far."""
+    cluster = Cluster(url, say=lambda text: warnings.warn(text, RuntimeWarning, stacklevel=1))
+    with cluster.store:
+        run = cluster.start(dataset, request).id
+        try:
+            require_success(cluster.follow(run, display))
+        except KeyboardInterrupt:
+            cluster.store.patience_seconds = FIRST_CONTACT_SECONDS
+            cluster.store.cancel(run)
+        return cluster.model(run)

@@ -1,0 +1,1 @@
+"""The EvoStore: the HTTP API that clients and workers talk to."""

@@ -1,0 +1,71 @@
+"""The store as an ASGI application."""
+
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from evopool_core import __version__
+from evopool_core.protocol.messages import Error
+from evopool_services.api import findings, runs, workers
+from evopool_services.api.context import Store, TheStore
+from evopool_services.api.errors import add_error_handlers
+from evopool_services.api.guard import OPEN_PATHS, Guard
+from evopool_services.api.metrics import Metrics, Timing
+from evopool_services.storage.connection import StorageUnavailableError
+
+operation = APIRouter(tags=["operation"])
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Declare the token, which `Guard` checks where FastAPI does not see it."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for path, methods in schema["paths"].items():
+            for method in methods.values():
+                method["security"] = [] if path in OPEN_PATHS else [{"token": []}]
+        return schema
+
+
+def create_app(store: Store, token: str) -> FastAPI:
+    app = _App(
+        title="EvoStore",
+        version=__version__,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
+    )
+    app.state.store, app.state.metrics = store, Metrics()
+    for router in (workers.router, runs.router, findings.router, operation):  # the busiest first
+        app.include_router(router)
+    add_error_handlers(app)
+    app.add_middleware(Guard, token=token)
+    app.add_middleware(Timing, metrics=app.state.metrics)
+    return app
+
+
+@operation.get("/", include_in_schema=False)
+async def front_door() -> RedirectResponse:
+    return RedirectResponse("docs")
+
+
+@operation.get("/healthz")
+async def health(store: TheStore) -> dict[str, str]:
+    """Ready means that Redis answers. It needs no token, and so names no cause."""
+    try:
+        await store.storage.runs.census()
+    except StorageUnavailableError:
+        raise StorageUnavailableError("Redis does not answer") from None
+    return {"status": "ok"}
+
+
+@operation.get("/metrics", response_class=Response)
+async def metrics(request: Request, store: TheStore) -> Response:
+    """Prometheus metrics."""
+    try:
+        census = await store.storage.runs.census()
+    except StorageUnavailableError:
+        census = None
+    return Response(request.app.state.metrics.render(census), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,55 @@
+"""What the routes share."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, ParamSpec, TypeVar
+
+from fastapi import Depends, Path, Request
+
+from evopool_core.protocol.messages import RUN_PATTERN
+from evopool_services.api.dispatcher import Dispatcher
+from evopool_services.api.errors import no_such
+from evopool_services.storage import Storage
+from evopool_services.storage.runs import RunRecord
+
+HEAVY_JOBS_AT_ONCE = 2  # each may hold a whole table in memory
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Store:
+    storage: Storage
+    dispatcher: Dispatcher
+    _heavy: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(HEAVY_JOBS_AT_ONCE))
+
+    async def off_loop(
+        self, job: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Answer:
+        """Do long work in a thread, so that workers are served meanwhile."""
+        async with self._heavy:
+            return await asyncio.to_thread(job, *args, **kwargs)
+
+    async def record(self, run: str) -> RunRecord:
+        record = await self.storage.runs.get(run)
+        if record is None:
+            raise no_such("run", run)
+        return record
+
+
+async def _store(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+async def _run_id(run: Annotated[str, Path(alias="id")]) -> str:
+    if not re.fullmatch(RUN_PATTERN, run):  # it becomes part of a key in Redis
+        raise no_such("run", run)
+    return run
+
+
+TheStore = Annotated[Store, Depends(_store)]
+RunId = Annotated[str, Depends(_run_id)]

@@ -1,0 +1,56 @@
+"""Every error as JSON with one `detail` that names the cause."""
+
+from http import HTTPStatus
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+
+from evopool_core.errors import InputError, InvalidResultError
+from evopool_services.storage.connection import StorageFullError, StorageUnavailableError
+
+LONGEST_DETAIL = 4000
+
+
+def add_error_handlers(app: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> JSONResponse:
+        return error_response(error)
+
+    expected = (RequestValidationError, InputError, InvalidResultError, StorageUnavailableError)
+    for kind in (HTTPException, *expected, Exception):
+        app.add_exception_handler(kind, handle)
+
+
+def error_response(error: Exception) -> JSONResponse:
+    status: int
+    detail, headers = str(error), None
+    match error:
+        case HTTPException():
+            status, detail, headers = error.status_code, error.detail, error.headers
+        case RequestValidationError():
+            status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, _first_problem(error)
+        case InputError() | InvalidResultError():
+            status = HTTPStatus.UNPROCESSABLE_ENTITY
+        case StorageFullError():
+            status = HTTPStatus.INSUFFICIENT_STORAGE
+        case StorageUnavailableError():
+            status = HTTPStatus.SERVICE_UNAVAILABLE
+        case _:
+            status, detail = HTTPStatus.INTERNAL_SERVER_ERROR, "the store failed; see its log"
+    return JSONResponse({"detail": detail[:LONGEST_DETAIL]}, status, headers)
+
+
+def no_such(kind: str, name: str) -> HTTPException:
+    return HTTPException(HTTPStatus.NOT_FOUND, f"there is no {kind} {name}")
+
+
+def _first_problem(error: RequestValidationError) -> str:
+    problem = error.errors()[0]
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    place = problem["loc"][1] if len(problem["loc"]) > 1 else "the body"
+    if problem["type"] == "extra_forbidden":
+        return f"unknown field {place!r}"
+    return f"{place}: {problem['msg'][0].lower()}{problem['msg'][1:]}"

@@ -1,0 +1,151 @@
+"""The routes that start, list, stop, extend and delete runs."""
+
+import asyncio
+import logging
+import secrets
+from http import HTTPStatus
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Header, HTTPException, Query, Request
+
+from evopool_core.protocol.fits import RunRequest
+from evopool_core.protocol.messages import (
+    IDEMPOTENCY_HEADER,
+    DatasetInfo,
+    Extension,
+    RunStatus,
+    content_hash,
+)
+from evopool_core.protocol.process import event
+from evopool_core.tables.table import ReadOptions
+from evopool_services.api.context import RunId, Store, TheStore
+from evopool_services.api.errors import no_such
+from evopool_services.api.status import run_status
+from evopool_services.formulas import inspect_upload, plan_run
+from evopool_services.storage.runs import Outcome
+
+MAX_LIVE_RUNS = 256
+CANCEL_WAIT_SECONDS = 3.0
+
+router = APIRouter(prefix="/v1", tags=["runs"])
+log = logging.getLogger(__name__)
+
+RequestKey = Annotated[
+    str | None,
+    Header(alias=IDEMPOTENCY_HEADER, max_length=200, description="Makes a repeat change nothing."),
+]
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@router.post("/datasets", openapi_extra={"requestBody": {"required": True, "content": _FILE}})
+async def upload_dataset(
+    request: Request,
+    store: TheStore,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> DatasetInfo:
+    """Upload a table as the body. It is kept while a run uses it, and for a day until one does."""
+    content, options = await request.body(), ReadOptions(sheet=sheet, decimal=decimal)
+    rows, columns = await store.off_loop(inspect_upload, content, options)
+    digest = await store.storage.blobs.put("dataset", content)
+    log.info(event("dataset_stored", dataset=digest, bytes=len(content), rows=rows))
+    return DatasetInfo(id=digest, rows=rows, columns=columns)
+
+
+@router.post("/runs")
+async def start_run(wanted: RunRequest, store: TheStore, key: RequestKey = None) -> RunStatus:
+    """Start a search for formulas in an uploaded table."""
+    storage = store.storage
+    run = content_hash(f"{key or secrets.token_hex(16)} {wanted!r}".encode())[:12]
+    census = await storage.runs.census()
+    if record := await storage.runs.get(run):
+        return run_status(record, census)
+    if census.live_runs >= MAX_LIVE_RUNS:  # before the table is read; storage has the last word
+        _require("full", run)
+    upload = await storage.blobs.get("dataset", wanted.dataset)
+    if upload is None:
+        raise no_such("dataset", wanted.dataset)
+    spec, packed_input, search = await store.off_loop(plan_run, wanted, upload, census.workers)
+    report = await store.off_loop(search.report)
+    await storage.blobs.put("dataset", packed_input)
+    outcome = await storage.runs.create(
+        run,
+        spec=spec.model_dump_json().encode(),
+        datasets=(spec.dataset, spec.input),
+        parts=search.pool.parts(),
+        report=report,
+        most_live=MAX_LIVE_RUNS,
+    )
+    if outcome == "missing":
+        raise no_such("dataset", wanted.dataset)
+    if _require(outcome, run):
+        log.info(event("run_started", run=run, name=spec.name, species=spec.species))
+    return await _status(store, run)
+
+
+@router.get("/runs")
+async def list_runs(
+    store: TheStore,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+) -> list[RunStatus]:
+    """The runs, the newest first."""
+    census = await store.storage.runs.census()
+    return [run_status(record, census) for record in await store.storage.runs.newest(offset, limit)]
+
+
+@router.get("/runs/{id}")
+async def get_run(run: RunId, store: TheStore) -> RunStatus:
+    return await _status(store, run)
+
+
+@router.post("/runs/{id}/cancel")
+async def cancel_run(run: RunId, store: TheStore) -> RunStatus:
+    """Stop a run and keep its best so far. With no coordinator, it ends when one comes."""
+    if _require(await store.storage.runs.cancel(run), run):
+        log.info(event("cancel_requested", run=run))
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + CANCEL_WAIT_SECONDS
+    while (await store.record(run)).cancelling and clock() < deadline:
+        await asyncio.sleep(0.05)
+    return await _status(store, run)
+
+
+@router.post("/runs/{id}/extend")
+async def extend_run(
+    run: RunId, extension: Extension, store: TheStore, key: RequestKey = None
+) -> RunStatus:
+    """Let a run that has ended go on from its stored pool."""
+    outcome = await store.storage.runs.extend(
+        run,
+        extension.model_dump_json().encode(),
+        key=key or secrets.token_hex(16),
+        most_live=MAX_LIVE_RUNS,
+    )
+    if _require(outcome, run):
+        log.info(event("run_extended", run=run, **extension.model_dump(exclude_none=True)))
+    return await _status(store, run)
+
+
+@router.delete("/runs/{id}", status_code=HTTPStatus.NO_CONTENT)
+async def delete_run(run: RunId, store: TheStore) -> None:
+    """Remove a run, running or not, and the data that no other run uses."""
+    await store.storage.runs.delete(run)
+    log.info(event("run_deleted", run=run))
+
+
+async def _status(store: Store, run: str) -> RunStatus:
+    return run_status(await store.record(run), await store.storage.runs.census())
+
+
+def _require(outcome: Outcome, run: str) -> bool:
+    """Raise unless the request holds now, and tell whether it changed anything."""
+    if outcome == "missing":
+        raise no_such("run", run)
+    if outcome == "full":
+        detail = f"{MAX_LIVE_RUNS} runs are running, which is the limit; wait, or cancel one"
+        raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, detail)
+    if outcome == "running":
+        detail = f"run {run} is still running; extend it when it has ended, or cancel it first"
+        raise HTTPException(HTTPStatus.CONFLICT, detail)
+    return outcome == "done"

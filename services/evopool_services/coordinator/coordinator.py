@@ -1,0 +1,92 @@
+"""Claiming runs, giving each a thread, and reporting on them now and then."""
+
+import asyncio
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from evopool_core.protocol.process import event, process_name, show_life
+from evopool_services.coordinator.tenure import Reopen, Tenure
+from evopool_services.coordinator.venue import Line
+from evopool_services.storage import Storage
+from evopool_services.storage.connection import StorageUnavailableError
+from evopool_services.storage.ownership import Claim, RunLostError
+
+CLAIM_SECONDS = 0.5
+REPORT_SECONDS = 1.0
+REPORT_SHARE = 0.02  # of one core, for the interim reports of all runs together
+GOODBYE_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Coordinator:
+    def __init__(self, storage: Storage, reopen: Reopen) -> None:
+        self._storage, self._reopen = storage, reopen
+        self._name = process_name()
+        self._tenures: dict[str, Tenure] = {}
+        self._new_run = asyncio.Event()
+
+    async def run(self) -> None:
+        """Serve until cancelled, and then leave the runs to the next coordinator."""
+        connection = self._storage.connection
+        await connection.patiently(connection.check_format)
+        log.info(event("coordinator_started", name=self._name))
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(
+                    connection.listen(
+                        {"runs": lambda _: self._new_run.set(), "results": self._wake}
+                    )
+                )
+                group.create_task(self._keep_claiming())
+                group.create_task(self._keep_reporting())
+        finally:
+            self._follow(set())
+            with suppress(StorageUnavailableError, TimeoutError):
+                await asyncio.wait_for(self._storage.ownership.resign(self._name), GOODBYE_SECONDS)
+            log.info(event("coordinator_stopped", name=self._name))
+
+    def _wake(self, run: str) -> None:
+        if tenure := self._tenures.get(run):
+            tenure.line.news.set()
+
+    async def _keep_claiming(self) -> None:
+        patiently, ownership = self._storage.connection.patiently, self._storage.ownership
+        while True:
+            self._new_run.clear()
+            self._follow(await patiently(lambda: ownership.claim(self._name)))
+            show_life()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(CLAIM_SECONDS):
+                    await self._new_run.wait()
+
+    def _follow(self, claims: set[Claim]) -> None:
+        held = {tenure.line.claim for tenure in self._tenures.values()}
+        for claim in held - claims:
+            self._tenures.pop(claim.run).line.cut()
+        for claim in claims - held:
+            tenure = self._tenures[claim.run] = Tenure(Line(self._storage, claim), self._reopen)
+            threading.Thread(target=tenure.run, name=claim.run, daemon=True).start()
+
+    async def _keep_reporting(self) -> None:
+        while True:
+            await asyncio.sleep(REPORT_SECONDS)
+            for run in list(self._tenures):
+                seconds = await self._report(run)
+                await asyncio.sleep(seconds / REPORT_SHARE)
+
+    async def _report(self, run: str) -> float:
+        """Publish a run's best so far, and give the time that it took to find."""
+        tenure, started = self._tenures.get(run), time.monotonic()
+        try:
+            report = await asyncio.to_thread(tenure.fresh_report) if tenure else None
+        except Exception as error:  # the final report decides whether the run fails
+            log.error(event("report_failed", run=run, cause=repr(error)))
+            report = None
+        seconds = time.monotonic() - started
+        if tenure and report:
+            with suppress(RunLostError, StorageUnavailableError):
+                await self._storage.ownership.publish_report(tenure.line.claim, report)
+        return seconds

@@ -1,0 +1,105 @@
+"""One run, from when a coordinator claims it until it ends or is lost."""
+
+import logging
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+from evopool_core.errors import InvalidResultError
+from evopool_core.pool.driver import drive
+from evopool_core.pool.pool import Pool
+from evopool_core.protocol.messages import Extension, RunState
+from evopool_core.protocol.process import event
+from evopool_services.coordinator.venue import Line, StorageVenue
+from evopool_services.storage.ownership import RunLostError
+from evopool_services.storage.runs import Report
+
+log = logging.getLogger(__name__)
+
+
+class Search(Protocol):
+    @property
+    def pool(self) -> Pool[Any]: ...
+
+    def report(self) -> Report: ...
+
+
+# From a run's spec and a reader of datasets to its search, as it was before the first task.
+Reopen = Callable[[bytes, Callable[[str], bytes]], Search]
+
+
+class Tenure:
+    def __init__(self, line: Line, reopen: Reopen) -> None:
+        self.line, self._reopen = line, reopen
+        self._claim, self._ownership = line.claim, line.storage.ownership
+        self._searching: Search | None = None
+        self._reported_tasks = 0
+
+    def run(self) -> None:
+        """Drive the run to its end. This blocks, so it gets a thread of its own."""
+        try:
+            search = self._searching = self._resume()
+            self._drive(search.pool)
+            self._searching = None
+            self._finish(search)
+        except RunLostError:
+            log.info(event("run_released", run=self._claim.run))
+        except Exception as error:  # one run's fault must not stop the others
+            reason = f"the coordinator met {type(error).__name__}: {error}"
+            log.error(event("run_failed", run=self._claim.run, trace=traceback.format_exc()))
+            with suppress(RunLostError):
+                self.line.call(self._ownership.fail, self._claim, reason)
+
+    def fresh_report(self) -> Report | None:
+        """Rescore the best so far if there is news. Another thread calls this, beside `run`."""
+        search = self._searching
+        if search is None or search.pool.ledger.merged == self._reported_tasks:
+            return None
+        self._reported_tasks = search.pool.ledger.merged
+        return search.report()
+
+    def _resume(self) -> Search:
+        stored = self.line.call(self._ownership.load, self._claim)
+        search = self._reopen(stored.spec, self._read_dataset)
+        pool = search.pool
+        pool.restore(stored.parts)
+        if stored.extension:
+            extension = Extension.model_validate_json(stored.extension)
+            pool.end("interrupted")  # a run that failed still has tasks out
+            pool.extend(extension.evaluations, extension.seconds)
+        self.line.call(self._ownership.share_data, self._claim, pool.problem.data)
+        log.info(event("run_claimed", run=self._claim.run, evaluations=pool.ledger.budget.spent))
+        return search
+
+    def _read_dataset(self, digest: str) -> bytes:
+        content = self.line.call(self.line.storage.blobs.get, "dataset", digest)
+        if content is None:
+            raise LookupError(f"the run's dataset {digest} is gone from Redis")
+        return content
+
+    def _drive(self, pool: Pool[Any]) -> None:
+        venue = StorageVenue(self.line, pool)
+        while True:
+            try:
+                return drive(pool, venue)
+            except InvalidResultError as error:  # it changed nothing, so the task is done again
+                task, reason = pool.ledger.merged, f"its result was invalid: {error}"
+                log.warning(event("result_rejected", run=self._claim.run, task=task, cause=error))
+                self.line.call(self._ownership.reject, self._claim, task, reason)
+
+    def _finish(self, search: Search) -> None:
+        ledger, started = search.pool.ledger, time.monotonic()
+        report = search.report()
+        state: RunState = "cancelled" if ledger.stop_reason == "cancelled" else "finished"
+        self.line.call(self._ownership.finish, self._claim, state, ledger.seconds_used, report)
+        log.info(
+            event(
+                f"run_{state}",
+                run=self._claim.run,
+                evaluations=ledger.budget.spent,
+                reason=ledger.stop_reason,
+                report_seconds=round(time.monotonic() - started, 2),
+            )
+        )

@@ -1,0 +1,96 @@
+"""All that the services know about what a run searches for: formulas."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Self, cast
+
+from evopool_core.regression.problem import Regression, new_pool
+from evopool_core.regression.species import check_result, describe_species, species_part
+
+from evopool_core.errors import InputError
+from evopool_core.pool.pool import Pool
+from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpack_dataset
+from evopool_core.protocol.messages import Headline, Message, content_hash
+from evopool_core.regression.dataset import Dataset, read_dataset
+from evopool_core.regression.findings import Findings
+from evopool_core.regression.model import Model
+from evopool_core.regression.request import FitRequest
+from evopool_core.regression.result import fit_result
+from evopool_core.regression.summary import DataSummary
+from evopool_core.tables import read_table
+from evopool_core.tables.table import ReadOptions
+from evopool_services.storage.runs import Report
+
+__all__ = ["check_result", "describe_species", "species_part"]  # passed on from the core
+
+
+class Spec(Message):
+    """What is fixed when a run starts. With its input, it is enough to build the pool anew."""
+
+    kind: Literal["formulas"] = "formulas"
+    name: str | None
+    dataset: str  # the upload
+    input: str  # its rows and columns as this run uses them, in binary form
+    request: FitRequest
+    workers: int  # how many were connected at the start
+    species: int
+
+
+@dataclass(frozen=True)
+class Search:
+    pool: Pool[Findings]
+    summary: DataSummary
+    seed: int
+
+    @classmethod
+    def prepare(cls, dataset: Dataset, request: FitRequest, workers: int) -> Self:
+        pool = new_pool(dataset.observations, request, workers=max(workers, 1))
+        return cls(pool, dataset.summary, request.seed)
+
+    def report(self) -> Report:
+        findings = self.pool.problem.report()
+        result = fit_result(self.pool, findings, self.summary, self.seed)
+        return Report(
+            headline=Headline.model_validate(dict(result)).model_dump_json().encode(),
+            result=result.model_dump_json().encode(),
+            model=Model.from_findings(result, findings).to_json(),
+        )
+
+
+def inspect_upload(content: bytes, options: ReadOptions) -> tuple[int, tuple[str, ...]]:
+    """Give an upload's number of rows and its columns, or raise `InputError`."""
+    if is_packed(content):
+        summary = unpack_dataset(content).summary
+        columns = dict.fromkeys([*(variable.column for variable in summary.inputs), summary.target])
+        return summary.train_rows + summary.test_rows, tuple(columns)
+    table = read_table(content, options)
+    return table.rows, tuple(table.names)
+
+
+def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, bytes, Search]:
+    """Give a new run's spec, its input and its search, or raise `InputError`."""
+    options = request.table_options()
+    if not is_packed(upload):
+        packed = pack_dataset(read_dataset(upload, options))
+    elif options.model_fields_set:
+        fields = ", ".join(sorted(options.model_fields_set))
+        raise InputError(
+            f"{fields} cannot be set: this dataset's rows and columns are chosen already"
+        )
+    else:
+        packed = upload
+    search = Search.prepare(unpack_dataset(packed), request.search(), workers)
+    spec = Spec(
+        name=request.name,
+        dataset=request.dataset,
+        input=content_hash(packed),
+        request=request.search(),
+        workers=workers,
+        species=cast(Regression, search.pool.problem).settings_in_force()["species"],
+    )
+    return spec, packed, search
+
+
+def reopen(stored_spec: bytes, fetch: Callable[[str], bytes]) -> Search:
+    spec = Spec.model_validate_json(stored_spec)
+    return Search.prepare(unpack_dataset(fetch(spec.input)), spec.request, spec.workers)

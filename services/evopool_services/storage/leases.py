@@ -1,0 +1,96 @@
+"""Handing tasks to workers and taking their results."""
+
+from typing import Any, NamedTuple, cast
+
+from evopool_core.protocol.messages import LEASE_SECONDS, LeaseId, WorkerStatus
+from evopool_services.storage.connection import NEEDS_NO_ROOM, READS, Connection
+
+LEASE_MS = round(1000 * LEASE_SECONDS)
+
+
+class Grant(NamedTuple):
+    lease: LeaseId
+    prepared: str
+    task: bytes
+    second_copy: bool
+
+
+class Expiry(NamedTuple):
+    lease: LeaseId
+    run_failed: bool
+
+
+class Tick(NamedTuple):
+    work_waits: bool
+    expiries: list[Expiry]
+
+
+class Leases:
+    def __init__(self, connection: Connection) -> None:
+        self._lease = connection.script("leases", "lease")
+        self._renew = connection.script("leases", "renew")
+        self._read_open_task = connection.script("leases", "read_open_task", READS)
+        self._push = connection.script("leases", "push")
+        self._fail = connection.script("leases", "fail")
+        self._leave = connection.script("leases", "leave", NEEDS_NO_ROOM)
+        self._tick = connection.script("leases", "tick")
+        self._list_workers = connection.script("leases", "list_workers", READS)
+
+    async def take(self, worker: str) -> Grant | None:
+        """Give a worker the task it holds, else the next in turn, else a straggler's copy."""
+        return _grant(worker, await self._lease(worker, LEASE_MS))
+
+    async def renew(self, lease: LeaseId) -> bool:
+        """Put the deadline off, or tell that the task needs no result any more."""
+        return bool(await self._renew(lease.worker, lease.run, lease.task, LEASE_MS))
+
+    async def open_task(self, lease: LeaseId) -> bytes | None:
+        """Read a lease's task, if it still needs a result."""
+        return cast(bytes | None, await self._read_open_task(lease.run, lease.task))
+
+    async def push(
+        self, lease: LeaseId, spent: int, result: bytes | None, *, take_next: bool
+    ) -> tuple[bool, Grant | None]:
+        """End a lease, and tell whether its result was the first. None is one known to be late."""
+        next_lease_ms = LEASE_MS if take_next else ""
+        is_first, granted = await self._push(
+            lease.worker, lease.run, lease.task, spent, result or b"", next_lease_ms
+        )
+        return bool(is_first), _grant(lease.worker, granted)
+
+    async def fail(self, lease: LeaseId, reason: str) -> bool:
+        """Count a failed attempt at a task, and tell whether that has failed its run."""
+        return bool(await self._fail(lease.worker, lease.run, lease.task, reason, LEASE_MS))
+
+    async def leave(self, worker: str) -> None:
+        """Forget a worker. Its task goes back without counting as a failed attempt."""
+        await self._leave(worker)
+
+    async def tick(self) -> Tick:
+        """Move the leases' clock on and take back the overdue ones. Call it twice a second."""
+        work_waits, expired = await self._tick()
+        expiries = [
+            Expiry(LeaseId(run.decode(), int(task), worker.decode()), bool(run_failed))
+            for worker, run, task, run_failed in expired
+        ]
+        return Tick(bool(work_waits), expiries)
+
+    async def workers(self) -> list[WorkerStatus]:
+        return [
+            WorkerStatus(
+                name=name.decode(),
+                silent_seconds=silent_ms / 1000,
+                run=run.decode() if run else None,
+                task=int(task) if run else None,
+                held_seconds=held_ms / 1000 if run else None,
+            )
+            for name, silent_ms, run, task, held_ms in sorted(await self._list_workers())
+        ]
+
+
+def _grant(worker: str, fields: list[Any] | None) -> Grant | None:
+    if not fields:
+        return None
+    run, number, prepared, task, second_copy = fields
+    lease = LeaseId(run.decode(), int(number), worker)
+    return Grant(lease, prepared.decode(), task, bool(second_copy))

@@ -1,0 +1,26 @@
+-- Large bytes in chunks. A blob exists once it has a `chunks` field, and expires unless a run needs it.
+
+local function expire_unless_needed(blob, keep_ms)
+  if call('EXISTS', blob_runs_key(blob)) == 0 then call('PEXPIRE', blob_key(blob), keep_ms) end
+end
+
+local function refresh(blob, keep_ms)
+  if not has_blob(blob) then return 0 end
+  expire_unless_needed(blob, keep_ms)
+  return 1
+end
+
+local function write_chunk(blob, keep_ms, index, chunks, bytes)
+  if has_blob(blob) then return 1 end
+  call('HSET', blob_key(blob), index, bytes)
+  expire_unless_needed(blob, keep_ms)
+  if call('HLEN', blob_key(blob)) < tonumber(chunks) then return 0 end
+  call('HSET', blob_key(blob), 'chunks', chunks)
+  return 1
+end
+
+local function discard_incomplete(blob)
+  if not has_blob(blob) then call('DEL', blob_key(blob)) end
+end
+
+local function read_field(blob, field) return call('HGET', blob_key(blob), field) end

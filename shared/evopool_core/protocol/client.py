@@ -1,0 +1,199 @@
+"""The store's HTTP API as Python calls. Every call is safe to repeat, and repeated in an outage."""
+
+import secrets
+import ssl
+import time
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, Protocol, Self
+
+import httpx
+from msgspec import msgpack
+
+from evopool_core import __version__
+from evopool_core.errors import InputError
+from evopool_core.pool.tasks import Result
+from evopool_core.protocol.access import client_token, is_this_machine
+from evopool_core.protocol.messages import (
+    IDEMPOTENCY_HEADER,
+    LEASE_WAIT_SECONDS,
+    MSGPACK,
+    VERSION_HEADER,
+    DatasetInfo,
+    Extension,
+    Lease,
+    RunStatus,
+    WorkerStatus,
+    content_hash,
+)
+
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.05, 1.0
+QUICK = httpx.Timeout(LEASE_WAIT_SECONDS + 7, connect=3)
+SLOW = httpx.Timeout(600, connect=3)  # the store may have a large table to read
+_TEMPORARY = {408, 500, 502, 503, 504, 507}
+_RUNS_PER_PAGE = 200
+
+
+class RefusedError(InputError):
+    """The store will not do this, however often it is asked."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+class StoreUnavailableError(ConnectionError):
+    """The store did not do this for as long as the client was willing to wait."""
+
+
+class OutageListener(Protocol):
+    def began(self, cause: object) -> None: ...
+
+    def ended(self) -> None: ...
+
+
+class StoreClient:
+    """Keeps its connection open. `patience_seconds` is how long an outage is sat out."""
+
+    def __init__(
+        self, url: str, patience_seconds: float, outage: OutageListener | None = None
+    ) -> None:
+        address = _address(url)
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self.patience_seconds = patience_seconds
+        self._outage = outage
+        self._http = httpx.Client(
+            base_url=self.url,
+            headers={
+                "Authorization": f"Bearer {client_token(address.host)}",
+                VERSION_HEADER: __version__,
+            },
+            timeout=QUICK,
+            verify=_tls_context() if address.scheme == "https" else False,  # slow to load
+            trust_env=not is_this_machine(address.host),  # a proxy would see the token for nothing
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def upload(self, content: bytes) -> DatasetInfo:
+        answer = self.request("POST", "/v1/datasets", content=content, timeout=SLOW)
+        return DatasetInfo.model_validate_json(answer.content)
+
+    def start(self, fields: dict[str, Any]) -> RunStatus:
+        return _status(self.request("POST", "/v1/runs", json=fields, headers=_once(), timeout=SLOW))
+
+    def runs(self) -> Iterator[RunStatus]:
+        """Go through all runs, the newest first."""
+        offset = 0
+        while True:
+            paging = {"offset": offset, "limit": _RUNS_PER_PAGE}
+            page = self.request("GET", "/v1/runs", params=paging).json()
+            yield from map(RunStatus.model_validate, page)
+            if len(page) < _RUNS_PER_PAGE:
+                return
+            offset += len(page)
+
+    def status(self, run: str) -> RunStatus:
+        return _status(self.request("GET", f"/v1/runs/{run}"))
+
+    def model(self, run: str) -> bytes:
+        return self.request("GET", f"/v1/runs/{run}/model").content
+
+    def cancel(self, run: str) -> RunStatus:
+        return _status(self.request("POST", f"/v1/runs/{run}/cancel"))
+
+    def extend(self, run: str, extension: Extension) -> RunStatus:
+        path = f"/v1/runs/{run}/extend"
+        return _status(self.request("POST", path, json=extension.model_dump(), headers=_once()))
+
+    def delete(self, run: str) -> None:
+        self.request("DELETE", f"/v1/runs/{run}")
+
+    def workers(self) -> list[WorkerStatus]:
+        return list(map(WorkerStatus.model_validate, self.request("GET", "/v1/workers").json()))
+
+    def lease(self, worker: str) -> Lease | None:
+        """Wait a few seconds for a task."""
+        return _lease(self.request("POST", "/v1/leases", json={"worker": worker}))
+
+    def renew(self, lease: Lease) -> bool:
+        """Keep a lease, or learn that its task needs no result any more."""
+        return bool(self.request("POST", f"/v1/leases/{lease.id}/renew").json()["wanted"])
+
+    def push(self, lease: Lease, result: Result, *, take_next: bool) -> Lease | None:
+        """Hand a result in, and in the same breath take another task if one is waiting."""
+        path = f"/v1/leases/{lease.id}/result{'?next=true' if take_next else ''}"
+        headers = {"Content-Type": MSGPACK}
+        return _lease(self.request("POST", path, content=msgpack.encode(result), headers=headers))
+
+    def give_up(self, lease: Lease, reason: str) -> None:
+        self.request("POST", f"/v1/leases/{lease.id}/failure", json={"reason": reason[:1000]})
+
+    def leave(self, worker: str) -> None:
+        self.request("DELETE", f"/v1/workers/{worker}", timeout=self.patience_seconds)
+
+    def prepared(self, digest: str) -> bytes:
+        data = self.request("GET", f"/v1/prepared/{digest}", timeout=SLOW).content
+        if content_hash(data) != digest:
+            raise OSError(f"the data {digest} was damaged on its way from {self.url}")
+        return data
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        deadline, pause = time.monotonic() + self.patience_seconds, FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                response = self._http.request(method, path, **options)
+            except httpx.RequestError as error:
+                cause = f"the store at {self.url} does not answer ({str(error) or 'timed out'})"
+            else:
+                if response.status_code not in _TEMPORARY:
+                    break
+                cause = self._detail(response)
+            if time.monotonic() + pause > deadline:
+                raise StoreUnavailableError(cause)
+            if self._outage:
+                self._outage.began(cause)
+            time.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+        if self._outage:
+            self._outage.ended()
+        if not response.is_success or "text/html" in response.headers.get("content-type", ""):
+            raise RefusedError(response.status_code, self._detail(response))
+        return response
+
+    def _detail(self, response: httpx.Response) -> str:
+        try:
+            return str(response.json()["detail"])
+        except (ValueError, KeyError, TypeError):
+            return f"{self.url} answered {response.status_code}, and not as an evopool store does"
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host or (address.port or 0) > 65535:
+        raise InputError(f"{url!r} is not the URL of a store, such as http://localhost:8000")
+    return address
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _once() -> dict[str, str]:
+    return {IDEMPOTENCY_HEADER: secrets.token_hex(16)}
+
+
+def _status(response: httpx.Response) -> RunStatus:
+    return RunStatus.model_validate_json(response.content)
+
+
+def _lease(response: httpx.Response) -> Lease | None:
+    return msgpack.decode(response.content, type=Lease) if response.content else None

@@ -1,0 +1,87 @@
+"""A search for formulas on the wire: the request, and the dataset in binary form."""
+
+import msgspec
+import numpy as np
+from msgspec import msgpack
+from pydantic import Field
+
+from evopool_core.errors import InputError
+from evopool_core.formula.names import is_formula_name
+from evopool_core.protocol.messages import HASH_PATTERN
+from evopool_core.regression.dataset import Dataset, TableOptions
+from evopool_core.regression.observations import Observations, Rows
+from evopool_core.regression.request import FitRequest
+from evopool_core.regression.summary import DataSummary
+from evopool_core.tables.table import MAX_COLUMNS, MAX_ROWS
+
+MAGIC = b"\x00evopool dataset\x00"
+FORMAT_VERSION = 1
+_FLOAT = np.dtype("<f8")
+
+
+class RunRequest(FitRequest, TableOptions):
+    """A dataset, how to read it, and what to search for."""
+
+    dataset: str = Field(pattern=HASH_PATTERN, description="The id that its upload gave.")
+    name: str | None = Field(None, max_length=200, description="A label for lists of runs.")
+
+    def search(self) -> FitRequest:
+        return FitRequest(**self.model_dump(include=set(FitRequest.model_fields)))
+
+    def table_options(self) -> TableOptions:
+        given = set(TableOptions.model_fields) & self.model_fields_set
+        return TableOptions(**self.model_dump(include=given))
+
+
+class _Packed(msgspec.Struct):
+    """Each block of numbers holds the input columns one after another, and then the target."""
+
+    summary: bytes
+    train: memoryview
+    test: memoryview
+
+
+def is_packed(content: bytes) -> bool:
+    return content.startswith(MAGIC)
+
+
+def pack_dataset(dataset: Dataset) -> bytes:
+    train, test = (
+        memoryview(b"" if rows is None else _block(rows))
+        for rows in (dataset.observations.train, dataset.observations.test)
+    )
+    packed = _Packed(dataset.summary.model_dump_json().encode(), train, test)
+    return MAGIC + bytes([FORMAT_VERSION]) + msgpack.encode(packed)
+
+
+def unpack_dataset(content: bytes) -> Dataset:
+    """Give the very numbers that were packed, or raise `InputError`."""
+    if not content.startswith(MAGIC + bytes([FORMAT_VERSION])):
+        raise InputError(f"the dataset is not in version {FORMAT_VERSION} of the binary form")
+    try:
+        packed = msgpack.decode(memoryview(content)[len(MAGIC) + 1 :], type=_Packed)
+        summary = DataSummary.model_validate_json(packed.summary)
+        names = tuple(variable.name for variable in summary.inputs)
+        if not 0 < len(set(names)) == len(names) or not all(map(is_formula_name, names)):
+            raise ValueError("its inputs' names are not distinct identifiers")
+        rows = summary.train_rows + summary.test_rows
+        if len(names) > MAX_COLUMNS or rows > MAX_ROWS or summary.train_rows < 2:
+            raise ValueError(f"it needs 2 to {MAX_ROWS:,} rows and at most {MAX_COLUMNS:,} columns")
+        train = _rows(packed.train, summary.train_rows, len(names))
+        test = _rows(packed.test, summary.test_rows, len(names)) if summary.test_rows else None
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"the binary dataset cannot be used: {str(error)[:200]}") from None
+    return Dataset(Observations(names, train, test), summary)
+
+
+def _block(rows: Rows) -> bytes:
+    return b"".join(np.asarray(part, _FLOAT).tobytes("F") for part in (rows.inputs, rows.target))
+
+
+def _rows(block: memoryview, rows: int, inputs: int) -> Rows:
+    if len(block) != _FLOAT.itemsize * rows * (inputs + 1):
+        raise ValueError("it does not hold as many numbers as it says")
+    columns = np.frombuffer(block, _FLOAT).astype(np.float64).reshape(inputs + 1, rows)
+    if not np.isfinite(columns).all():
+        raise ValueError("it holds NaN or infinity")
+    return Rows(columns[:-1].T, columns[-1])
