@@ -29,7 +29,7 @@ def predict(arguments: Namespace) -> None:
     )
     predictions = predict_file(model, read_bytes(arguments.data), options, arguments.size)
     # As an identifier, no target's name can be a formula to a spreadsheet.
-    (header,) = formula_names([f"predicted_{model.result.data.target}"])
+    (header,) = formula_names([f"predicted {model.result.data.target}"])
     pieces = _csv(header, predictions.values)
     if arguments.out:
         write_whole(arguments.out, pieces)

@@ -154,7 +154,7 @@ _TABLE = (
         forms={
             "c": Form("fabs({0})"),
             "sympy": Form("Abs({0})"),
-            "latex": Form(r"\left|{{{0}}}\right|"),
+            "latex": Form(r"\left |{{{0}}}\right |"),  # unspaced, SymPy takes it for a ket
         },
     ),
     Function("exp", 1, lambda m, x: m.exp(x), lambda m, x, y: (y,)),

@@ -14,7 +14,7 @@ from pydantic import Field
 from evopool_core.errors import InputError
 from evopool_core.formula.names import formula_names
 from evopool_core.regression.observations import Observations, Rows
-from evopool_core.regression.selection import InputColumn, select
+from evopool_core.regression.selection import InputColumn, holds_dates, select
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables import read_table
 from evopool_core.tables.table import (
@@ -30,8 +30,8 @@ from evopool_core.tables.table import (
 
 DEFAULT_TEST_SIZE = 0.25
 FEWEST_ROWS_TO_SPLIT = 50
-_TIME_NAME = re.compile(r"time|date|epoch|^ts$", re.IGNORECASE)
-_SMALLEST_TIMESTAMP = 1e7  # below both 19700101 and any Unix time since then
+_TIME_NAME = re.compile(r"time|date|datum|epoch|^ts$", re.IGNORECASE)
+_SMALLEST_TIMESTAMP = 1e8  # Unix time since 1973
 
 Split = Literal["random", "last", "none"]
 Indices = NDArray[np.intp]
@@ -173,6 +173,7 @@ def _time_order(table: Table) -> tuple[str, TimeOrder | None]:
             return column.name, column.order
         if isinstance(column, NumberColumn) and _TIME_NAME.search(column.name):
             stamps = column.values[~np.isnan(column.values)]
-            if (stamps > _SMALLEST_TIMESTAMP).all() and (order := time_order(stamps)):
+            is_clock = holds_dates(column) or (stamps > _SMALLEST_TIMESTAMP).all()
+            if is_clock and (order := time_order(stamps)):
                 return column.name, order
     return "", None

@@ -232,7 +232,7 @@ def _holds(variable: Input, level: str, levels: tuple[str, ...]) -> str:
     pieces = [
         '"' + "".join(run).replace('"', '""') + '"'
         if printable
-        else "&".join(f"UNICHAR({ord(character)})" for character in run)
+        else "&".join(f"{'' if c.isascii() else 'UNI'}CHAR({ord(c)})" for c in run)
         for printable, run in groupby(re.sub(" +", " ", level), str.isprintable)
     ]
     cell, text = f"TRIM({cell_of(variable)})", "&".join(pieces) or '""'

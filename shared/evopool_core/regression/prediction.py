@@ -20,6 +20,7 @@ from evopool_core.tables.table import (
     UnclearColumn,
     counted,
     fold,
+    fold_level,
     quoted,
 )
 
@@ -120,9 +121,9 @@ def _column(name: str, data: DataSummary, table: Table) -> TableColumn:
 
 
 def _indicator(column: TextColumn, level: str, known: tuple[str, ...], gaps: list[str]) -> Values:
-    by_folded = {fold(text): text for text in known}
+    by_folded = {fold_level(text): text for text in known}
     forgiving = by_folded if len(by_folded) == len(known) else {}
-    meant = [text if text in known else forgiving.get(fold(text)) for text in column.levels]
+    meant = [text if text in known else forgiving.get(fold_level(text)) for text in column.levels]
     if unknown := [text for text, m in zip(column.levels, meant, strict=True) if m is None]:
         gaps.append(
             f"No prediction (NaN) where {column.name!r} is {quoted(unknown, 'or', most=5)}, "

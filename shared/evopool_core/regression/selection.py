@@ -25,6 +25,7 @@ SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
 _ID_NAME = re.compile(
     r"(?i:(.*[ _])?id|index|row|row ?n(o\.?|umber|ames)|unnamed.*|__index_level_0__|#)|.*[a-z]I[Dd]"
 )
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])dat(e|um))|Date")
 
 InputColumn = NumberColumn | TextColumn
 
@@ -59,6 +60,14 @@ def gaps(column: InputColumn) -> NDArray[np.bool_]:
     return np.isnan(column.values) if isinstance(column, NumberColumn) else column.codes < 0
 
 
+def holds_dates(column: NumberColumn) -> bool:
+    """Whether it has dates as a spreadsheet counts them, or as 20240131."""
+    if not _DATE_NAME.search(column.name) or gaps(column).all():
+        return False
+    low, high = np.nanmin(column.values), np.nanmax(column.values)
+    return bool(20_000 < low <= high < 80_000 or 19_000_000 < low <= high < 22_000_000)
+
+
 def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
     kept = [column for column in table.columns if column.name not in dropped]
     if not kept:
@@ -91,11 +100,15 @@ def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> li
             notes.append(f"Left out {column.name!r}: {reason}.")
         elif isinstance(column, InputColumn):
             usable.append(column)
-    counters = [column.name for column in usable if not insist and _numbers_the_rows(column)]
-    if 0 < len(counters) < len(usable):  # with nothing else to go by, a count is the input
-        notes.append(f"Left out {quoted(counters)}: row numbers (--columns keeps them).")
-        return [column for column in usable if column.name not in counters]
-    return usable
+            if isinstance(column, TextColumn) and column.respelt:
+                respelt = quoted(list(column.respelt))
+                notes.append(f"In {column.name!r}, took {respelt} for its usual spelling.")
+    labels = {c.name: kind for c in usable if not insist and (kind := _kind_of_labels(c))}
+    if len(labels) == len(usable):  # with nothing else to go by, a count is the input
+        return usable
+    for name, kind in labels.items():
+        notes.append(f"Left out {name!r}: it holds {kind} (--columns keeps it).")
+    return [column for column in usable if column.name not in labels]
 
 
 def _unusable_because(column: TableColumn) -> str | None:
@@ -111,9 +124,14 @@ def _unusable_because(column: TableColumn) -> str | None:
     return None
 
 
-def _numbers_the_rows(column: InputColumn) -> bool:
+def _kind_of_labels(column: InputColumn) -> str | None:
+    """Tell numbers that only label the rows."""
     if not isinstance(column, NumberColumn) or len(column.values) < FEWEST_ROW_NUMBERS:
-        return False
+        return None
+    return "dates" if holds_dates(column) else "row numbers" if _numbers_the_rows(column) else None
+
+
+def _numbers_the_rows(column: NumberColumn) -> bool:
     values = column.values
     if _ID_NAME.fullmatch(column.name):
         return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)

@@ -22,11 +22,13 @@ from evopool_core.tables.table import (
     TextColumn,
     TimeOrder,
     UnclearColumn,
+    fold_level,
     quoted,
     time_order,
 )
 
 MOST_STRAY_WORDS = 20
+MOST_SPELLINGS = 200
 _SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
 
 
@@ -149,7 +151,26 @@ def _not_numbers(name: str, cells: Cells, texts: list[str], options: ReadOptions
             "say what separates the cells with --delimiter, or leave the column out with --drop"
         )
         return UnclearColumn(name, lambda: problem)
-    return text_column(name, cells, options.missing)
+    return _in_one_spelling(text_column(name, cells, options.missing))
+
+
+def _in_one_spelling(column: TextColumn) -> TextColumn:
+    """Count "LOW" and "low." as "low". In codes such as Aa and AaBb, letter case has a meaning."""
+    if len(column.levels) > MOST_SPELLINGS:
+        return column
+    uses = np.bincount(column.codes + 1)[1:]
+    groups: dict[str, list[str]] = {}
+    for code in np.argsort(-uses, kind="stable"):
+        groups.setdefault(fold_level(column.levels[code]), []).append(column.levels[code])
+    meant = {text: text for text in column.levels}
+    for key, texts in groups.items():
+        is_code = len(key) < 3 or any(re.search("[a-z][A-Z]", text) for text in texts)
+        if not is_code or key == "no":
+            meant |= dict.fromkeys(texts, texts[0])
+    levels = tuple(dict.fromkeys(meant.values()))
+    recoded = np.array([*map(levels.index, meant.values()), -1], np.int32)
+    respelt = tuple(text for text in column.levels if meant[text] != text)
+    return TextColumn(column.name, levels, recoded[column.codes], respelt)
 
 
 def _date_order(dates: list[str]) -> TimeOrder | None:

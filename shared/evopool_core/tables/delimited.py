@@ -1,10 +1,11 @@
 """Splits a text file into cells."""
 
+import codecs
 import csv
 import io
+import math
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
+from contextlib import suppress
 from typing import Any
 
 import charset_normalizer
@@ -12,18 +13,18 @@ import pyarrow as pa
 import pyarrow.csv
 
 from evopool_core.errors import InputError
-from evopool_core.tables.grid import Grid
+from evopool_core.tables.grid import Cells, Grid, matches
 from evopool_core.tables.header import find_layout
-from evopool_core.tables.spelling import MISSING, Mark
+from evopool_core.tables.spelling import MISSING, Mark, unit_of
 from evopool_core.tables.table import ReadOptions, check_shape, counted, quoted
 
 HEAD_LINES = 300  # the header must be among these
 HEAD_BYTES = 2**20
 DIALECT_CHARACTERS = 6000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is taken
 _ONE_COLUMN = "\x1f"  # a delimiter that no file has
 _NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
-_USUAL_MARK: dict[str, Mark] = {";": ","}
+_UNCLOSED_QUOTE = "there is an unclosed quote"
 
 
 def read_text(content: bytes, options: ReadOptions) -> Grid:
@@ -31,97 +32,130 @@ def read_text(content: bytes, options: ReadOptions) -> Grid:
     delimiter, quote = _dialect(text)
     delimiter = options.delimiter or delimiter
     delimiter = _NAMED_DELIMITERS.get(delimiter, delimiter)
-    return split(_squeezed(text) if delimiter == " " else text, delimiter, quote, options, "line")
+    return Text(_squeezed(text) if delimiter == " " else text, delimiter, quote).split(options)
 
 
-def split(text: bytes, delimiter: str, quote: str, options: ReadOptions, unit: str) -> Grid:
-    """Split UTF-8 text. Messages call its lines `unit`."""
-    records = partial(_records, delimiter=delimiter, quote=quote)
-    lines = _head(text)
-    try:
-        head = list(records(b"".join(lines)))
+class Text:
+    """UTF-8 text in a known dialect. Messages call a line of it `line_word`."""
+
+    def __init__(self, text: bytes, delimiter: str, quote: str, line_word: str = "line") -> None:
+        self._text, self._delimiter, self._quote = text, delimiter, quote
+        self._line_word = line_word
+        self._width = self._lines_above = 0
+        self._remarks: list[str] = []
+        self._misfit: Any = None
+
+    def split(self, options: ReadOptions) -> Grid:
+        lines = _head(self._text)
+        try:
+            head = list(self._records(b"".join(lines)))
+        except csv.Error as error:
+            raise InputError(f"{_UNCLOSED_QUOTE}, or the file is no table: {error}") from None
         check_shape(0, max((len(cells) for _, cells in head), default=0))
         layout = find_layout([cells for _, cells in head], options.missing)
-    except csv.Error as error:
-        raise InputError(f"the file is no table: {error}") from None
-    lines_above = head[layout.start - 1][0] if layout.start else 0
-    start = sum(map(len, lines[:lines_above]))
-    check_shape(text.count(b"\n") or text.count(b"\r"), layout.width)
-    has_blank_rows = layout.width == 1  # with one column, an empty line is a missing value
-    remarks: list[str] = []
-    misfits: list[Any] = []
+        self._width = layout.width
+        self._lines_above = head[layout.start - 1][0] if layout.start else 0
+        line_ends = self._text.count(b"\n") or self._text.count(b"\r")
+        check_shape(line_ends, layout.width)
+        columns = self._body(sum(map(len, lines[: self._lines_above])), options)
+        if self._quote.encode() in self._text and self._lines_above + len(columns[0]) < line_ends:
+            self._refuse_swallowed_rows(columns)
+        notes = list(layout.notes)
+        if self._remarks:
+            count = counted(len(self._remarks), "line")
+            notes.append(f"Skipped {count} of text, from {quoted(self._remarks[:1])}.")
+        usual_mark: Mark = "," if self._delimiter == ";" else "."
+        return Grid(layout.header, columns, self._locate, usual_mark, notes)
 
-    def on_other_width(row: Any) -> str:
-        cells = [c.strip() for _, record in records(row.text.encode()) for c in record if c.strip()]
-        is_remark = (
-            not cells or cells[0].startswith("#") or (len(cells) == 1 and _is_prose(cells[0]))
-        )
-        if is_remark:
-            remarks.extend([" ".join(cells)] if cells else [])
+    def _body(self, start: int, options: ReadOptions) -> list[Cells]:
+        if start == len(self._text):
+            raise InputError("the file has no rows of data")
+        names = [str(place) for place in range(self._width)]
+        try:
+            body = pyarrow.csv.read_csv(
+                pa.py_buffer(self._text)[start:],
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._delimiter,
+                    quote_char=self._quote,
+                    newlines_in_values=self._quote.encode() in self._text,
+                    ignore_empty_lines=self._width > 1,  # in a lone column they are gaps
+                    invalid_row_handler=self._on_other_width,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[*MISSING, *options.missing],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if (row := self._misfit) is None:
+                raise InputError(f"{_UNCLOSED_QUOTE}, or the file is damaged: {error}") from None
+            raise InputError(
+                f"{self._locate([row.number - 1], of_any_width=True)[0]} has "
+                f"{counted(row.actual_columns, 'cell')}, but the table has {self._width} columns: "
+                f"{quoted([row.text])}"
+            ) from None
+        return list(body.columns)
+
+    def _on_other_width(self, row: Any) -> str:
+        """Skip a remark. Any other row of the wrong width may have its values out of place."""
+        cells = [cell for cell in row.text.split(self._delimiter) if cell.strip(' \t"')]
+        if not cells:
             return "skip"
-        misfits.append(row)
+        is_text = len(cells) == 1 or not any(unit_of(cell) is not None for cell in cells)
+        if cells[0].startswith("#") or (is_text and _is_prose(row.text)):
+            self._remarks.append(row.text)
+            return "skip"
+        self._misfit = row
         return "error"
 
-    def line_numbers(rows: Sequence[int], *, of_any_width: bool = False) -> list[str]:
-        numbers = (
-            number
-            for number, cells in records(text)
-            if number > lines_above
-            and (len(cells) == layout.width or (of_any_width if cells else has_blank_rows))
-        )
-        found = list(islice(numbers, max(rows) + 1))
-        return [f"{unit} {found[min(row, len(found) - 1)]:,}" for row in rows]
+    def _refuse_swallowed_rows(self, columns: list[Cells]) -> None:
+        """A stray quote makes one cell of all the rows up to the next."""
+        mark = rf"\x{ord(self._delimiter):02x}"
+        like_a_row = rf"[\r\n](?:[^\r\n{mark}]*{mark}){{{min(self._width - 1, 50)}}}"
+        for cells in columns:
+            if (found := matches(cells, like_a_row)).any():
+                found &= matches(cells, rf"[\r\n].*(?:{mark}-?\d|\d{mark})")
+            if found.any():
+                place = self._locate([int(found.argmax())])[0]
+                raise InputError(f"{_UNCLOSED_QUOTE} in {place}: its cell takes in further rows")
 
-    names = [str(place) for place in range(layout.width)]
-    if start == len(text):
-        raise InputError("the file has no rows of data")
-    try:
-        cells = pyarrow.csv.read_csv(
-            pa.py_buffer(text)[start:],
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * 2**20),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                quote_char=quote,
-                newlines_in_values=quote.encode() in text,
-                ignore_empty_lines=not has_blank_rows,
-                invalid_row_handler=on_other_width,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[*MISSING, *options.missing],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        if not misfits:
-            raise InputError(
-                f"the file is damaged, perhaps by an unclosed quote: {error}"
-            ) from None
-        row = misfits[0]
-        raise InputError(
-            f"{line_numbers([row.number - 1], of_any_width=True)[0]} has "
-            f"{counted(row.actual_columns, 'cell')}, but the table has {layout.width} columns: "
-            f"{quoted([row.text])}"
-        ) from None
-    notes = list(layout.notes)
-    if remarks:
-        notes.append(
-            f"Skipped {counted(len(remarks), 'line')} of text, from {quoted(remarks[:1])}."
-        )
-    return Grid(layout.header, cells.columns, line_numbers, _USUAL_MARK.get(delimiter, "."), notes)
+    def _locate(self, rows: Sequence[int], *, of_any_width: bool = False) -> list[str]:
+        found, last_line = [], 0
+        with suppress(csv.Error):  # at a huge cell, the lines so far must do
+            for line, cells in self._records(self._text):
+                counts = len(cells) == self._width or (of_any_width if cells else self._width == 1)
+                if counts and line > self._lines_above:
+                    found.append(last_line + 1)
+                if len(found) > max(rows):
+                    break
+                last_line = line
+        found.append(last_line + 1)
+        return [f"{self._line_word} {found[min(row, len(found) - 1)]:,}" for row in rows]
+
+    def _records(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row after the number of the line on which it ends."""
+        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", errors="replace", newline="")
+        reader = csv.reader(lines, delimiter=self._delimiter, quotechar=self._quote)
+        return ((reader.line_num, cells) for cells in reader)
 
 
 def _as_utf8(content: bytes) -> bytes:
-    # With a threshold of 1 no table is too unlike prose to count as text.
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if text is not None:
-        content = content if text.encoding == "utf_8" else str(text).encode()
+    # The library scores readings by their likeness to prose, which says little of a table.
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is not None and text.encoding != "utf_8":
+        content = str(text).encode()
     if text is None or b"\0" in content:
-        raise InputError("the file is damaged, or is not text, a workbook or Parquet")
-    return content.removeprefix(b"\xef\xbb\xbf")
+        raise InputError(
+            "the file is damaged, or is not text (UTF-8, UTF-16 with a byte-order mark, "
+            "Windows-1252), a workbook or Parquet"
+        )
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
 def _head(text: bytes) -> list[bytes]:
@@ -157,13 +191,6 @@ def _squeezed(text: bytes, blanks: bytes = b" \t") -> bytes:
     return text.strip(b" ")
 
 
-def _records(text: bytes, delimiter: str, quote: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with the number of the line on which it ends."""
-    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", errors="replace", newline="")
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote)
-    return ((reader.line_num, cells) for cells in reader)
-
-
-def _is_prose(cell: str) -> bool:
-    """Whether a lone cell is a remark, and not a row that was cut short or split otherwise."""
-    return sum(map(str.isalpha, cell)) >= sum(map(str.isdigit, cell))
+def _is_prose(line: str) -> bool:
+    """Tell a remark from a row that was cut short, or is split in another way."""
+    return sum(map(str.isalpha, line)) > sum(map(str.isdigit, line))

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from evopool_core.errors import InputError
-from evopool_core.tables.delimited import HEAD_LINES, read_text, split
+from evopool_core.tables.delimited import HEAD_LINES, Text, read_text
 from evopool_core.tables.grid import Cells, Grid
 from evopool_core.tables.table import MAX_FILE_BYTES, ReadOptions, check_shape, fold, quoted
 
@@ -37,15 +37,18 @@ def _read_workbook(content: bytes, options: ReadOptions) -> Grid:
             if sum(member.file_size for member in members) > MAX_FILE_BYTES:
                 raise InputError(_UNPACKS_TOO_LARGE)
         sheet, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), options)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"the file is damaged, locked or no workbook: {error}") from None
-    check_shape(sheet.height, sheet.width)
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise InputError(
+            f"the file is damaged, locked, too large or no workbook: {error}"
+        ) from None
+    last_row, last_column = sheet.end or (0, 0)
+    check_shape(last_row + 1, last_column + 1)
     # As text, a sheet goes the same way as any other table. Python's floats print exactly.
     text = io.StringIO()
     csv.writer(text).writerows(
         map(_as_shown, row) for row in sheet.to_python(skip_empty_area=False)
     )
-    grid = split(text.getvalue().encode(), ",", '"', options, "row")
+    grid = Text(text.getvalue().encode(), ",", '"', "row").split(options)
     return replace(grid, notes=notes + grid.notes)
 
 
@@ -59,9 +62,9 @@ def _choose_sheet(workbook: Any, options: ReadOptions) -> tuple[Any, list[str]]:
         by_name |= {fold(name): name for name in names}
         if fold(wanted) not in by_name:
             raise InputError(f"there is no sheet {wanted!r}: the sheets are {quoted(names)}")
-        return workbook.get_sheet_by_name(by_name[fold(wanted)]), []
+        return workbook.get_sheet_by_name(by_name[fold(wanted)], load_merged_cells=False), []
     shown = [
-        workbook.get_sheet_by_name(sheet.name)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
@@ -91,7 +94,9 @@ def _read_parquet(content: bytes) -> Grid:
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        file = pyarrow.parquet.ParquetFile(
+            pa.BufferReader(content), page_checksum_verification=True
+        )
         facts = file.metadata
         check_shape(facts.num_rows, facts.num_columns)
         groups = map(facts.row_group, range(facts.num_row_groups))

@@ -1,5 +1,6 @@
 """A table as it was understood, and the limits on what is read."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -59,6 +60,7 @@ class TextColumn:
     name: str
     levels: tuple[str, ...]  # the distinct texts
     codes: NDArray[np.int32]  # each row's place in `levels`, or -1 where it is missing
+    respelt: tuple[str, ...] = ()  # other spellings, such as "LOW", that count as one of `levels`
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,12 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def fold(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    """Take letter case, spacing and Unicode's twin forms out of a text."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
+def fold_level(text: str) -> str:
+    return fold(text).removesuffix(".")
 
 
 def quoted(texts: list[str], conjunction: str = "and", most: int = 12) -> str:
