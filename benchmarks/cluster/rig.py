@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
+import psutil
 import redis
 
 from evopool.cli.supervisor import Child, Supervisor
@@ -21,6 +22,7 @@ from evopool_core.regression.dataset import TableOptions, read_dataset
 from evopool_core.regression.request import FitRequest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "concrete.csv"
+SERVICES = ("store", "redis", "coordinator")
 TOKEN = secrets.token_hex(16)
 
 
@@ -73,7 +75,7 @@ class Rig:
 
     def start_redis(self, *options):
         self.start("redis", "redis-server", *REDIS_OPTIONS, *options)
-        wait_for(self._redis_answers)
+        wait_for(self.redis_answers)
 
     def start_store(self):
         self.start("store", sys.executable, "-m", "evopool_services.api", "--port", self.port)
@@ -103,6 +105,10 @@ class Rig:
 
     def pid(self, name):
         return self.children[name].process.pid
+
+    def cpu_seconds(self, name):
+        """The process's own, and that of children that have ended, such as Redis's rewriters."""
+        return sum(psutil.Process(self.pid(name)).cpu_times()[:4])
 
     def send(self, name, number):
         self.children[name].process.send_signal(number)
@@ -134,7 +140,7 @@ class Rig:
         lines = self.store.request("GET", "/metrics").text.splitlines()
         return sum(float(line.split()[1]) for line in lines if line.startswith(f"evopool_{name} "))
 
-    def _redis_answers(self):
+    def redis_answers(self):
         with suppress(redis.ConnectionError):
             return (self.folder / REDIS_SOCKET).exists() and self.redis.ping()
 

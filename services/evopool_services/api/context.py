@@ -15,6 +15,12 @@ from evopool_services.storage import Storage
 from evopool_services.storage.runs import RunRecord
 
 HEAVY_JOBS_AT_ONCE = 2  # each may hold a whole table in memory
+BYTES_BODY = {  # how a route that reads its body itself describes it
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")

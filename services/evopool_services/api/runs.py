@@ -18,7 +18,7 @@ from evopool_core.protocol.messages import (
 )
 from evopool_core.protocol.process import event
 from evopool_core.tables.table import ReadOptions
-from evopool_services.api.context import RunId, Store, TheStore
+from evopool_services.api.context import BYTES_BODY, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.api.status import run_status
 from evopool_services.formulas import inspect_upload, plan_run
@@ -34,10 +34,9 @@ RequestKey = Annotated[
     str | None,
     Header(alias=IDEMPOTENCY_HEADER, max_length=200, description="Makes a repeat change nothing."),
 ]
-_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-@router.post("/datasets", openapi_extra={"requestBody": {"required": True, "content": _FILE}})
+@router.post("/datasets", openapi_extra=BYTES_BODY)
 async def upload_dataset(
     request: Request,
     store: TheStore,

@@ -26,7 +26,7 @@ from evopool_core.protocol.messages import (
     WorkerStatus,
 )
 from evopool_core.protocol.process import event
-from evopool_services.api.context import Store, TheStore
+from evopool_services.api.context import BYTES_BODY, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.formulas import check_result
 from evopool_services.storage.leases import Grant
@@ -38,7 +38,6 @@ log = logging.getLogger(__name__)
 
 LeaseName = Annotated[str, Path(alias="id", pattern=LEASE_PATTERN)]
 Version = Annotated[str, Header(alias=VERSION_HEADER, max_length=100, examples=[__version__])]
-_BINARY = {"schema": {"type": "string", "format": "binary"}}
 _LEASE_OR_NONE: dict[int | str, dict[str, Any]] = {
     200: {"description": "A lease: its id, its data's hash and a task", "content": {MSGPACK: {}}},
     204: {"description": "No task"},
@@ -58,7 +57,7 @@ async def lease_task(
     "/leases/{id}/result",
     response_class=Response,
     responses=_LEASE_OR_NONE,
-    openapi_extra={"requestBody": {"required": True, "content": {MSGPACK: _BINARY}}},
+    openapi_extra=BYTES_BODY,
 )
 async def push_result(
     name: LeaseName,
@@ -67,7 +66,7 @@ async def push_result(
     store: TheStore,
     take_next: Annotated[bool, Query(alias="next", description="Lease another task.")] = False,
 ) -> Response:
-    """The first valid result for a task wins, even after its lease ran out."""
+    """Push a result, in MessagePack. The first valid result wins, even after its lease ran out."""
     lease, body, leases = LeaseId.parse(name), await request.body(), store.storage.leases
     _check_version(version, lease.worker)
     task = await leases.open_task(lease)

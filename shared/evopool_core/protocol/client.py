@@ -17,7 +17,6 @@ from evopool_core.protocol.access import client_token, is_this_machine
 from evopool_core.protocol.messages import (
     IDEMPOTENCY_HEADER,
     LEASE_WAIT_SECONDS,
-    MSGPACK,
     VERSION_HEADER,
     DatasetInfo,
     Extension,
@@ -127,8 +126,7 @@ class StoreClient:
     def push(self, lease: Lease, result: Result, *, take_next: bool) -> Lease | None:
         """Hand a result in, and in the same breath take another task if one is waiting."""
         path = f"/v1/leases/{lease.id}/result{'?next=true' if take_next else ''}"
-        headers = {"Content-Type": MSGPACK}
-        return _lease(self.request("POST", path, content=msgpack.encode(result), headers=headers))
+        return _lease(self.request("POST", path, content=msgpack.encode(result)))
 
     def give_up(self, lease: Lease, reason: str) -> None:
         self.request("POST", f"/v1/leases/{lease.id}/failure", json={"reason": reason[:1000]})

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 from msgspec import msgpack
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from evopool_core.errors import InputError
 from evopool_core.formula.names import is_formula_name
@@ -21,6 +21,8 @@ _FLOAT = np.dtype("<f8")
 
 class RunRequest(FitRequest, TableOptions):
     """A dataset, how to read it, and what to search for."""
+
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a deferred body
 
     dataset: str = Field(pattern=HASH_PATTERN, description="The id that its upload gave.")
     name: str | None = Field(None, max_length=200, description="A label for lists of runs.")

@@ -36,7 +36,7 @@ class Message(BaseModel):
 
 
 class Request(Message):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=False)  # FastAPI warns of a deferred body
 
 
 class Error(Message):
