@@ -109,6 +109,25 @@ def test_a_column_that_is_mostly_one_word_is_not_retyped():
         inputs(column_of(*["Bad"] * 700, "1.5", "2.5", "7", *["Bad"] * 700))
 
 
+@pytest.mark.parametrize(("late", "expected"), [("1.234,5", 1234.5), ("-", 2.5), ("1.234", 1234)])
+def test_a_surprise_far_down_the_file_is_read_as_it_would_be_at_the_top(late, expected):
+    assert inputs(column_of(*["2,5"] * 2000, late, delimiter=";"))[-1, 0] == expected
+
+
+def test_a_large_file_is_never_cut_inside_a_cell():
+    rows = 60_000
+    read = read_table(
+        b"a,note\n" + b"".join(b'%d.5,"one\ntwo\nthree\nfour"\n' % n for n in range(rows))
+    )
+    assert np.array_equal(read.find("a").values, np.arange(rows) + 0.5)
+    assert read.find("note").levels == ("one\ntwo\nthree\nfour",)
+
+
+def test_one_odd_letter_far_down_the_file_decides_the_encoding():
+    text = column_of(*["plain"] * 200_000, "Größe")
+    assert read_table(text.encode("cp1252")).find("a").levels == ("plain", "Größe")
+
+
 def test_stray_words_in_an_unused_column_do_no_harm():
     assert inputs("a,b,y\n1,5,2\n2,Bad,3\n4,6,1\n", drop=["b"]).tolist() == [[1], [2], [4]]
 
@@ -180,7 +199,7 @@ REFUSED = {
     "no workbook": zip_of_a_csv(),
     "damaged, locked": workbook(one={"A1": 1})[:900],
     "Parquet file is damaged": pd.DataFrame({"a": [1.0]}).to_parquet()[:-20],
-    "6,001 columns, and the limit": b"1," * 6000 + b"1\n",
+    "6,001 columns, and the limits": b"1," * 6000 + b"1\n",
     "limit": workbook(one={"A1": 1, "XFD1048576": 2}),
 }
 
@@ -194,7 +213,7 @@ def test_a_file_that_cannot_be_read_gets_its_cause(cause):
 def test_too_many_rows_are_refused(monkeypatch):
     monkeypatch.setattr(table, "MAX_ROWS", 3)
     for content in (b"a,y\n" + b"1,2\n" * 9, pd.DataFrame({"a": range(9)}).to_parquet()):
-        with pytest.raises(InputError, match="rows, and the limit is 3"):
+        with pytest.raises(InputError, match="the limits are 3 rows"):
             read_table(content)
 
 

@@ -1,7 +1,7 @@
 """The one reader of users' files.
 
-`formats` and `delimited` let libraries decode a file and split it into cells. `header` finds the
-table among them, and `columns` decides what each column holds.
+`formats`, `dialect` and `delimited` let libraries decode a file and split it into cells.
+`header` finds the table among them, and `columns` decides what each column holds.
 """
 
 from evopool_core.tables.reader import read_table

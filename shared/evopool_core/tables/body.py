@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -12,7 +11,7 @@ from evopool_core.errors import InputError
 from evopool_core.formula.names import made_distinct
 from evopool_core.tables.columns import Context, Undecided, decided, text_column, type_column
 from evopool_core.tables.grid import Cells, Grid, is_text, to_arrow, to_mask
-from evopool_core.tables.spelling import Mark, is_date, is_missing, unit_of
+from evopool_core.tables.spelling import is_date, is_missing, unit_of
 from evopool_core.tables.table import (
     NumberColumn,
     ReadOptions,
@@ -32,14 +31,14 @@ def to_table(grid: Grid, options: ReadOptions, as_text: Collection[str]) -> Tabl
     positions = _drop_empty_columns(grid)
     blank = _blank_rows(grid.columns)
     other = _repeated_headers(grid) | _footer(grid, blank)
-    is_data = ~blank & ~other
+    is_data = ~(blank | other)
     rows = np.flatnonzero(is_data)
     if not len(rows):
         raise InputError("the file has no rows of data")
     context = Context(options, lambda wanted: grid.locate(rows[list(wanted)].tolist()))
     text_names = set(map(fold, as_text))
     typed: list[TableColumn | Undecided] = []
-    proven: set[Mark] = set()
+    proven = set(grid.marks)
     for name in _names(grid):
         cells = grid.columns.pop(0)
         if len(rows) < len(cells):
@@ -50,8 +49,6 @@ def to_table(grid: Grid, options: ReadOptions, as_text: Collection[str]) -> Tabl
             column, mark = type_column(name, cells, context)
             typed.append(column)
             proven |= {mark} if mark else set()
-        del cells
-        pa.default_memory_pool().release_unused()
     columns = tuple(
         decided(c, proven, grid.usual_mark, options.missing) if isinstance(c, Undecided) else c
         for c in typed
@@ -88,7 +85,7 @@ def _blank_rows(columns: list[Cells]) -> NDArray[np.bool_]:
     blank = np.ones(len(columns[0]), np.bool_)
     for cells in columns:
         if blank.any():
-            blank &= to_mask(cells.is_null())
+            blank &= to_mask(cells.is_null(nan_is_null=True))
     return blank
 
 
@@ -110,6 +107,7 @@ def _footer(grid: Grid, blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
     footer, labels = np.zeros_like(blank), []
     for row in np.flatnonzero(~blank)[::-1][:MOST_FOOTER_ROWS]:
         cells = [column[int(row)].as_py() for column in grid.columns]
+        cells = [None if isinstance(cell, float) and np.isnan(cell) else cell for cell in cells]
         filled = [str(cell).strip() for cell in cells if cell is not None]
         label = filled[0]
         is_word = unit_of(label) is None and not is_date(label) and not is_missing(label)

@@ -92,9 +92,13 @@ def decided(
 
 
 def text_column(name: str, cells: Cells, missing: Collection[str]) -> TextColumn:
-    cells = without_gap_words(cells.cast(pa.string()), missing, any_case=False)
-    levels = pc.unique(cells).drop_null()
-    codes = to_numpy(pc.index_in(cells, value_set=levels), np.int32, -1)
+    encoded = cells.cast(pa.string()).dictionary_encode().combine_chunks()
+    written = without_gap_words(pa.chunked_array([encoded.dictionary]), missing, any_case=False)
+    levels = pc.unique(written).drop_null()
+    recoded = np.append(
+        to_numpy(pc.index_in(written, value_set=levels), np.int32, -1), np.int32(-1)
+    )
+    codes = recoded[to_numpy(pa.chunked_array([encoded.indices]), np.int32, -1)]
     return TextColumn(name, tuple(levels.to_pylist()), codes)
 
 
@@ -103,8 +107,8 @@ def _without_missing(numbers: Numbers, missing: Collection[str]) -> Numbers:
     for word in missing:
         with suppress(ValueError):
             is_gap = numbers.values == float(word)
-            numbers.values[is_gap] = np.nan
-            numbers = replace(numbers, strays=numbers.strays[~is_gap[numbers.strays]])
+            values, strays = np.where(is_gap, np.nan, numbers.values), numbers.strays
+            numbers = replace(numbers, values=values, strays=strays[~is_gap[strays]])
     return numbers
 
 

@@ -1,38 +1,37 @@
 """Splits a text file into cells."""
 
-import codecs
 import csv
 import io
-import math
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import Any
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.csv
 
 from evopool_core.errors import InputError
-from evopool_core.tables.grid import Cells, Grid, matches
+from evopool_core.pool.local import available_cores
+from evopool_core.tables.dialect import head_lines
+from evopool_core.tables.grid import Cells, Grid, is_text, joined, matches
 from evopool_core.tables.header import find_layout
-from evopool_core.tables.spelling import MISSING, Mark, unit_of
-from evopool_core.tables.table import ReadOptions, check_shape, counted, quoted
+from evopool_core.tables.spelling import MISSING, Mark, is_plain, proven_marks, unit_of
+from evopool_core.tables.table import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    ReadOptions,
+    check_shape,
+    counted,
+    is_within_limits,
+    quoted,
+)
 
-HEAD_LINES = 300  # the header must be among these
-HEAD_BYTES = 2**20
-DIALECT_CHARACTERS = 6000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is taken
-_ONE_COLUMN = "\x1f"  # a delimiter that no file has
-_NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
+SPAN_BYTES = 2**20 - 2**16  # a little under one of Arrow's blocks
+MOST_THREADS = 8
 _UNCLOSED_QUOTE = "there is an unclosed quote"
-
-
-def read_text(content: bytes, options: ReadOptions) -> Grid:
-    text = _as_utf8(content)
-    delimiter, quote = _dialect(text)
-    delimiter = options.delimiter or delimiter
-    delimiter = _NAMED_DELIMITERS.get(delimiter, delimiter)
-    return Text(_squeezed(text) if delimiter == " " else text, delimiter, quote).split(options)
 
 
 class Text:
@@ -45,50 +44,78 @@ class Text:
         self._remarks: list[str] = []
         self._misfit: Any = None
 
-    def split(self, options: ReadOptions) -> Grid:
-        lines = _head(self._text)
+    def split(self, options: ReadOptions, *, keep_text: bool) -> Grid:
+        lines = head_lines(self._text)
         try:
             head = list(self._records(b"".join(lines)))
         except csv.Error as error:
             raise InputError(f"{_UNCLOSED_QUOTE}, or the file is no table: {error}") from None
-        check_shape(0, max((len(cells) for _, cells in head), default=0))
+        if (widest := max((len(cells) for _, cells in head), default=0)) > MAX_COLUMNS:
+            check_shape(self._line_ends(), widest)
         layout = find_layout([cells for _, cells in head], options.missing)
         self._width = layout.width
         self._lines_above = head[layout.start - 1][0] if layout.start else 0
-        line_ends = self._text.count(b"\n") or self._text.count(b"\r")
-        check_shape(line_ends, layout.width)
-        columns = self._body(sum(map(len, lines[: self._lines_above])), options)
-        if self._quote.encode() in self._text and self._lines_above + len(columns[0]) < line_ends:
+        if not is_within_limits(len(self._text) // layout.width, layout.width):
+            check_shape(self._line_ends(), layout.width)
+        start = sum(map(len, lines[: self._lines_above]))
+        if start == len(self._text):
+            raise InputError("the file has no rows of data")
+        rows = [cells for _, cells in head[layout.start :] if len(cells) == layout.width]
+        usual: Mark = "," if self._delimiter == ";" else "."
+        proven = {options.decimal} if options.decimal else proven_marks(chain(*rows))
+        mark = min(proven) if proven else usual
+        plain = [
+            not keep_text and len(proven) < 2 and is_plain(cells, mark, options.missing)
+            for cells in zip(*rows, strict=True)
+        ]
+        columns = self._columns(start, plain, mark, options.missing)
+        if any(map(is_text, columns)) and self._has_quotes(start, None):
             self._refuse_swallowed_rows(columns)
         notes = list(layout.notes)
         if self._remarks:
             count = counted(len(self._remarks), "line")
             notes.append(f"Skipped {count} of text, from {quoted(self._remarks[:1])}.")
-        usual_mark: Mark = "," if self._delimiter == ";" else "."
-        return Grid(layout.header, columns, self._locate, usual_mark, notes)
+        shown = proven if not all(map(is_text, columns)) else set()
+        return Grid(layout.header, columns, self._locate, usual, notes, shown)
 
-    def _body(self, start: int, options: ReadOptions) -> list[Cells]:
-        if start == len(self._text):
-            raise InputError("the file has no rows of data")
+    def _columns(
+        self, start: int, plain: list[bool], mark: Mark, missing: Sequence[str]
+    ) -> list[Cells]:
+        """Columns that begin with plain numbers are read as numbers, in half the time of text.
+
+        If anything in the file surprises, it is all read as text, and in order, to say where.
+        """
         names = [str(place) for place in range(self._width)]
-        try:
-            body = pyarrow.csv.read_csv(
-                pa.py_buffer(self._text)[start:],
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
+
+        def read(types: list[Any], on_other_width: Any, span: slice) -> list[Cells]:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(self._text)[span],
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._delimiter,
                     quote_char=self._quote,
-                    newlines_in_values=self._quote.encode() in self._text,
+                    newlines_in_values=self._has_quotes(span.start, span.stop),
                     ignore_empty_lines=self._width > 1,  # in a lone column they are gaps
-                    invalid_row_handler=self._on_other_width,
+                    invalid_row_handler=on_other_width,
                 ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[*MISSING, *options.missing],
+                    column_types=dict(zip(names, types, strict=True)),
+                    null_values=[*MISSING, *missing],
                     strings_can_be_null=True,
                     check_utf8=False,
+                    decimal_point=mark,
                 ),
             )
+            return list(table.columns)
+
+        if any(plain):
+            types = [pa.float64() if numeric else pa.string() for numeric in plain]
+            most_rows = min(len(self._text) // self._width, MAX_ROWS) + 1
+            with suppress(pa.ArrowInvalid):
+                pieces = _in_parallel(partial(read, types, None), self._spans(start))
+                return joined(pieces, types, most_rows)
+        try:
+            return read([pa.string()] * self._width, self._on_other_width, slice(start, None))
         except pa.ArrowInvalid as error:
             if (row := self._misfit) is None:
                 raise InputError(f"{_UNCLOSED_QUOTE}, or the file is damaged: {error}") from None
@@ -97,15 +124,31 @@ class Text:
                 f"{counted(row.actual_columns, 'cell')}, but the table has {self._width} columns: "
                 f"{quoted([row.text])}"
             ) from None
-        return list(body.columns)
+
+    def _spans(self, start: int) -> Iterator[slice]:
+        """Cut the text at line ends that are outside quotes."""
+        text, end, quotes = self._text, start, 0
+        while end < len(text):
+            last, end = end, text.find(b"\n", end + SPAN_BYTES) + 1 or len(text)
+            if self._has_quotes(last, end):
+                quotes += text.count(self._quote.encode(), last, end)
+            if quotes % 2 == 0 or end == len(text):
+                yield slice(start, end)
+                start = end
+
+    def _has_quotes(self, start: int, end: int | None) -> bool:
+        return self._text.find(self._quote.encode(), start, end) >= 0
+
+    def _line_ends(self) -> int:
+        return self._text.count(b"\n") or self._text.count(b"\r")
 
     def _on_other_width(self, row: Any) -> str:
         """Skip a remark. Any other row of the wrong width may have its values out of place."""
         cells = [cell for cell in row.text.split(self._delimiter) if cell.strip(' \t"')]
         if not cells:
             return "skip"
-        is_text = len(cells) == 1 or not any(unit_of(cell) is not None for cell in cells)
-        if cells[0].startswith("#") or (is_text and _is_prose(row.text)):
+        is_words = len(cells) == 1 or not any(unit_of(cell) is not None for cell in cells)
+        if cells[0].startswith("#") or (is_words and _is_prose(row.text)):
             self._remarks.append(row.text)
             return "skip"
         self._misfit = row
@@ -115,7 +158,9 @@ class Text:
         """A stray quote makes one cell of all the rows up to the next."""
         mark = rf"\x{ord(self._delimiter):02x}"
         like_a_row = rf"[\r\n](?:[^\r\n{mark}]*{mark}){{{min(self._width - 1, 50)}}}"
-        for cells in columns:
+        if self._lines_above + len(columns[0]) >= self._line_ends():
+            return
+        for cells in filter(is_text, columns):
             if (found := matches(cells, like_a_row)).any():
                 found &= matches(cells, rf"[\r\n].*(?:{mark}-?\d|\d{mark})")
             if found.any():
@@ -142,53 +187,18 @@ class Text:
         return ((reader.line_num, cells) for cells in reader)
 
 
-def _as_utf8(content: bytes) -> bytes:
-    # The library scores readings by their likeness to prose, which says little of a table.
-    readings = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is not None and text.encoding != "utf_8":
-        content = str(text).encode()
-    if text is None or b"\0" in content:
-        raise InputError(
-            "the file is damaged, or is not text (UTF-8, UTF-16 with a byte-order mark, "
-            "Windows-1252), a workbook or Parquet"
-        )
-    return content.removeprefix(codecs.BOM_UTF8)
-
-
-def _head(text: bytes) -> list[bytes]:
-    lines = text[:HEAD_BYTES].splitlines(keepends=True)
-    if len(text) > HEAD_BYTES and len(lines) > 1:
-        lines.pop()  # it was cut off
-    return lines[:HEAD_LINES]
-
-
-def _dialect(text: bytes) -> tuple[str, str]:
-    import clevercsv
-
-    lines = _squeezed(b"".join(_head(text)), blanks=b" ").decode(errors="ignore").splitlines()
-    sample: list[str] = []
-    size = 0
-    for line in reversed(lines):  # from the bottom, away from any title
-        if line and not line.startswith("#") and (size < DIALECT_CHARACTERS or len(sample) < 3):
-            sample.append(line[:DIALECT_CHARACTERS])
-            size += len(line)
-    dialect = clevercsv.Detector().detect("\n".join(reversed(sample)), delimiters=list(",;\t| "))
-    if dialect is None:
-        return ",", '"'
-    return dialect.delimiter or "", "'" if dialect.quotechar == "'" else '"'
-
-
-def _squeezed(text: bytes, blanks: bytes = b" \t") -> bytes:
-    """Make each run of blanks one space, and take it off the ends of lines."""
-    text = text.translate(bytes.maketrans(blanks, b" " * len(blanks)))
-    while b"  " in text:
-        text = text.replace(b"  ", b" ")
-    for end in (b"\n", b"\r"):
-        text = text.replace(b" " + end, end).replace(end + b" ", end)
-    return text.strip(b" ")
+def _in_parallel(
+    read: Callable[[slice], list[Cells]], spans: Iterable[slice]
+) -> Iterator[list[Cells]]:
+    """Like `Executor.map`, but only a few pieces ahead, so that their memory is used again."""
+    threads = min(available_cores(), MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        ahead: deque[Future[list[Cells]]] = deque()
+        for span in spans:
+            ahead.append(pool.submit(read, span))
+            if len(ahead) > threads:
+                yield ahead.popleft().result()
+        yield from (piece.result() for piece in ahead)
 
 
 def _is_prose(line: str) -> bool:

@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from evopool_core.errors import InputError
-from evopool_core.tables.delimited import HEAD_LINES, Text, read_text
+from evopool_core.tables.delimited import Text
+from evopool_core.tables.dialect import HEAD_LINES, decode
 from evopool_core.tables.grid import Cells, Grid
 from evopool_core.tables.table import MAX_FILE_BYTES, ReadOptions, check_shape, fold, quoted
 
@@ -18,17 +19,20 @@ _COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\
 _UNPACKS_TOO_LARGE = f"the file unpacks to more than the limit of {MAX_FILE_BYTES >> 30} GiB"
 
 
-def read_grid(content: bytes, options: ReadOptions) -> Grid:
+def read_grid(content: bytes, options: ReadOptions, *, keep_text: bool) -> Grid:
+    """With `keep_text`, what a file has as text is not turned into numbers on the way."""
     if content.startswith((_ZIP, _OLD_EXCEL)):
-        return _read_workbook(content, options)
+        return _read_workbook(content, options, keep_text)
     if options.sheet is not None:
         raise InputError("a sheet was named, but the file is no workbook")
     if content.startswith(_COMPRESSED):
         raise InputError("the file is compressed: unpack it first")
-    return _read_parquet(content) if content.startswith(_PARQUET) else read_text(content, options)
+    if content.startswith(_PARQUET):
+        return _read_parquet(content)
+    return Text(*decode(content, options.delimiter)).split(options, keep_text=keep_text)
 
 
-def _read_workbook(content: bytes, options: ReadOptions) -> Grid:
+def _read_workbook(content: bytes, options: ReadOptions, keep_text: bool) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -48,7 +52,7 @@ def _read_workbook(content: bytes, options: ReadOptions) -> Grid:
     csv.writer(text).writerows(
         map(_as_shown, row) for row in sheet.to_python(skip_empty_area=False)
     )
-    grid = Text(text.getvalue().encode(), ",", '"', "row").split(options)
+    grid = Text(text.getvalue().encode(), ",", '"', "row").split(options, keep_text=keep_text)
     return replace(grid, notes=notes + grid.notes)
 
 

@@ -1,7 +1,7 @@
 """A file's cells under its header, before anything is known of what they hold."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evopool_core.tables.spelling import Mark
 
-Cells: TypeAlias = Any  # an Arrow column of text or of numbers, with null for a gap
+Cells: TypeAlias = Any  # an Arrow column of text or of float64, with null or NaN for a gap
 
 
 @dataclass
@@ -21,22 +21,37 @@ class Grid:
     locate: Callable[[Sequence[int]], list[str]]  # words for where rows are, such as "line 7"
     usual_mark: Mark  # the decimal mark that is the custom in this kind of file
     notes: list[str]
+    marks: set[Mark] = field(default_factory=set)  # proven by columns that are numbers by now
 
 
 # Arrow imports pandas, if it is installed, to convert any Python or NumPy value. That would be
 # a fifth of a small fit's time, so this package hands it none, and reads its buffers directly.
 def to_numpy(cells: Cells, dtype: type[np.generic], gap: float) -> NDArray[Any]:
-    values, start = np.empty(len(cells), dtype), 0
-    for chunk in cells.chunks:
-        part = values[start : start + len(chunk)]
-        start += len(chunk)
-        if len(chunk):
-            part[:] = np.frombuffer(
-                chunk.buffers()[1], dtype, len(part), chunk.offset * part.itemsize
-            )
-        if chunk.null_count:
-            part[np.from_dlpack(chunk.is_null().cast(pa.uint8())).view(np.bool_)] = gap
+    """The array may be a view that cannot be written to."""
+    if len(cells) and cells.num_chunks == 1 and not cells.null_count:
+        return _view(cells.chunk(0), dtype)
+    values = np.empty(len(cells), dtype)
+    _copy(cells, values, gap)
     return values
+
+
+def joined(pieces: Iterable[list[Cells]], types: list[Any], most_rows: int) -> list[Cells]:
+    """Join pieces of a table as they come, each column of numbers into one array."""
+    # Memory that is never written to costs nothing.
+    numbers = {i: np.empty(most_rows) for i, kind in enumerate(types) if kind == pa.float64()}
+    chunks: list[list[Cells]] = [[] for _ in types]
+    rows = 0
+    for piece in pieces:
+        for place, cells in enumerate(piece):
+            if place in numbers:
+                _copy(cells, numbers[place][rows:], np.nan)
+            else:
+                chunks[place] += cells.chunks
+        rows += len(piece[0])
+    for place, values in numbers.items():
+        values.resize(rows, refcheck=False)
+        chunks[place] = [pa.Array.from_buffers(pa.float64(), rows, [None, pa.py_buffer(values)])]
+    return list(map(pa.chunked_array, chunks, types))
 
 
 def to_mask(truths: Cells) -> NDArray[np.bool_]:
@@ -61,3 +76,16 @@ def blanked(cells: Cells, mask: NDArray[np.bool_]) -> Cells:
 
 def is_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type))
+
+
+def _view(chunk: Cells, dtype: Any) -> NDArray[Any]:
+    offset = chunk.offset * np.dtype(dtype).itemsize
+    return np.frombuffer(chunk.buffers()[1], dtype, len(chunk), offset)
+
+
+def _copy(cells: Cells, into: NDArray[Any], gap: float) -> None:
+    for chunk in filter(len, cells.chunks):
+        part, into = into[: len(chunk)], into[len(chunk) :]
+        part[:] = _view(chunk, part.dtype)
+        if chunk.null_count:
+            part[_view(chunk.is_null().cast(pa.uint8()), np.bool_)] = gap

@@ -17,4 +17,4 @@ def read_table(
     from evopool_core.tables.formats import read_grid
 
     options = options or ReadOptions()
-    return to_table(read_grid(content, options), options, as_text)
+    return to_table(read_grid(content, options, keep_text=bool(as_text)), options, as_text)

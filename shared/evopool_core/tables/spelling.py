@@ -1,7 +1,7 @@
 """How people write numbers, dates and gaps. The patterns suit both Python's `re` and Arrow."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
@@ -37,6 +37,9 @@ def either_way_pattern(mark: Mark) -> str:
 
 
 _NUMBER = f"(?:{number_pattern('.')}|{number_pattern(',')})"
+_MARKS: tuple[Mark, Mark] = (".", ",")
+_IN = {mark: re.compile(number_pattern(mark)) for mark in _MARKS}
+_PLAIN = {mark: re.compile(f" *[-+]?[0-9{mark}]+(?:[eE][-+]?[0-9]+)? *") for mark in _MARKS}
 _QUANTITY = re.compile(
     rf"[-(]?(?P<before>[{CURRENCIES}])\s?{_NUMBER}\)?|{_NUMBER}\s?(?P<after>[{CURRENCIES}]|{UNIT})?"
 )
@@ -58,6 +61,26 @@ def unit_of(cell: str) -> str | None:
     """Give what stands beside a number ("" for nothing), or None if the cell is no number."""
     match = _QUANTITY.fullmatch(cell) if len(cell) <= _LONGEST_VALUE else None
     return match and (match["before"] or match["after"] or "")
+
+
+def proven_marks(cells: Iterable[str]) -> set[Mark]:
+    """Give the marks that some cell shows to be decimal: 1.5 does, and 1.234 does not."""
+    written = {cell.strip() for cell in cells if len(cell) <= _LONGEST_VALUE}
+    return {
+        mark
+        for mark, other in (_MARKS, _MARKS[::-1])
+        if any(
+            _IN[mark].fullmatch(cell) and not _IN[other].fullmatch(cell)
+            for cell in written
+            if mark in cell
+        )
+    }
+
+
+def is_plain(cells: Iterable[str], decimal: Mark, missing: Collection[str]) -> bool:
+    """Whether the cells, gaps aside, are numbers as programs write them."""
+    numbers = set(cells) - {*MISSING, *missing}
+    return bool(numbers) and all(map(_PLAIN[decimal].fullmatch, numbers))
 
 
 def is_date(cell: str) -> bool:

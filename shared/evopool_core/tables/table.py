@@ -126,14 +126,16 @@ class Table:
         return f"the columns are {quoted(self.names)}"
 
 
+def is_within_limits(rows: int, columns: int) -> bool:
+    return rows <= MAX_ROWS and columns <= MAX_COLUMNS and rows * columns <= MAX_CELLS
+
+
 def check_shape(rows: int, columns: int) -> None:
-    for count, limit, noun in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise InputError(f"the table has {count:,} {noun}, and the limit is {limit:,}")
+    if not is_within_limits(rows, columns):
+        raise InputError(
+            f"the table has {counted(rows, 'row')} of {counted(columns, 'column')}, and the limits "
+            f"are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+        )
 
 
 def fold(text: str) -> str:

@@ -1,0 +1,75 @@
+"""Has libraries find a text file's encoding and dialect."""
+
+import codecs
+import math
+
+import charset_normalizer
+
+from evopool_core.errors import InputError
+
+HEAD_LINES = 300  # the header must be among these
+HEAD_BYTES = 2**20
+DIALECT_CHARACTERS = 6000
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is taken
+_ONE_COLUMN = "\x1f"  # a delimiter that no file has
+_NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
+
+
+def decode(content: bytes, delimiter: str | None) -> tuple[bytes, str, str]:
+    """Give the text in UTF-8, its delimiter and its quote. Runs of spaces become one delimiter."""
+    text = _as_utf8(content)
+    detected, quote = _dialect(text)
+    delimiter = _NAMED_DELIMITERS.get(delimiter or detected, delimiter or detected)
+    return _squeezed(text) if delimiter == " " else text, delimiter, quote
+
+
+def _as_utf8(content: bytes) -> bytes:
+    end = len(content) + -len(content) % HEAD_BYTES
+    while end and content[end - HEAD_BYTES : end].isascii():  # such blocks decide nothing
+        end -= HEAD_BYTES
+    # The library scores readings by their likeness to prose, which says little of a table.
+    readings = charset_normalizer.from_bytes(
+        content[:end], cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is not None and text.encoding != "utf_8":
+        content = content.decode(text.encoding, "replace").encode()
+    if text is None or b"\0" in content:
+        raise InputError(
+            "the file is damaged, or is not text (UTF-8, UTF-16 with a byte-order mark, "
+            "Windows-1252), a workbook or Parquet"
+        )
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def head_lines(text: bytes) -> list[bytes]:
+    lines = text[:HEAD_BYTES].splitlines(keepends=True)
+    if len(text) > HEAD_BYTES and len(lines) > 1:
+        lines.pop()  # it was cut off
+    return lines[:HEAD_LINES]
+
+
+def _dialect(text: bytes) -> tuple[str, str]:
+    import clevercsv
+
+    lines = _squeezed(b"".join(head_lines(text)), blanks=b" ").decode(errors="ignore").splitlines()
+    sample: list[str] = []
+    size = 0
+    for line in reversed(lines):  # from the bottom, away from any title
+        if line and not line.startswith("#") and (size < DIALECT_CHARACTERS or len(sample) < 3):
+            sample.append(line[:DIALECT_CHARACTERS])
+            size += len(line)
+    dialect = clevercsv.Detector().detect("\n".join(reversed(sample)), delimiters=list(",;\t| "))
+    if dialect is None:
+        return ",", '"'
+    return dialect.delimiter or "", "'" if dialect.quotechar == "'" else '"'
+
+
+def _squeezed(text: bytes, blanks: bytes = b" \t") -> bytes:
+    """Make each run of blanks one space, and take it off the ends of lines."""
+    text = text.translate(bytes.maketrans(blanks, b" " * len(blanks)))
+    while b"  " in text:
+        text = text.replace(b"  ", b" ")
+    for end in (b"\n", b"\r"):
+        text = text.replace(b" " + end, end).replace(end + b" ", end)
+    return text.strip(b" ")
