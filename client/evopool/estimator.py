@@ -46,6 +46,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     species : how many the pool has. By default this grows with the budget.
     n_jobs : threads; by default all cores. With an executor, how many workers it has.
     executor : a `concurrent.futures.Executor` to do the work, such as Dask's.
+    url : an evopool store to run the fit on. $EVOPOOL_TOKEN carries its token.
     random_state : an integer gives the same formula for any `n_jobs`, unless `seconds` is set.
     warm_start : a further `fit` on the same data goes on from the last, with the budget anew.
     verbose : show the progress and the front on standard error.
@@ -70,6 +71,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         species: int | None = None,
         n_jobs: int | None = None,
         executor: Executor | None = None,
+        url: str | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         warm_start: bool = False,
         verbose: bool = False,
@@ -83,6 +85,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.species = species
         self.n_jobs = n_jobs
         self.executor = executor
+        self.url = url
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
@@ -157,17 +160,22 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _search(
         self, dataset: Dataset, request: FitRequest, seconds_used: float, earlier: Checkpoint | None
     ) -> tuple[Model, bytes | None]:
-        from evopool.search import LocalSearch
-
+        jobs, tell = self._jobs(), say if self.verbose else lambda _: None
         if self.executor is not None and not hasattr(self.executor, "submit"):
             raise TypeError("executor must be a concurrent.futures.Executor")
-        search = LocalSearch(dataset, request, self._jobs(), seconds_used, earlier)
-        if earlier:
-            search.add_budget()
+        if self.url and (self.executor is not None or self.warm_start):
+            raise InputError("executor and warm_start are for local fits, so they exclude url")
         with ProgressDisplay() if self.verbose else nullcontext() as display:
-            model = search.run(
-                say if self.verbose else lambda _: None, display, None, self.executor
-            )
+            if self.url:
+                from evopool.remote import fit_remotely
+
+                return fit_remotely(self.url, dataset, request, display), None
+            from evopool.search import LocalSearch
+
+            search = LocalSearch(dataset, request, jobs, seconds_used, earlier)
+            if earlier:
+                search.add_budget()
+            model = search.run(tell, display, executor=self.executor)
         return model, search.checkpoint().to_bytes()
 
     def _adopt(self, model: Model, checkpoint: bytes | None) -> None:

@@ -83,6 +83,11 @@ def _add_fit(subcommands: Subcommands) -> None:
         "--checkpoint", type=Path, metavar="FILE", help="keep the run here, and resume it from here"
     )
 
+    add = fit.add_argument_group("on a cluster").add_argument
+    add("--url", help="the store that runs it (default: $EVOPOOL_URL, or else this machine)")
+    add("--name", help="a name for the run")
+    add("--detach", action="store_true", help="print the run's id, and return at once")
+
 
 def _add_predict(subcommands: Subcommands) -> None:
     about = "apply a saved model to a table, and write the predictions as CSV"

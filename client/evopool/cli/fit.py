@@ -4,8 +4,10 @@ import csv
 import time
 from argparse import Namespace
 
+from evopool.cli.cluster_commands import cluster_url
 from evopool.cli.files import check_writable, read_bytes
 from evopool.display import ProgressDisplay, print_result, say, summary_text
+from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import CheckpointFile
 from evopool_core.regression.dataset import Dataset, TableOptions, read_dataset
@@ -13,15 +15,33 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
 
 
-def fit(arguments: Namespace) -> None:
+def fit(arguments: Namespace) -> int:
     request, options = fit_request(arguments), table_options(arguments)
+    url = cluster_url(arguments.url)
+    _check_venue(url, arguments)
     check_writable(arguments.out, arguments.data, arguments.checkpoint)
     check_writable(arguments.checkpoint, arguments.data)
     started = time.monotonic()
     dataset = read_dataset(read_bytes(arguments.data), options)
     seconds_used = time.monotonic() - started
     say(summary_text(dataset.summary))
+    if url:
+        from evopool.cli.cluster import fit_on_cluster
+
+        return fit_on_cluster(url, dataset, request, arguments)
     deliver(_search(dataset, request, seconds_used, arguments), arguments)
+    return 0
+
+
+def _check_venue(url: str | None, arguments: Namespace) -> None:
+    if not url and (arguments.name or arguments.detach):
+        raise InputError("--name and --detach are for runs on a cluster: add --url")
+    if url and arguments.checkpoint:
+        raise InputError("--checkpoint is for local runs: a cluster keeps its runs itself")
+    if arguments.detach and arguments.out:
+        raise InputError("--detach returns before there is a model: use `evopool result --out`")
+    if url and arguments.jobs:
+        say("--jobs has no effect on a cluster, where all of its workers take part.")
 
 
 def _search(
