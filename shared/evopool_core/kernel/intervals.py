@@ -1,0 +1,88 @@
+"""Bounds a tree over the box that its columns span, to find poles between the rows."""
+
+import math
+from collections.abc import Iterable
+from itertools import cycle, islice
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from evopool_core.formula.bounds import image
+from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.kernel import elementary
+from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.emitting import Integer, Real, each_function, emitted
+from evopool_core.kernel.lanes import FLOAT, INTEGER, Lanes, broadcast
+from evopool_core.kernel.machine import HIGH, LOW, Machine, cell
+from evopool_core.kernel.opcodes import COLUMN, CONSTANT, TAKES_MAGNITUDE
+from evopool_core.kernel.trees import Tree, first_operand
+
+UNBOUNDED = -1
+_WIDTH = 16
+
+
+class _Probes:
+    """The maths namespace for `image`, with one of its probe points in each lane."""
+
+    def __init__(self, builder: Any) -> None:
+        self._builder = builder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(elementary, name)
+
+    def array(self, numbers: Iterable[float]) -> Lanes:
+        filled = list(islice(cycle(numbers), _WIDTH))
+        return Lanes(self._builder, ir.Constant(ir.VectorType(FLOAT, _WIDTH), filled))
+
+    def min(self, lanes: Lanes) -> Lanes:
+        return broadcast(self._builder, lanes.reduce("fmin"), _WIDTH)
+
+    def max(self, lanes: Lanes) -> Lanes:
+        return broadcast(self._builder, lanes.reduce("fmax"), _WIDTH)
+
+    def sum(self, lanes: Lanes) -> Lanes:
+        return broadcast(self._builder, lanes.reduce("fadd"), _WIDTH)
+
+
+@emitted(types.UniTuple(types.float64, 2))
+def _image(
+    builder: Any,
+    opcode: Integer,
+    left_low: Real,
+    left_high: Real,
+    right_low: Real,
+    right_high: Real,
+) -> Any:
+    ends = [broadcast(builder, end, _WIDTH) for end in (left_low, left_high, right_low, right_high)]
+    intervals = [(ends[0], ends[1]), (ends[2], ends[3])]
+    results = [cgutils.alloca_once(builder, FLOAT, zfill=True) for _ in range(2)]
+    for function in each_function(builder, opcode):
+        probes, arguments = _Probes(builder), intervals[: function.arity]
+        if function.takes_magnitude:
+            arguments[0] = image(probes, FUNCTIONS["abs"], arguments[0])
+        bounds = image(probes, function, *arguments)
+        for bound, result in zip(bounds, results, strict=True):
+            builder.store(builder.extract_element(bound.vector, INTEGER(0)), result)
+    return [builder.fpext(builder.load(result), ir.DoubleType()) for result in results]
+
+
+@compiled
+def bound_tree(machine: Machine, tree: Tree) -> int:
+    """Leave each node's bounds in its slot. Give how many `abs` it prints with, or UNBOUNDED."""
+    magnitudes = 0
+    for index in range(tree.count):
+        node = tree.nodes[index]
+        low = high = 1.0
+        if node.opcode == COLUMN:
+            low, high = cell(machine, node.column, LOW), cell(machine, node.column, HIGH)
+        elif node.opcode != CONSTANT:
+            left, right = machine.slots[first_operand(tree, index)], machine.slots[index - 1]
+            low, high = _image(node.opcode, left.low, left.high, right.low, right.high)
+            magnitudes += TAKES_MAGNITUDE[node.opcode] and left.low < 0 < left.high
+        low, high = low * node.weight, high * node.weight
+        if not abs(low) + abs(high) < math.inf:
+            return UNBOUNDED
+        machine.slots[index].low, machine.slots[index].high = min(low, high), max(low, high)
+    return magnitudes

@@ -1,0 +1,151 @@
+"""The vector loops. Each runs down `rows` rows, a multiple of `ROW_MULTIPLE`, of float32 columns.
+
+Columns are given by address, so that an operand can lie in the data or in scratch memory.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+
+from evopool_core.formula.functions import Function
+from evopool_core.kernel import elementary
+from evopool_core.kernel.emitting import Address, Integer, Real, each_function, emitted
+from evopool_core.kernel.lanes import FLOAT, Lanes, Position, broadcast, for_rows
+
+REGISTER_WIDTH = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+ROW_MULTIPLE = 32
+TILE_HEIGHT, TILE_WIDTH = 3, 4  # 12 sums and their operands just fill AVX2's 16 registers
+
+
+def _arguments(
+    at: Position, function: Function, operands: Iterable[tuple[Address, Real]]
+) -> list[Lanes]:
+    used = list(operands)[: function.arity]
+    return [at.load(address) * broadcast(at.builder, weight, at.width) for address, weight in used]
+
+
+def _with_magnitude(function: Function, arguments: list[Lanes]) -> list[Lanes]:
+    return [elementary.abs(arguments[0]), *arguments[1:]] if function.takes_magnitude else arguments
+
+
+@emitted()
+def apply_function(
+    builder: Any,
+    opcode: Integer,
+    out: Address,
+    left: Address,
+    left_weight: Real,
+    right: Address,
+    right_weight: Real,
+    rows: Integer,
+) -> None:
+    """Write a function of the weighted operands. One of one argument ignores `right`."""
+    for function in each_function(builder, opcode):
+
+        def body(at: Position, function: Function = function) -> None:
+            arguments = _arguments(at, function, [(left, left_weight), (right, right_weight)])
+            at.store(out, function.value(elementary, *_with_magnitude(function, arguments)))
+
+        for_rows(builder, rows, ROW_MULTIPLE, body)
+
+
+@emitted()
+def pass_adjoint_down(
+    builder: Any,
+    opcode: Integer,
+    adjoint: Address,
+    value: Address,
+    weight: Real,
+    left: Address,
+    left_weight: Real,
+    left_adjoint: Address,
+    right: Address,
+    right_weight: Real,
+    right_adjoint: Address,
+    rows: Integer,
+) -> None:
+    """Apply the chain rule at one node: from its adjoint, write its operands' adjoints."""
+    for function in each_function(builder, opcode):
+
+        def body(at: Position, function: Function = function) -> None:
+            arguments = _arguments(at, function, [(left, left_weight), (right, right_weight)])
+            seen = _with_magnitude(function, arguments)
+            slopes = list(function.slopes(elementary, *seen, at.load(value)))
+            if function.takes_magnitude:
+                # At zero there is no slope, and a column with zeros should not stop a fit.
+                slopes[0] = slopes[0] * elementary.copysign(1, arguments[0])
+                slopes = [elementary.where(seen[0] > 0, slope, 0) for slope in slopes]
+            incoming = at.load(adjoint) * broadcast(builder, weight, at.width)
+            for address, slope in zip((left_adjoint, right_adjoint), slopes, strict=False):
+                at.store(address, incoming * slope)
+
+        for_rows(builder, rows, 2 * REGISTER_WIDTH, body)
+
+
+@emitted()
+def multiply(
+    builder: Any, out: Address, left: Address, right: Address, factor: Real, rows: Integer
+) -> None:
+    def body(at: Position) -> None:
+        at.store(out, at.load(left) * at.load(right) * broadcast(builder, factor, at.width))
+
+    for_rows(builder, rows, ROW_MULTIPLE, body)
+
+
+@emitted(types.float64)
+def write_residuals(
+    builder: Any,
+    out: Address,
+    target: Address,
+    mask: Address,
+    value: Address,
+    slope: Real,
+    offset: Real,
+    rows: Integer,
+) -> Any:
+    """Write mask * (target - slope*value - offset), and give the sum of its squares."""
+
+    def body(at: Position) -> list[Lanes]:
+        line = at.load(value) * broadcast(builder, slope, at.width)
+        residual = at.load(mask) * (at.load(target) - (line + broadcast(builder, offset, at.width)))
+        at.store(out, residual)
+        return [residual * residual]
+
+    return for_rows(builder, rows, ROW_MULTIPLE, body)[0]
+
+
+@emitted(types.float64)
+def sum_of_squares(builder: Any, column: Address, rows: Integer) -> Any:
+    return for_rows(builder, rows, ROW_MULTIPLE, lambda at: [at.load(column) * at.load(column)])[0]
+
+
+@emitted(types.UniTuple(types.float64, TILE_HEIGHT * TILE_WIDTH))
+def dot_tile(builder: Any, left: Address, right: Address, stride: Integer, rows: Integer) -> Any:
+    """Give the dot products of 3 columns from `left` with 4 from `right`, row by row."""
+
+    def body(at: Position) -> list[Lanes]:
+        def columns(first: Address, count: int) -> list[Lanes]:
+            offsets = (builder.mul(stride, stride.type(k)) for k in range(count))
+            return [at.load(builder.add(first, offset)) for offset in offsets]
+
+        rights = columns(right, TILE_WIDTH)
+        return [one * other for one in columns(left, TILE_HEIGHT) for other in rights]
+
+    return for_rows(builder, rows, REGISTER_WIDTH, body)
+
+
+@emitted(types.float64)
+def read_float(builder: Any, address: Address) -> Any:
+    return builder.fpext(
+        builder.load(builder.inttoptr(address, FLOAT.as_pointer())), ir.DoubleType()
+    )
+
+
+@emitted(types.boolean)
+def read_flag(builder: Any, address: Address) -> Any:
+    """Read a byte that another thread may write."""
+    byte = ir.IntType(8)
+    flag = builder.load_atomic(builder.inttoptr(address, byte.as_pointer()), "monotonic", 1)
+    return builder.icmp_unsigned("!=", flag, byte(0))

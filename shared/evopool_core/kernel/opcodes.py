@@ -1,0 +1,19 @@
+"""Numbers for the kinds of node, and the function table in a form that compiled code can read."""
+
+import numpy as np
+
+from evopool_core.formula.functions import FUNCTIONS, Scaling
+
+CONSTANT, COLUMN, FIRST_FUNCTION = 0, 1, 2
+OPCODES = {name: opcode for opcode, name in enumerate(FUNCTIONS, FIRST_FUNCTION)}
+FUNCTION_OF = {OPCODES[name]: function for name, function in FUNCTIONS.items()}
+
+ADD, SUBTRACT, MULTIPLY, DIVIDE = (OPCODES[name] for name in "+-*/")
+POWER, SQUARE, EXP, LOG = (OPCODES[name] for name in ("pow", "square", "exp", "log"))
+
+SCALES_AS_SUM, SCALES_AS_PRODUCT, SCALES_AS_POWER, DOES_NOT_SCALE = map(int, Scaling)
+
+_FUNCTIONS = FUNCTIONS.values()
+ARITY = np.array([0, 0, *(function.arity for function in _FUNCTIONS)])
+SCALING = np.array([DOES_NOT_SCALE] * 2 + [int(function.scaling) for function in _FUNCTIONS])
+TAKES_MAGNITUDE = np.array([False, False, *(function.takes_magnitude for function in _FUNCTIONS)])

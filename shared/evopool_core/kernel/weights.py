@@ -1,0 +1,81 @@
+"""Which of a tree's weights matter, and so how long the tree is when printed.
+
+In `(a*x) * (b*y)` one weight does the work of all three. The scale of each subtree is therefore
+carried by one of its nodes, or by none where a weight elsewhere already covers it.
+"""
+
+from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.machine import EXTRA_SIZE, Machine, cell
+from evopool_core.kernel.opcodes import (
+    COLUMN,
+    CONSTANT,
+    EXP,
+    LOG,
+    MULTIPLY,
+    POWER,
+    SCALES_AS_POWER,
+    SCALES_AS_PRODUCT,
+    SCALES_AS_SUM,
+    SCALING,
+    SQUARE,
+)
+from evopool_core.kernel.trees import NOWHERE, Tree, first_operand
+
+# A weight's role. Predictions are linear in all the LINEAR weights together.
+REDUNDANT, NONLINEAR, LINEAR = range(3)
+WEIGHT_SIZE = OFFSET_SIZE = 2  # a number and its operator
+
+
+@compiled
+def assign_roles(machine: Machine, tree: Tree) -> None:
+    """Set each node's `role` and `vanishing`, and the tree's size but for any `abs`."""
+    root = tree.nodes[tree.count - 1]
+    root.role, root.vanishing = LINEAR, NOWHERE
+    size = tree.count + OFFSET_SIZE
+    for index in range(tree.count - 1, -1, -1):
+        node = tree.nodes[index]
+        if node.opcode == COLUMN:
+            size += int(cell(machine, node.column, EXTRA_SIZE))
+        elif node.opcode != CONSTANT:
+            _hand_down(tree, index)
+        if node.role != REDUNDANT and node.opcode != CONSTANT:
+            size += WEIGHT_SIZE
+        size += node.opcode == SQUARE  # it prints with its exponent
+    tree.size = size
+
+
+@compiled
+def is_term(tree: Tree, index: int) -> bool:
+    """Tell whether there are only sums above a node."""
+    parent = tree.nodes[index].parent
+    while parent != NOWHERE and SCALING[tree.nodes[parent].opcode] == SCALES_AS_SUM:
+        parent = tree.nodes[parent].parent
+    return parent == NOWHERE
+
+
+@compiled
+def _hand_down(tree: Tree, index: int) -> None:
+    node, first = tree.nodes[index], first_operand(tree, index)
+    left, right = tree.nodes[first], tree.nodes[index - 1]
+    scaling = SCALING[node.opcode]
+    left.vanishing = right.vanishing = NOWHERE
+    if scaling == SCALES_AS_SUM:
+        left.role, right.role = node.role, max(node.role, NONLINEAR)
+        left.vanishing, right.vanishing = first, index - 1
+        node.role = REDUNDANT
+    elif scaling == SCALES_AS_PRODUCT:
+        # A sum is the better carrier: all its terms can then be solved for exactly.
+        if node.opcode == MULTIPLY and SCALING[right.opcode] == SCALES_AS_SUM:
+            left, right = right, left
+        left.role, left.vanishing, right.role = node.role, node.vanishing, REDUNDANT
+        node.role = REDUNDANT
+    else:
+        # The offset covers a factor inside a logarithm that is a term of the whole formula.
+        covered = scaling == SCALES_AS_POWER or (node.opcode == LOG and is_term(tree, index))
+        left.role = REDUNDANT if covered else NONLINEAR
+        if node.opcode == POWER:
+            right.role = NONLINEAR
+        if (node.opcode == POWER or node.opcode == EXP) and node.parent != NOWHERE:
+            # With an exponent of zero this is a factor of one.
+            if tree.nodes[node.parent].opcode == MULTIPLY:
+                right.vanishing = index

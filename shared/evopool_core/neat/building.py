@@ -1,0 +1,123 @@
+"""Random trees, and random parts of trees. All append to a tree that the caller then links."""
+
+from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.machine import SPREAD, cell
+from evopool_core.kernel.opcodes import (
+    ADD,
+    ARITY,
+    COLUMN,
+    CONSTANT,
+    DIVIDE,
+    DOES_NOT_SCALE,
+    FIRST_FUNCTION,
+    LOG,
+    MULTIPLY,
+    POWER,
+    SCALING,
+)
+from evopool_core.kernel.trees import NOWHERE, Tree, append_node, append_subtree
+from evopool_core.neat.randomness import below, chance, random_factor, random_sign, uniform
+from evopool_core.neat.state import Search
+
+ANY_OPERANDS = 0
+LARGEST_BORROWED_FEATURE = 9
+
+
+@compiled
+def operand_count(opcode: int) -> int:
+    """A power has one: its exponent is a fitted number, which variation never replaces."""
+    return 1 if opcode == POWER else int(ARITY[opcode])
+
+
+@compiled
+def random_function(search: Search, operands: int) -> int:
+    """Draw an allowed function with so many operands, or give NOWHERE if there is none."""
+    count = 0
+    for opcode in range(FIRST_FUNCTION, len(ARITY)):
+        if search.rules.allowed[opcode] and operands in (ANY_OPERANDS, operand_count(opcode)):
+            search.choices[count] = opcode
+            count += 1
+    return search.choices[below(search, count)] if count else NOWHERE
+
+
+@compiled
+def random_site(search: Search, tree: Tree) -> int:
+    """Draw any node but an exponent."""
+    site = below(search, tree.count)
+    is_exponent = site + 1 < tree.count and tree.nodes[site + 1].opcode == POWER
+    return site + is_exponent
+
+
+@compiled
+def append_column(search: Search, tree: Tree) -> None:
+    append_node(tree, COLUMN, 1.0, below(search, search.machine.columns))
+
+
+@compiled
+def append_function(search: Search, tree: Tree, opcode: int) -> None:
+    """Apply a function to the operands that `tree` ends with."""
+    if opcode == POWER:
+        append_node(tree, CONSTANT, random_sign(search) * random_factor(search, 1.5), 0)
+    if opcode != NOWHERE:
+        append_node(tree, opcode, 1.0, 0)
+
+
+@compiled
+def append_random_tree(search: Search, tree: Tree, levels: int, full: bool) -> None:
+    """Koza's full method, or his grow method with even odds of a leaf below the root."""
+    # Functions that wait for their operands, with how many are missing folded into the entry.
+    waiting, height = search.pending, 0
+    while True:
+        if height + 1 < levels and (full or height == 0 or chance(search, 0.5)):
+            opcode = random_function(search, ANY_OPERANDS)
+            waiting[2 * height], waiting[2 * height + 1] = opcode, operand_count(opcode)
+            height += 1
+            continue
+        append_column(search, tree)
+        while height > 0 and waiting[2 * height - 1] == 1:
+            height -= 1
+            append_function(search, tree, waiting[2 * height])
+        if height == 0:
+            return
+        waiting[2 * height - 1] -= 1
+
+
+@compiled
+def append_feature(search: Search, tree: Tree, donor: Tree) -> None:
+    """Append a small expression that may be worth adding to a formula, or multiplying into it."""
+    allowed, tuning = search.rules.allowed, search.rules.tuning
+    borrowed = random_site(search, donor)
+    node = donor.nodes[borrowed]
+    if chance(search, tuning[1]) and node.span <= LARGEST_BORROWED_FEATURE:
+        append_subtree(tree, donor, borrowed)
+        if node.span == 1:
+            tree.nodes[tree.count - 1].weight = 1.0
+    else:
+        append_column(search, tree)
+    kind = uniform(search)
+    if kind < tuning[2]:
+        _append_bend(search, tree, random_function(search, 1))
+    elif kind < tuning[2] + tuning[3] and allowed[LOG]:
+        append_function(search, tree, LOG)
+    if chance(search, tuning[4]):
+        opcode = MULTIPLY if chance(search, 0.7) else DIVIDE
+        if allowed[opcode]:
+            append_column(search, tree)
+            append_function(search, tree, opcode)
+
+
+@compiled
+def _append_bend(search: Search, tree: Tree, opcode: int) -> None:
+    """Apply a function, first moving a bare column to where the function has something to show."""
+    if opcode == NOWHERE:
+        return
+    machine, operand = search.machine, tree.nodes[tree.count - 1]
+    if SCALING[opcode] == DOES_NOT_SCALE:
+        operand.weight *= random_sign(search) * random_factor(search, search.rules.tuning[5])
+    if operand.opcode == COLUMN:
+        operand.weight /= cell(machine, operand.column, SPREAD)
+        if search.rules.allowed[ADD] and chance(search, search.rules.tuning[6]):
+            centre = cell(machine, operand.column, below(search, machine.rows))
+            append_node(tree, CONSTANT, -operand.weight * centre, 0)
+            append_function(search, tree, ADD)
+    append_function(search, tree, opcode)

@@ -1,0 +1,150 @@
+"""Guided growth: of many small additions, take the one that the Jacobian says will help most.
+
+Adding `gain * feature` at a node changes the predictions, to first order, by the gain times the
+node's adjoint times the feature. What that can add to a refit of all the present weights is one
+step of a Cholesky factorisation, at a small part of the cost of fitting the grown tree.
+"""
+
+from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.evaluation import (
+    KEEP_ADJOINTS,
+    KEEP_NOTHING,
+    evaluate_block,
+    load,
+    values_at,
+)
+from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
+from evopool_core.kernel.jacobian import choose_parameters, linearise_block, multiply_panel
+from evopool_core.kernel.least_squares import factorise, move_parameters, solve_lower, solve_upper
+from evopool_core.kernel.loops import ROW_MULTIPLE, multiply, sum_of_squares
+from evopool_core.kernel.machine import (
+    MAX_BLOCK_ROWS,
+    ONES,
+    PANEL,
+    afford,
+    column_at,
+    padded,
+    scratch_at,
+)
+from evopool_core.kernel.opcodes import ADD, CONSTANT, DIVIDE, EXP, LOG, MULTIPLY, POWER
+from evopool_core.kernel.trees import (
+    NOWHERE,
+    Tree,
+    append_node,
+    append_nodes,
+    append_subtree,
+    link,
+    replace_subtree,
+)
+from evopool_core.kernel.weights import NONLINEAR
+from evopool_core.neat.building import append_feature, random_site
+from evopool_core.neat.randomness import below, chance
+from evopool_core.neat.state import Candidate, Search
+
+LEAST_NOVELTY = 1e-4  # of a direction's length: less than this beyond the Jacobian's is rounding
+
+
+@compiled
+def grow(search: Search, child: Tree, donor: Tree) -> None:
+    machine = search.machine
+    rows = min(padded(machine.rows), MAX_BLOCK_ROWS)
+    start = ROW_MULTIPLE * below(search, (padded(machine.rows) - rows) // ROW_MULTIPLE + 1)
+    candidates = int(search.rules.tuning[7])
+    passes = 1 + machine.jacobian_cost + candidates
+    if not search.rules.allowed[ADD] or not afford(machine, passes * min(rows, machine.rows)):
+        return
+    choose_parameters(machine, child, NONLINEAR)
+    load(machine, child, KEEP_ADJOINTS)
+    linearise_block(machine, child, start, rows, False)
+    _write_directions(search, child, donor, start, rows)
+    first_row = machine.parameter_count + 1
+    multiply_panel(machine, first_row, first_row + candidates, rows, False)
+    if not factorise(machine, search.rules.tuning[8]):
+        return
+    best, gain = _best_candidate(search, rows)
+    if best != NOWHERE:
+        # The present weights make way for the newcomer.
+        solve_upper(machine, first_row + best)
+        move_parameters(machine, child, -gain * search.rules.tuning[9])
+        _attach(search, child, search.candidates[best], gain)
+
+
+@compiled
+def _write_directions(search: Search, child: Tree, donor: Tree, start: int, rows: int) -> None:
+    """Draw the candidates, and put the change that each would make in the panel."""
+    machine, allowed, tuning = search.machine, search.rules.allowed, search.rules.tuning
+    first_column = PANEL + machine.parameter_count + 1
+    candidates = int(search.rules.tuning[7])
+    for number in range(candidates):
+        candidate = search.candidates[number]
+        site = child.count - 1 if chance(search, tuning[10]) else random_site(search, child)
+        candidate.site, candidate.is_factor = (
+            site,
+            allowed[MULTIPLY] > 0 and chance(search, tuning[11]),
+        )
+        values, weight = column_at(machine, ONES, 0), 1.0
+        if candidate.is_factor:
+            values, weight = values_at(machine, site, start), child.nodes[site].weight
+        direction = scratch_at(machine, first_column + number)
+        multiply(direction, machine.slots[site].adjoint_at, values, weight, rows)
+    # Only now may the features take the machine over from the child.
+    for number in range(candidates):
+        feature = search.candidates[number].feature
+        feature.count = 0
+        if not search.candidates[number].is_factor and chance(search, tuning[12]):
+            append_node(feature, CONSTANT, 1.0, 0)
+        else:
+            append_feature(search, feature, donor if chance(search, 0.5) else child)
+        link(feature)
+        load(machine, feature, KEEP_NOTHING)
+        values = evaluate_block(machine, feature, start, rows)
+        direction = scratch_at(machine, first_column + number)
+        multiply(direction, direction, values, feature.nodes[feature.count - 1].weight, rows)
+
+
+@compiled
+def _best_candidate(search: Search, rows: int) -> tuple[int, float]:
+    """Give the candidate that removes most error for its size, and its best gain."""
+    machine, count = search.machine, search.machine.parameter_count
+    solve_lower(machine, count, count)
+    best, best_worth, best_gain = NOWHERE, 0.0, 0.0
+    for number in range(int(search.rules.tuning[7])):
+        row, candidate = count + 1 + number, search.candidates[number]
+        length = sum_of_squares(scratch_at(machine, PANEL + row), rows)
+        novelty = length - solve_lower(machine, row, count)
+        agreement = machine.normal[row][count]
+        for parameter in range(count):
+            agreement -= machine.factor[row][parameter] * machine.factor[count][parameter]
+        worth = (
+            agreement**2
+            / novelty
+            / (candidate.feature.count + search.rules.tuning[13] + candidate.is_factor)
+        )
+        if novelty > LEAST_NOVELTY * length and worth > best_worth:
+            if not search.rules.reject_poles or bound_tree(machine, candidate.feature) != UNBOUNDED:
+                best, best_worth, best_gain = number, worth, agreement / novelty
+    return best, best_gain
+
+
+@compiled
+def _attach(search: Search, child: Tree, candidate: Candidate, gain: float) -> None:
+    """A factor takes one of the forms that are 1 + gain*feature to first order."""
+    piece, feature, allowed = search.piece, candidate.feature, search.rules.allowed
+    piece.count = 0
+    append_subtree(piece, child, candidate.site)
+    append_nodes(piece, feature, 0, feature.count)
+    top = piece.nodes[piece.count - 1]
+    top.weight *= gain
+    joint = MULTIPLY if candidate.is_factor else ADD
+    if joint == MULTIPLY and top.opcode == LOG and allowed[POWER]:
+        top.opcode = CONSTANT  # exp(gain*log(x)) is x**gain
+        append_node(piece, POWER, 1.0, 0)
+    elif joint == MULTIPLY and allowed[EXP] and chance(search, search.rules.tuning[14]):
+        append_node(piece, EXP, 1.0, 0)
+    elif joint == MULTIPLY:
+        if allowed[DIVIDE] and chance(search, 0.3):
+            joint, top.weight = DIVIDE, -top.weight
+        append_node(piece, CONSTANT, 1.0, 0)
+        append_node(piece, ADD, 1.0, 0)
+    append_node(piece, joint, 1.0, 0)
+    replace_subtree(child, candidate.site, piece)

@@ -1,0 +1,65 @@
+"""One task: take in arrivals, run some generations, and choose who emigrates."""
+
+import math
+
+from evopool_core.kernel.compiling import compiled, entry_point
+from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, link
+from evopool_core.kernel.weights import assign_roles
+from evopool_core.neat.generation import fill_population, keep_the_best, run_generation
+from evopool_core.neat.local_search import improve
+from evopool_core.neat.scoring import score
+from evopool_core.neat.sharing import WORST_FITNESS
+from evopool_core.neat.speciation import distance
+from evopool_core.neat.state import Search
+
+EMIGRATING_SHARE = 0.1
+BREEDING_WORK = 20_000  # for each member in a generation, besides evaluating
+
+
+@entry_point
+def run_task(searches: list[Search], trees: list[Tree]) -> None:
+    """On entry `trees` holds the members, then the arrivals. On return `order` lists the members."""
+    search = searches[0]
+    machine = search.machine
+    _take_in(search, trees)
+    search.wanted_fitness = WORST_FITNESS
+    fill_population(search, trees)
+    keep_the_best(search, trees, search.rules.population_size + search.arrival_count)
+    while machine.work < search.work_wanted and machine.rows_spent < search.rows_wanted:
+        run_generation(search, trees)
+        machine.work += BREEDING_WORK * search.member_count
+        if machine.exhausted:
+            break
+    _choose_emigrants(search, trees)
+
+
+@compiled
+def _take_in(search: Search, trees: list[Tree]) -> None:
+    for index in range(len(trees)):
+        search.order[index] = index
+    for mate in range(search.mate_count):
+        link(search.mates[mate])
+    for index in range(search.member_count + search.arrival_count):
+        tree = trees[index]
+        size, tree.dropped = tree.size, False
+        link(tree)
+        if tree.error != UNSCORED:
+            assign_roles(search.machine, tree)
+            tree.size = size
+        else:
+            score(search, tree)
+            # Weights that were fitted to fewer rows would lose to any fresh offspring.
+            if search.rules.fit_offspring and 0 <= tree.error < math.inf:
+                improve(search, tree)
+
+
+@compiled
+def _choose_emigrants(search: Search, trees: list[Tree]) -> None:
+    """For each foreign mate, the best member that is nearer to it than to our own best."""
+    representative = trees[search.order[0]]
+    for mate in range(search.mate_count):
+        search.emigrants[mate] = NOWHERE
+        for place in range(int(EMIGRATING_SHARE * search.member_count), 0, -1):
+            tree = trees[search.order[place]]
+            if distance(search, tree, search.mates[mate]) < distance(search, tree, representative):
+                search.emigrants[mate] = place

@@ -1,0 +1,104 @@
+"""The `evolve` step: unpacks a task into the compiled search's records, and packs what it leaves."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+from numpy.typing import NDArray
+
+from evopool_core.kernel.compiling import load_or_compile
+from evopool_core.kernel.machine import attach, lay_out_table, new_scratch
+from evopool_core.kernel.records import layout
+from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree
+from evopool_core.neat.state import FRONT_SIZES, Search
+from evopool_core.neat.task import run_task
+from evopool_core.pool.tasks import Result, StopFlag, Task
+from evopool_core.regression.forest import pack, unpack
+from evopool_core.regression.sample import SearchData
+from evopool_core.regression.species import Assignment, Harvest
+
+
+def compile_search(on_compile: Callable[[], None] = lambda: None) -> None:
+    """Load the compiled search. If it has to be compiled first, call `on_compile` before that."""
+    load_or_compile(run_task, on_compile)
+
+
+class _Workspace(threading.local):
+    """Memory that a thread reuses. Most is never touched, and no task reads what another left."""
+
+    def __init__(self) -> None:
+        self.searches = np.zeros(1, layout(Search))
+        self.scratch = new_scratch()
+        self._trees = np.zeros(0, layout(Tree))
+
+    def trees(self, count: int) -> NDArray[Any]:
+        if count > len(self._trees):
+            self._trees = np.zeros(count, layout(Tree))
+        return self._trees[:count]
+
+
+_workspace = _Workspace()
+
+
+class RegressionEvolver:
+    def __init__(self, data: bytes) -> None:
+        sample = msgpack.decode(data, type=SearchData)
+        target = np.frombuffer(sample.target, "<f4")
+        inputs = np.frombuffer(sample.inputs, "<f4").reshape(-1, len(target))
+        facts = np.frombuffer(sample.facts, "<f4").reshape(len(inputs), 4)
+        self._table = lay_out_table(inputs, target, facts)
+        self._shape, self._table_rows = inputs.shape, sample.table_rows
+
+    def evolve(self, task: Task, stop: StopFlag) -> Result:
+        compile_search()
+        assignment = msgpack.decode(task.payload, type=Assignment)
+        if assignment.columns != self._shape[0] or assignment.rows > self._shape[1]:
+            raise ValueError("the task is for other data")
+        search, trees = _workspace.searches[0], _workspace.trees(assignment.most_trees)
+        machine = search["machine"]
+        attach(machine, self._table, _workspace.scratch)
+        machine["rows"], machine["jacobian_cost"] = assignment.rows, assignment.jacobian_cost
+        machine["rows_spent"], machine["rows_allowed"] = 0, task.allowance * self._table_rows
+        machine["stop_at"], machine["exhausted"] = stop.cell.ctypes.data, False
+        machine["work"] = 0
+        _set_rules(search, assignment)
+        _set_trees(search, trees, assignment)
+
+        run_task(_workspace.searches, trees)
+
+        harvest = Harvest(
+            work=int(machine["work"]),
+            members=pack(trees, search["order"][: search["member_count"]]),
+            front=pack(search["front"], np.flatnonzero(search["front"]["count"])),
+            emigrants=search["emigrants"][: len(assignment.mate_homes)].tolist(),
+        )
+        spent = max(1, -(-int(machine["rows_spent"]) // self._table_rows))
+        return Result(task.number, spent, msgpack.encode(harvest))
+
+
+def _set_rules(search: Any, assignment: Assignment) -> None:
+    rules = search["rules"]
+    for name in rules.dtype.names:
+        rules[name] = assignment.rules[name]
+    search["random_state"], search["rows_wanted"] = assignment.seed, assignment.rows_wanted
+    search["work_wanted"] = assignment.work_wanted
+    errors = np.full(FRONT_SIZES, np.inf)
+    for size, error in assignment.front:
+        errors[min(size, FRONT_SIZES - 1)] = error
+    search["front_errors"] = np.minimum.accumulate(errors)
+    search["front"]["count"] = 0
+    search["front"]["species"] = NOWHERE
+
+
+def _set_trees(search: Any, trees: NDArray[Any], assignment: Assignment) -> None:
+    members, arrivals = len(assignment.species.members), len(assignment.arrivals)
+    search["member_count"], search["arrival_count"] = members, arrivals
+    search["mate_count"] = len(assignment.mates)
+    unpack(assignment.mates, search["mates"])
+    unpack(assignment.species.members, trees)
+    unpack(assignment.arrivals, trees[members:])
+    trees["species"][members : members + arrivals] = NOWHERE
+    same_rows = assignment.species.rows == assignment.rows
+    trees["error"][members if same_rows else 0 : members + arrivals] = UNSCORED

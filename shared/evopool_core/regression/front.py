@@ -1,0 +1,35 @@
+"""The best tree found at each size, over the whole run."""
+
+import math
+
+import msgspec
+
+from evopool_core.regression.forest import Forest
+
+
+class Entry(msgspec.Struct, frozen=True):
+    size: int
+    error: float
+    tree: Forest
+
+
+class Front(msgspec.Struct, frozen=True):
+    """Errors compare only on the same rows, so a larger sample starts a new front."""
+
+    rows: int = 0
+    entries: tuple[Entry, ...] = ()  # by rising size and falling error
+    earlier: tuple[Entry, ...] = ()  # the front of the sample before
+
+    def with_trees(self, trees: Forest, rows: int) -> "Front":
+        front = Front(rows, (), self.entries or self.earlier) if rows > self.rows else self
+        if not len(trees):
+            return front
+        scores = trees.heads[["size", "error"]].tolist()
+        offered = [Entry(*score, tree) for score, tree in zip(scores, trees.trees(), strict=True)]
+        kept: list[Entry] = []
+        for entry in sorted(
+            [*front.entries, *offered], key=lambda entry: (entry.size, entry.error)
+        ):
+            if 0 <= entry.error < (kept[-1].error if kept else math.inf):
+                kept.append(entry)
+        return Front(rows, tuple(kept), front.earlier)

@@ -1,0 +1,77 @@
+"""Polishes a formula in float64: drops what the data do not support, and rounds what they allow."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from evopool_core.formula.expression import Call, Expression, Number, size, walk
+from evopool_core.regression.observations import Rows
+from evopool_core.regression.refitting import (
+    ROUND_DENOMINATOR,
+    Fit,
+    is_round,
+    numbers_of,
+    refit,
+    with_numbers,
+)
+
+EXACT = 1e-10  # of the target's spread
+PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
+REFIT_STEPS = 8
+
+
+def shrink(
+    expression: Expression,
+    rows: Rows,
+    simplify: Callable[[Expression], Expression | None],
+    exact_rmse: float,
+    node_price: float,
+    attempts: int,
+) -> Fit:
+    """Round one number at a time, for as long as that shortens the description of the data."""
+
+    def description(fit: Fit) -> float:
+        fitted = sum(not is_round(value) for value in numbers_of(fit.expression))
+        return math.log(max(fit.rmse, exact_rmse)) + node_price * (size(fit.expression) + fitted)
+
+    best = refit(expression, rows, REFIT_STEPS)
+    proposals = _roundings(best, exact_rmse)
+    for _ in range(attempts):
+        proposal = next(proposals, None)
+        if proposal is None:
+            break
+        if simplified := simplify(proposal):
+            fit = refit(simplified, rows, REFIT_STEPS)
+            if description(fit) < description(best):
+                best, proposals = fit, _roundings(fit, exact_rmse)
+    return best
+
+
+def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
+    """Yield the formula with one number rounded, the most plausible first.
+
+    Under noise only exponents are rounded, and numbers that then vanish from the formula: any
+    other is a measurement, and its estimate is what the user wants.
+    """
+    numbers, is_exact = numbers_of(fit.expression), fit.rmse <= exact_rmse
+    exponents = {
+        id(node.arguments[1])
+        for node in walk(fit.expression)
+        if isinstance(node, Call) and node.function == "pow"
+    }
+    nodes = [node for node in walk(fit.expression) if isinstance(node, Number)]
+    options = []
+    for index, (node, error) in enumerate(zip(nodes, fit.standard_errors, strict=True)):
+        value = node.value
+        if is_round(value):
+            continue
+        if is_exact:  # rounding errors are all that is left, so judge as if there were more
+            error = max(error * exact_rmse / max(fit.rmse, 1e-6 * exact_rmse), 1e-9 * abs(value))
+        targets = {0.0, math.copysign(1, value)}
+        if is_exact or id(node) in exponents:
+            steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
+            targets |= {round(value * step) / step for step in steps}
+        for target in filter(is_round, targets):
+            if abs(value - target) <= PLAUSIBLE_ERRORS * error:
+                options.append((abs(value - target) / error, index, target))
+    for _, index, target in sorted(options):
+        yield with_numbers(fit.expression, [*numbers[:index], target, *numbers[index + 1 :]])
