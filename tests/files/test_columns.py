@@ -142,6 +142,13 @@ def test_spellings_of_a_word_are_one_level_but_codes_keep_their_case():
     assert read_table(column_of("AA", "Aa", "aa").encode()).find("a").levels == ("AA", "Aa", "aa")
 
 
+@pytest.mark.parametrize(
+    "labels", [("1st", "2nd", "3rd"), ("1", "2", "3+"), ("18-25", "26-35", "65+")]
+)
+def test_labels_that_begin_with_numbers_are_text(labels):
+    assert read_table(column_of(*labels * 5).encode()).find("a").levels == labels
+
+
 def test_cells_may_hold_line_breaks_and_repeated_names_are_told_apart():
     read = read_table(b'"speed\n(m/s)",a,a,note\n1,2,3,"x\ny"\n4,5,6,"say ""z"""\n')
     assert read.names == ["speed (m/s)", "a", "a_2", "note"]
@@ -150,6 +157,7 @@ def test_cells_may_hold_line_breaks_and_repeated_names_are_told_apart():
 
 def test_a_header_may_be_numbers():
     assert read_table(b"400,410,fat\n1.5,2,3\n4,5,6\n").names == ["400", "410", "fat"]
+    assert "for the header" in read_table(b"0,1,2\n1,5,7\n2,3,3\n").notes[0]
     assert read_table(b"land,1990,2000,2010,2020\nA,1,5,2,3\nB,4,5,6,9\n").names[1] == "1990"
 
 

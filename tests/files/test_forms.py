@@ -89,6 +89,9 @@ FORMS = {
     "NumPy's header": lambda: "# " + CLEAN.replace(",", " "),
     "groups above the header": lambda: "mix,,,,,,,curing,result\n" + CLEAN,
     "units": lambda: f"{HEADER}\n{UNITS}\n{BODY}",
+    "units in words": lambda: (
+        f"{HEADER}\nsacks,bins,pails,tubs,cups,carts,barrows,age,score\n{BODY}"
+    ),
     "a few units": lambda: f"{HEADER}\n,,,,,,,[d],[MPa]\n{BODY}",
     "footer": lambda: CLEAN + "\nSource: Yeh 1998\n",
     "padded footer": lambda: CLEAN + "Total,1,2,3,4,5,6,7,8\n,,,,,,,,\nSource: our lab,,,,,,,,\n",

@@ -53,10 +53,15 @@ def to_table(grid: Grid, options: ReadOptions, as_text: Collection[str]) -> Tabl
         decided(c, proven, grid.usual_mark, options.missing) if isinstance(c, Undecided) else c
         for c in typed
     )
-    if shares := [c.name for c in columns if isinstance(c, NumberColumn) and c.unit == "%"]:
-        grid.notes.append(f"Read the percentages in {quoted(shares)} as fractions: 5% is 0.05.")
+    grid.notes += [_unit_note(c) for c in columns if isinstance(c, NumberColumn) and c.unit]
     places = np.flatnonzero(is_data[~other]) if blank[: rows[-1]].any() else None
     return Table(columns, len(rows), grid.header is not None, tuple(grid.notes), places, positions)
+
+
+def _unit_note(column: NumberColumn) -> str:
+    if column.unit == "%":
+        return f"Read the percentages in {column.name!r} as fractions: 5% is 0.05."
+    return f"Read the numbers in {column.name!r} without their {column.unit!r}."
 
 
 def _drop_empty_columns(grid: Grid) -> tuple[int, ...]:

@@ -29,6 +29,7 @@ from evopool_core.tables.table import (
 
 MOST_STRAY_WORDS = 20
 MOST_SPELLINGS = 200
+_NUMBERED_LABEL = re.compile(r"\d+[A-Za-z+]+")  # 2nd, 1b, 5more, 3+
 _SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
 
 
@@ -116,9 +117,15 @@ def _is_meant_as_numbers(numbers: Numbers, words: Cells) -> bool:
     """Tell measurements with remarks among them from labels, of which some are numbers."""
     distinct = pc.unique(words)
     examples = distinct[:MOST_STRAY_WORDS].to_pylist()
+    found = numbers.values[np.isfinite(numbers.values)]
+    few = min(MOST_STRAY_WORDS, len(numbers.values) // 4)
+    if (
+        all(map(_NUMBERED_LABEL.fullmatch, examples))
+        and len(np.unique(found)) + len(distinct) <= few
+    ):
+        return False
     if all(spelling.unit_of(word.lstrip("<>~=≤≥ ")) is not None for word in examples):
         return True
-    found = numbers.values[np.isfinite(numbers.values)]
     if len(distinct) > MOST_STRAY_WORDS:
         return len(found) >= 9 * len(words)
     return len(found) >= len(words) or len(np.unique(found)) > 2 * len(distinct)

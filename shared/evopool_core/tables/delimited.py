@@ -52,7 +52,9 @@ class Text:
             raise InputError(f"{_UNCLOSED_QUOTE}, or the file is no table: {error}") from None
         if (widest := max((len(cells) for _, cells in head), default=0)) > MAX_COLUMNS:
             check_shape(self._line_ends(), widest)
-        layout = find_layout([cells for _, cells in head], options.missing)
+        layout = find_layout(
+            [cells for _, cells in head], options.missing, spaced=self._delimiter == " "
+        )
         self._width = layout.width
         self._lines_above = head[layout.start - 1][0] if layout.start else 0
         if not is_within_limits(len(self._text) // layout.width, layout.width):

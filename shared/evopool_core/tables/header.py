@@ -53,8 +53,8 @@ class _Row:
         return self.cells[0].startswith("#") and not is_missing(self.cells[0])
 
 
-def find_layout(head: Sequence[Sequence[str]], missing: Collection[str]) -> Layout:
-    """Lay out a table from its first rows, of which some may be empty."""
+def find_layout(head: Sequence[Sequence[str]], missing: Collection[str], *, spaced: bool) -> Layout:
+    """Lay out a table from its first rows. If it is `spaced`, a title's words are cells."""
     rows = [_Row(place, [c.strip() for c in cells], missing) for place, cells in enumerate(head)]
     rows = [row for row in rows if row.filled]
     if not rows:
@@ -70,8 +70,8 @@ def find_layout(head: Sequence[Sequence[str]], missing: Collection[str]) -> Layo
         return Layout(width, header.place + 1, header.cells)
     above = [row for row in rows if row.place < clear[0].place]
     if len(clear) > 1 and _counts_off(clear[0]) and not _counts_off(clear[1]):
-        return Layout(width, clear[1].place, clear[0].cells, _skipped(above))
-    return _layout_above(above, clear[0], numeric)
+        return Layout(width, clear[1].place, clear[0].cells, _skipped(above) + _doubt(clear[0]))
+    return _layout_above(above, clear[0], numeric, spaced)
 
 
 def _numeric_columns(rows: list[_Row]) -> set[int]:
@@ -92,7 +92,7 @@ def _counts_off(row: _Row) -> bool:
     return len(cells) > 3 and len(cells[0]) > 2 and len(steps) == 1 and min(steps) > 0
 
 
-def _layout_above(above: list[_Row], first_clear: _Row, numeric: set[int]) -> Layout:
+def _layout_above(above: list[_Row], first_clear: _Row, numeric: set[int], spaced: bool) -> Layout:
     width = len(first_clear.cells)
     used = numeric | first_clear.words
 
@@ -109,7 +109,7 @@ def _layout_above(above: list[_Row], first_clear: _Row, numeric: set[int]) -> La
     header = last = (wordy or named[:1])[-1]
     notes = []
     for upper, lower in pairwise(wordy[-3:]):
-        if _are_names_and_units(upper, lower):
+        if _are_names_and_units(upper, lower, spaced):
             header = upper
             notes.append(f"Skipped the units under the header: {quoted(lower.filled, most=4)}.")
             break
@@ -119,7 +119,7 @@ def _layout_above(above: list[_Row], first_clear: _Row, numeric: set[int]) -> La
             notes.append(f"Skipped the row under the header: {quoted(row.filled, most=4)}.")
             start += 1
     skipped = _skipped([row for row in above if row.place < header.place])
-    return Layout(width, start, header.cells, skipped + notes)
+    return Layout(width, start, header.cells, skipped + _doubt(header) + notes)
 
 
 def _aligned(row: _Row, data: _Row) -> _Row:
@@ -138,11 +138,14 @@ def _aligned(row: _Row, data: _Row) -> _Row:
     return _Row(row.place, cells, row.missing)
 
 
-def _are_names_and_units(upper: _Row, lower: _Row) -> bool:
+def _are_names_and_units(upper: _Row, lower: _Row, spaced: bool) -> bool:
     if len(upper.filled) < len(lower.filled) or lower.place > upper.place + 2:
         return False
     if 2 * sum(bool(_UNIT_NAME.fullmatch(cell)) for cell in lower.filled) >= len(lower.filled):
         return 2 * len(set(upper.filled)) > len(lower.filled)
+    names_all = len(set(upper.filled)) == len(upper.cells) > 2 and not upper.is_comment
+    if names_all and not spaced and lower.place == upper.place + 1:  # no title fills every cell
+        return True
     return len(set(lower.filled)) < len(set(upper.filled))
 
 
@@ -166,6 +169,12 @@ def _without_header(above: list[_Row], first_clear: _Row, numeric: set[int]) -> 
                 "name, in quotes if it holds the delimiter, or start the line with # to skip it"
             )
     return Layout(width, start, None, _skipped(above))
+
+
+def _doubt(header: _Row) -> list[str]:
+    if len(header.values) < len(header.words):
+        return []
+    return [f"Took this row for the header: {quoted(header.filled, most=4)}."]
 
 
 def _skipped(titles: list[_Row]) -> list[str]:
