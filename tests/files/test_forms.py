@@ -111,6 +111,8 @@ HEADERLESS = {
     "commas": BODY,
     "decimal commas": GERMAN.split("\n", 1)[1],
     "runs of spaces": each_line(aligned, BODY),
+    "BOM": BODY.encode("utf-8-sig"),
+    "BOM and spaces": each_line(aligned, BODY).encode("utf-8-sig"),
     "title": "Concrete\n" + BODY,
     "pandas' numbers": "0,1,2,3,4,5,6,7,8\n" + BODY,
 }

@@ -29,6 +29,7 @@ from evopool_core.tables.table import (
 
 MOST_STRAY_WORDS = 20
 MOST_SPELLINGS = 200
+DATES_COMPARED = 64  # spread over the table; a row or two out of turn do not undo a time order
 _NUMBERED_LABEL = re.compile(r"\d+[A-Za-z+]+")  # 2nd, 1b, 5more, 3+
 _SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
 
@@ -154,7 +155,7 @@ def _stray_message(name: str, numbers: Numbers, words: Cells, context: Context) 
 def _not_numbers(name: str, cells: Cells, texts: list[str], options: ReadOptions) -> TableColumn:
     dates = [text for text in texts if spelling.is_date(text)]
     if 2 * len(dates) > len(texts):
-        return DateColumn(name, _date_order(dates))
+        return DateColumn(name, _date_order(dates[:: 1 + len(dates) // DATES_COMPARED]))
     glued = [text for text in texts if _SEVERAL_NUMBERS.fullmatch(text[:200])]
     if 2 * len(glued) > len(texts):
         problem = (

@@ -184,7 +184,7 @@ class Text:
 
     def _records(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
         """Yield each row after the number of the line on which it ends."""
-        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", errors="replace", newline="")
+        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", errors="replace", newline="")
         reader = csv.reader(lines, delimiter=self._delimiter, quotechar=self._quote)
         return ((reader.line_num, cells) for cells in reader)
 

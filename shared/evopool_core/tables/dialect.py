@@ -9,7 +9,7 @@ from evopool_core.errors import InputError
 
 HEAD_LINES = 300  # the header must be among these
 HEAD_BYTES = 2**20
-DIALECT_CHARACTERS = 6000
+DIALECT_CHARACTERS = 3000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is taken
 _ONE_COLUMN = "\x1f"  # a delimiter that no file has
 _NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
@@ -39,7 +39,7 @@ def _as_utf8(content: bytes) -> bytes:
             "the file is damaged, or is not text (UTF-8, UTF-16 with a byte-order mark, "
             "Windows-1252), a workbook or Parquet"
         )
-    return content.removeprefix(codecs.BOM_UTF8)
+    return content  # with its byte-order mark, since cutting that off would copy the file
 
 
 def head_lines(text: bytes) -> list[bytes]:
@@ -67,7 +67,7 @@ def _dialect(text: bytes) -> tuple[str, str]:
 
 def _squeezed(text: bytes, blanks: bytes = b" \t") -> bytes:
     """Make each run of blanks one space, and take it off the ends of lines."""
-    text = text.translate(bytes.maketrans(blanks, b" " * len(blanks)))
+    text = text.removeprefix(codecs.BOM_UTF8).translate(bytes.maketrans(blanks, b" " * len(blanks)))
     while b"  " in text:
         text = text.replace(b"  ", b" ")
     for end in (b"\n", b"\r"):

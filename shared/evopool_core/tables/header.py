@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from evopool_core.errors import InputError
 from evopool_core.tables.spelling import is_date, is_missing, unit_of
 from evopool_core.tables.table import counted, quoted
 
+SAMPLE_ROWS = 120
 _UNIT_NAME = re.compile(
     r"[(\[].*[)\]]|.*[/%°^²³$€£].*|-+|1"
     r"|[pnuµμmcdhkMG]?(?:m[23]?|g|s|[lL]|N|Pa|J|W|Wh|V|A|Hz|K|mol|bar|Nm|t|[oO]hm|Ω)"
@@ -59,7 +60,7 @@ def find_layout(head: Sequence[Sequence[str]], missing: Collection[str], *, spac
     rows = [row for row in rows if row.filled]
     if not rows:
         raise InputError("the file is empty")
-    valued = [row for row in rows if row.values and not row.is_comment]
+    valued = list(islice((row for row in rows if row.values and not row.is_comment), SAMPLE_ROWS))
     # Among equally common widths, the later rows' one wins: titles come first.
     width = Counter(len(row.cells) for row in reversed(valued or rows)).most_common(1)[0][0]
     valued = [row for row in valued if len(row.cells) == width]
