@@ -1,11 +1,11 @@
 """All that the services know about what a run searches for: formulas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, cast
+from typing import Any, Literal, Self, cast
 
 from evopool_core.regression.problem import Regression, new_pool
-from evopool_core.regression.species import check_result, describe_species, species_part
+from evopool_core.regression.species import UNITS_PART, check_result, describe_species, species_part
 
 from evopool_core.errors import InputError
 from evopool_core.pool.pool import Pool
@@ -15,13 +15,13 @@ from evopool_core.regression.dataset import Dataset, read_dataset
 from evopool_core.regression.findings import Findings
 from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
-from evopool_core.regression.result import fit_result
+from evopool_core.regression.result import FitResult, fit_result
 from evopool_core.regression.summary import DataSummary
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
 from evopool_services.storage.runs import Report
 
-__all__ = ["check_result", "describe_species", "species_part"]  # passed on from the core
+__all__ = ["UNITS_PART", "check_result", "species_part"]  # passed on from the core
 
 
 class Spec(Message):
@@ -94,3 +94,16 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
 def reopen(stored_spec: bytes, fetch: Callable[[str], bytes]) -> Search:
     spec = Spec.model_validate_json(stored_spec)
     return Search.prepare(unpack_dataset(fetch(spec.input)), spec.request, spec.workers)
+
+
+def show_species(
+    numbers: Iterable[int], parts: Mapping[str, bytes], result: bytes, *, individuals: bool
+) -> list[dict[str, Any]]:
+    """Describe species from their parts and the units' part, in the names of the run's result."""
+    names = [variable.name for variable in FitResult.model_validate_json(result).data.inputs]
+    units = parts[UNITS_PART]
+    return [
+        {"number": number}
+        | describe_species(parts[species_part(number)], units, names, individuals=individuals)
+        for number in numbers
+    ]

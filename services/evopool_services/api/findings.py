@@ -1,6 +1,7 @@
 """The routes that show what a run has found."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
@@ -14,6 +15,7 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.result import FitResult
 from evopool_services.api.context import RunId, Store, TheStore
 from evopool_services.api.errors import no_such
+from evopool_services.formulas import UNITS_PART, Spec, show_species, species_part
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["findings"])
 
@@ -45,6 +47,21 @@ async def get_export(
     )
 
 
+@router.get("/species")
+async def list_species(run: RunId, store: TheStore) -> list[dict[str, Any]]:
+    """Each species' population and best formula, as of its last task and as workers scored it."""
+    return await _species(store, run, await _species_numbers(store, run), individuals=False)
+
+
+@router.get("/species/{n}")
+async def get_species(run: RunId, n: int, store: TheStore) -> dict[str, Any]:
+    """One species, with its individuals."""
+    numbers = await _species_numbers(store, run)
+    if n not in numbers:
+        raise no_such("species", f"{n}: the run's are numbered from 0 to {numbers[-1]}")
+    return (await _species(store, run, [n], individuals=True))[0]
+
+
 @router.get("/history")
 async def get_history(run: RunId, store: TheStore) -> list[HistoryPoint]:
     """Best error, mean size and species count against evaluations."""
@@ -52,6 +69,18 @@ async def get_history(run: RunId, store: TheStore) -> list[HistoryPoint]:
     stored = (await store.storage.runs.parts(run, [HISTORY_PART])).get(HISTORY_PART)
     history = msgpack.decode(stored, type=list[Progress]) if stored else []
     return [HistoryPoint.of(progress) for progress in history]
+
+
+async def _species_numbers(store: Store, run: str) -> range:
+    return range(Spec.model_validate_json((await store.record(run)).spec).species)
+
+
+async def _species(
+    store: Store, run: str, numbers: Sequence[int], *, individuals: bool
+) -> list[dict[str, Any]]:
+    parts = await store.storage.runs.parts(run, [UNITS_PART, *map(species_part, numbers)])
+    result = await _document(store, run, "result")  # last, in case the run is deleted meanwhile
+    return await store.off_loop(show_species, numbers, parts, result, individuals=individuals)
 
 
 async def _document(store: Store, run: str, name: Literal["result", "model"]) -> bytes:
