@@ -33,7 +33,11 @@ def longest_standstill(rig, run, victim):
     longest, last = 0.0, merged()
     while changed < killed + 2:
         wait_for(lambda before=last: merged() > before)
-        longest, changed, last = max(longest, time.monotonic() - changed), time.monotonic(), merged()
+        longest, changed, last = (
+            max(longest, time.monotonic() - changed),
+            time.monotonic(),
+            merged(),
+        )
     return longest
 
 

@@ -30,7 +30,9 @@ def recorded_results(file, tasks, minutes):
     pool = new_pool(example_dataset().observations, FitRequest(**REQUEST))
     results, parts = [], None
     if file.exists():
-        results, parts = msgpack.decode(file.read_bytes(), type=tuple[list[Result], dict[str, bytes]])
+        results, parts = msgpack.decode(
+            file.read_bytes(), type=tuple[list[Result], dict[str, bytes]]
+        )
         pool.restore(parts)
     if len(results) < tasks:
         evolver, deadline = RegressionEvolver(pool.problem.data), time.monotonic() + 60 * minutes
@@ -85,7 +87,9 @@ def measure(replay, workers, seconds):
     print(f"workers busy: {rate * replay.seconds / workers:.1%}; Redis holds {memory / 1e6:.0f} MB")
     for name in before:
         cost = (after[name] - before[name]) / (last - first)
-        print(f"{name:12} {1000 * cost:.2f} ms of CPU a task: one core does {1 / cost:,.0f} a second")
+        print(
+            f"{name:12} {1000 * cost:.2f} ms of CPU a task: one core does {1 / cost:,.0f} a second"
+        )
 
 
 def main():

@@ -32,7 +32,6 @@ def main() -> int:
 
 def _work(url: str, jobs: int) -> None:
     from evopool_core.regression.evolver import RegressionEvolver, compile_search
-
     from evopool_worker.worker import Worker
 
     worker = Worker(url, jobs, RegressionEvolver)

@@ -1,0 +1,103 @@
+"""Whole runs on a cluster with two workers."""
+
+import resource
+import signal
+import sys
+
+import pytest
+
+from benchmarks.cluster.rig import example_dataset, fit_locally, outcome, wait_for
+from evopool.search import LocalSearch
+from evopool_core.protocol.client import RefusedError
+from evopool_core.protocol.messages import Extension
+from evopool_core.regression.request import FitRequest
+
+
+def test_many_runs_at_once_each_end_as_they_do_locally(rig):
+    requests = [
+        {"evaluations": 20_000, "seed": 1},
+        {"evaluations": 20_000, "seed": 2, "species": 3, "functions": ("add", "mul")},
+        {"evaluations": 2_000, "preset": "paper-neat-gp-ls"},
+    ]
+    endless = rig.submit(seconds=3600)
+    runs = [rig.submit(**request) for request in requests]
+    for run, request in zip(runs, requests, strict=True):
+        assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**request)).result)
+    assert rig.store.status(endless).evaluations > 0
+
+
+def test_species_and_history_are_shown(rig):
+    run = rig.submit(evaluations=20_000, species=3)
+    result = rig.finish(run)
+
+    def get(path):
+        return rig.store.request("GET", f"/v1/runs/{run}/{path}").json()
+
+    species, last = get("species"), get("species/2")
+    assert [one["number"] for one in species] == [0, 1, 2]
+    assert len(last["individuals"]) == last["population"] == result.settings["population_size"]
+    assert last["best"] == species[2]["best"] == last["individuals"][0]
+    assert get("history")[-1]["evaluations"] == result.evaluations
+    with pytest.raises(RefusedError, match="from 0 to 2"):
+        get("species/3")
+
+
+def test_extend_goes_on_from_the_stored_pool(rig):
+    request = FitRequest(evaluations=10_000)
+    run = rig.submit(**request.model_dump())
+    rig.finish(run)
+    status = rig.store.extend(run, Extension(evaluations=10_000))
+    assert (status.state, status.budget > 10_000) == ("running", True)
+    locally = LocalSearch(example_dataset(), request, 1, 0.0)
+    locally.run(print)
+    locally.add_budget()
+    assert outcome(rig.finish(run)) == outcome(locally.run(print).result)
+
+
+def test_a_cancelled_run_keeps_its_best_and_can_go_on(rig):
+    run = rig.submit(seconds=3600)
+    wait_for(lambda: rig.cluster.model(run).result.evaluations)  # a report beside the search
+    rig.store.cancel(run)
+    cancelled = rig.finish(run)
+    assert (cancelled.stop_reason, rig.store.status(run).state) == ("cancelled", "cancelled")
+    rig.store.extend(run, Extension(seconds=0.5))
+    assert rig.finish(run).evaluations > cancelled.evaluations
+
+
+def test_deleting_a_running_run_frees_all_that_it_held(rig):
+    run = rig.submit(seconds=3600)
+    wait_for(lambda: rig.store.status(run).tasks > 10)
+    rig.store.delete(run)
+    wait_for(lambda: not rig.metric("busy_workers"))
+    assert rig.redis.keys("evopool:run*") + rig.redis.keys("evopool:blob*") == []
+
+
+def test_too_few_species_for_the_workers_are_pointed_out(rig):
+    wait_for(lambda: len(rig.store.workers()) == 2)
+    assert "--species 8" in rig.store.status(rig.submit(seconds=3600, species=1)).notice
+
+
+def test_a_run_waits_out_a_redis_without_memory(rig):
+    request = {"evaluations": 50_000, "seed": 3}
+    with rig.paused("worker0"), rig.paused("worker1"):
+        run = rig.submit(**request)
+        rig.redis.config_set("maxmemory", 1)
+    try:
+        assert "out of memory" in rig.store.status(run).notice
+        wait_for(lambda: "out of memory" in rig.log("worker1"))
+    finally:
+        rig.redis.config_set("maxmemory", 0)
+    assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**request)).result)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+def test_a_run_waits_out_a_redis_without_disk(rig):
+    request = {"evaluations": 50_000, "seed": 4}
+    with rig.paused("worker0"), rig.paused("worker1"):
+        run = rig.submit(**request)
+        room = max(file.stat().st_size for file in rig.folder.glob("appendonlydir/*incr*")) + 50_000
+        resource.prlimit(rig.pid("redis"), resource.RLIMIT_FSIZE, (room, room))
+    assert rig.children["redis"].process.wait(60) in (1, -signal.SIGXFSZ)  # a write was cut short
+    wait_for(lambda: "disk is full" in rig.log("worker1"))
+    rig.revive()
+    assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**request)).result)

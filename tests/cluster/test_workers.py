@@ -1,0 +1,153 @@
+"""Workers that are broken, slow, of another version, or told to stop."""
+
+import signal
+import threading
+import time
+from contextlib import contextmanager
+
+import msgspec
+import pytest
+from msgspec import msgpack
+
+from benchmarks.cluster.rig import fit_locally, outcome, wait_for
+from evopool_core import __version__
+from evopool_core.pool.tasks import Result, StopFlag, Task
+from evopool_core.protocol import client
+from evopool_core.protocol.client import RefusedError
+from evopool_core.regression.evolver import RegressionEvolver
+from evopool_core.regression.request import FitRequest
+from evopool_worker import cache
+from evopool_worker.cache import EvolverCache
+from evopool_worker.worker import Worker
+
+SMALL = {"evaluations": 5000, "seed": 1}
+
+
+@contextmanager
+def working(rig, make_evolver=RegressionEvolver, jobs=1):
+    worker = Worker(rig.url, jobs, make_evolver)
+    thread = threading.Thread(target=worker.run)
+    thread.start()
+    try:
+        yield worker
+    finally:
+        worker.close()
+        thread.join()
+
+
+def true_result(store, lease):
+    task = msgpack.decode(lease.task, type=Task)
+    return task, RegressionEvolver(store.prepared(lease.prepared)).evolve(task, StopFlag())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda task, result: {"spent": task.allowance + 1},
+        lambda task, result: {"spent": 0},
+        lambda task, result: {"number": task.number + 1},
+        lambda task, result: {"payload": result.payload[:-7]},
+        lambda task, result: {"payload": b"\xff" * len(result.payload)},
+    ],
+    ids=["overspent", "idle", "another task's", "cut off", "garbage"],
+)
+def test_an_invalid_result_is_refused_and_its_task_goes_to_another(bare_rig, damage):
+    run, store = bare_rig.submit(**SMALL), bare_rig.store
+    lease = wait_for(lambda: store.lease("broken"))
+    task, result = true_result(store, lease)
+    with pytest.raises(RefusedError) as refused:
+        store.push(lease, msgspec.structs.replace(result, **damage(task, result)), take_next=False)
+    assert refused.value.status == 422
+    assert store.lease("sound").task == lease.task
+    assert store.status(run).evaluations == 0
+
+
+def test_a_result_that_is_pushed_twice_is_charged_once(bare_rig):
+    run, store = bare_rig.submit(**SMALL), bare_rig.store
+    lease = wait_for(lambda: store.lease("worker"))
+    _, result = true_result(store, lease)
+    assert store.push(lease, result, take_next=True) == store.push(lease, result, take_next=True)
+    wait_for(lambda: store.status(run).tasks)
+    store.push(lease, result, take_next=False)
+    status = store.status(run)
+    assert (status.tasks, status.evaluations, status.repeated_evaluations) == (1, result.spent, 0)
+
+
+def test_a_worker_of_another_version_is_refused_with_both_versions(bare_rig, monkeypatch):
+    monkeypatch.setattr(client, "__version__", "0.0.1")
+    with pytest.raises(RefusedError, match=f"0.0.1 and the store runs {__version__}"):
+        Worker(bare_rig.url, 1, RegressionEvolver).run()
+
+
+def test_the_clock_waits_for_a_worker_and_the_client_says_so(bare_rig):
+    run = bare_rig.submit(seconds=0.5)
+    time.sleep(1)
+    status = bare_rig.store.status(run)
+    assert (status.state, status.seconds) == ("running", 0)
+    assert "No worker is connected" in status.notice
+    with working(bare_rig):
+        result = bare_rig.finish(run)
+    assert (result.stop_reason, result.evaluations > 0) == ("seconds", True)
+
+
+def test_a_straggler_is_overtaken_and_told_to_stop(bare_rig):
+    stopped = threading.Event()
+
+    class StuckOnce(RegressionEvolver):
+        first = threading.Lock()
+
+        def evolve(self, task, stop):
+            if self.first.acquire(blocking=False):
+                wait_for(stop.is_set)
+                stopped.set()
+            return super().evolve(task, stop)
+
+    run = bare_rig.submit(**SMALL)
+    with working(bare_rig, StuckOnce, jobs=2):
+        assert outcome(bare_rig.finish(run)) == outcome(fit_locally(FitRequest(**SMALL)).result)
+        assert stopped.wait(30)
+    assert bare_rig.store.status(run).repeated_tasks >= 1
+
+
+def test_a_long_task_is_renewed_and_handed_back_when_the_worker_closes(bare_rig):
+    class Endless:
+        def evolve(self, task, stop):
+            wait_for(stop.is_set)
+            return Result(task.number, 1, b"cut short")
+
+    bare_rig.submit(**SMALL)
+    lost = bare_rig.metric("expired_leases_total"), bare_rig.metric("failed_tasks_total")
+    with working(bare_rig, lambda data: Endless()):
+        wait_for(lambda: any((w.held_seconds or 0) > 4.5 for w in bare_rig.store.workers()))
+    assert bare_rig.store.workers() == []
+    assert msgpack.decode(bare_rig.store.lease("next").task, type=Task).number == 0
+    assert (bare_rig.metric("expired_leases_total"), bare_rig.metric("failed_tasks_total")) == lost
+
+
+def test_a_task_that_raises_everywhere_fails_its_run_with_the_reason(bare_rig):
+    class Raising:
+        def evolve(self, task, stop):
+            raise MemoryError("no room")
+
+    run = bare_rig.submit(**SMALL, species=1)
+    with working(bare_rig, lambda data: Raising(), jobs=5):
+        error = wait_for(lambda: bare_rig.store.status(run).error)
+    assert "5 times in a row" in error
+    assert "MemoryError: no room" in error
+
+
+def test_sigterm_ends_a_worker_without_losing_a_lease(rig):
+    run, expired = rig.submit(seconds=600), rig.metric("expired_leases_total")
+    wait_for(lambda: rig.store.status(run).tasks)
+    assert rig.end("worker0", signal.SIGTERM) == 0
+    assert len(rig.store.workers()) == 1
+    assert rig.metric("expired_leases_total") == expired
+    rig.revive()
+
+
+def test_data_is_fetched_once_and_the_longest_unused_is_dropped(monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 20)
+    evolvers, fetched = EvolverCache(lambda data: object()), []
+    for digest in "abacab":
+        evolvers.get(digest, lambda digest: fetched.append(digest) or bytes(10))
+    assert fetched == list("abcb")
