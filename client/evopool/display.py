@@ -1,14 +1,16 @@
 """What a person sees of a run, local or on a cluster: the summary, the progress and the front."""
 
 import math
+import re
 import shutil
 import sys
 import textwrap
 import time
+from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 from evopool_core.pool.problem import Progress
-from evopool_core.regression.result import FitResult
+from evopool_core.regression.result import FitResult, FrontEntry
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables.table import counted
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 REDRAW_SECONDS = 0.2
 LOG_SECONDS = 10.0  # between lines, where standard error is no terminal
+MOST_ROWS = 12
+_NUMBER = re.compile(r"(?<![^-+*/( ])\d[\d.]*(?:e[-+]\d+)?")
 _STOPPED = {
     None: "Still running",
     "evaluations": "The budget was spent",
@@ -60,12 +64,15 @@ def result_text(result: FitResult, width: int | None = None) -> str:
         return start + ("\n" + " " * len(start)).join(pieces)
 
     lines = [row("", "size", "train RMSE", "test RMSE", "formula")]
-    for entry in result.front:
+    shown = highlights(result)
+    for entry in shown:
         mark = ">" if entry.size == result.size else ""
         errors = error_text(entry.train_rmse), error_text(entry.test_rmse)
-        lines.append(row(mark, entry.size, *errors, entry.formula))
+        lines.append(row(mark, entry.size, *errors, rounded(entry.formula)))
     errors = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
     lines += [row("", "", *errors, "(a linear model of all inputs, for comparison)"), ""]
+    lines += textwrap.wrap(_abridgement(result, shown), width or 100)
+    lines.append("")
     lines.append(f"{printable(result.data.target)} = {result.formula}")
     lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(result)]
     lines.append(
@@ -73,6 +80,31 @@ def result_text(result: FitResult, width: int | None = None) -> str:
         f"in {result.seconds:.1f} s, seed {result.seed}."
     )
     return "\n".join(lines)
+
+
+def highlights(result: FitResult) -> list[FrontEntry]:
+    """Thin a long front out: each time, the formula goes that gains least on the one before."""
+    shown = list(result.front)
+    while len(shown) > MOST_ROWS:
+        steps = [(a, b) for a, b in pairwise(shown) if b.size != result.size]
+        shown.remove(max(steps, key=lambda step: step[1].train_rmse / (step[0].train_rmse or 1))[1])
+    return shown
+
+
+def rounded(formula: str) -> str:
+    """Shorten the constants for reading. Whole digits stay, since a timestamp needs them all."""
+
+    def shorten(number: re.Match[str]) -> str:
+        value = float(number[0])
+        return f"{value:.0f}" if 1e3 <= value < 1e13 else f"{value:.4g}"
+
+    return _NUMBER.sub(shorten, formula)
+
+
+def _abridgement(result: FitResult, shown: list[FrontEntry]) -> str:
+    others = ", ".join(str(entry.size) for entry in result.front if entry not in shown)
+    omitted = f" and leaves out the sizes {others}" if others else ""
+    return f"The table rounds the constants{omitted}. The chosen formula (>) in full:"
 
 
 def print_result(result: FitResult, *, as_json: bool) -> None:
@@ -140,7 +172,7 @@ class ProgressDisplay:
         if self._bar:
             self._bar.update(self._task, completed=share, description=text, refresh=True)
             self._bar.start()  # only now, so that what is said while starting stays above it
-        else:
+        elif progress.evaluations:
             say(f"{min(share, 1):4.0%} {text}")
 
 

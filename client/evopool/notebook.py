@@ -2,7 +2,7 @@
 
 from html import escape
 
-from evopool.display import error_text, renamed_inputs
+from evopool.display import error_text, renamed_inputs, rounded
 from evopool_core.regression.result import FitResult
 
 
@@ -21,7 +21,7 @@ def result_html(result: FitResult) -> str:
             entry.size,
             error_text(entry.train_rmse),
             error_text(entry.test_rmse),
-            f"<code>{escape(entry.formula)}</code>",
+            f"<code>{escape(rounded(entry.formula))}</code>",
             "font-weight: bold" if entry.size == result.size else "",
         )
         for entry in result.front
@@ -32,6 +32,6 @@ def result_html(result: FitResult) -> str:
     lines += [f"where {variable.name} is {variable.meaning}" for variable in renamed_inputs(result)]
     return (
         "".join(f"<p><code>{escape(line)}</code></p>" for line in lines)
-        + f"<table><thead>{row('th', 'size', 'train RMSE', 'test RMSE', 'formula')}</thead>"
+        + f"<table><thead>{row('th', 'size', 'train RMSE', 'test RMSE', 'formula, with rounded constants')}</thead>"
         + f"<tbody>{''.join(rows)}</tbody></table>"
     )

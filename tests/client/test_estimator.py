@@ -194,5 +194,5 @@ def test_a_notebook_shows_the_front_and_names_stay_text():
     model = regressor()
     assert "SymbolicRegressor" in model._repr_html_()
     html = model.fit(frame, pd.Series(NOISY, name="<img>"))._repr_mimebundle_()["text/html"]
-    assert all(entry["formula"] in html for entry in model.front_)
+    assert model.formula_ in html and html.count("<tr") == len(model.front_) + 2
     assert "&lt;script&gt;" in html and "<script>" not in html and "<img>" not in html

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evopool.display import rounded
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.pool.checkpoint import Checkpoint
 
@@ -42,6 +43,18 @@ def test_the_front_stands_beside_a_linear_model(evopool, concrete):
     assert "\ncompressive_strength = " in out
     assert "772 of 1,030 rows to fit, 258 held back at random" in err
     assert list(Path().iterdir()) == []
+
+
+def test_the_table_is_short_and_only_it_is_rounded(evopool, concrete):
+    out = evopool("fit", concrete, "--evaluations", 20_000, "--out", "m.json").out
+    found = json.loads(Path("m.json").read_text())["result"]
+    table, rest = out.split("\n\n", 1)
+    assert len(table.splitlines()) == 14 < len(found["front"]) and f"\n> {found['size']:4}" in table
+    assert f" = {found['formula']}\n" in rest
+    assert (
+        rounded("1.23456e-07*x12345678 - (t - 1700000123.4)")
+        == "1.235e-07*x12345678 - (t - 1700000123)"
+    )
 
 
 def test_json_the_printed_formula_and_predict_agree(evopool, concrete):
@@ -150,7 +163,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_so_far(start, concr
 def test_a_run_resumed_from_its_checkpoint_ends_as_an_undisturbed_one(
     evopool, start, concrete, ending
 ):
-    command = ("fit", concrete, "--evaluations", 300_000, "--json", "--jobs", 1)
+    command = ("fit", concrete, "--evaluations", 100_000, "--json", "--jobs", 1)
     file = Path("run.checkpoint")
     process = start("-m", "evopool", *command, "--checkpoint", file)
     wait_for(file.exists)

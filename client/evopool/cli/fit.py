@@ -13,6 +13,7 @@ from evopool_core.pool.checkpoint import CheckpointFile
 from evopool_core.regression.dataset import Dataset, TableOptions, read_dataset
 from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
+from evopool_core.tables import load_reader
 
 
 def fit(arguments: Namespace) -> int:
@@ -21,9 +22,7 @@ def fit(arguments: Namespace) -> int:
     _check_venue(url, arguments)
     check_writable(arguments.out, arguments.data, arguments.checkpoint)
     check_writable(arguments.checkpoint, arguments.data)
-    started = time.monotonic()
-    dataset = read_dataset(read_bytes(arguments.data), options)
-    seconds_used = time.monotonic() - started
+    dataset, seconds_used = _timed_reading(read_bytes(arguments.data), options)
     say(summary_text(dataset.summary))
     if url:
         from evopool.cli.cluster import fit_on_cluster
@@ -42,6 +41,12 @@ def _check_venue(url: str | None, arguments: Namespace) -> None:
         raise InputError("--detach returns before there is a model: use `evopool result --out`")
     if url and arguments.jobs:
         say("--jobs has no effect on a cluster, where all of its workers take part.")
+
+
+def _timed_reading(content: bytes, options: TableOptions) -> tuple[Dataset, float]:
+    load_reader()
+    started = time.monotonic()
+    return read_dataset(content, options), time.monotonic() - started
 
 
 def _search(

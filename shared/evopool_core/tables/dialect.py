@@ -4,6 +4,7 @@ import codecs
 import math
 
 import charset_normalizer
+import clevercsv
 
 from evopool_core.errors import InputError
 
@@ -50,8 +51,6 @@ def head_lines(text: bytes) -> list[bytes]:
 
 
 def _dialect(text: bytes) -> tuple[str, str]:
-    import clevercsv
-
     lines = _squeezed(b"".join(head_lines(text)), blanks=b" ").decode(errors="ignore").splitlines()
     sample: list[str] = []
     size = 0

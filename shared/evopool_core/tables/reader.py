@@ -1,9 +1,15 @@
 """From a file's bytes to a typed table."""
 
 from collections.abc import Collection
+from importlib import import_module
 
 from evopool_core.errors import InputError
 from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE, ReadOptions, Table
+
+
+def load_reader() -> None:
+    """Import the reader's libraries now, for a caller who is about to start a clock."""
+    import_module("evopool_core.tables.formats")
 
 
 def read_table(
