@@ -6,6 +6,7 @@ Run it on an idle Linux machine with at least two cores.
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -98,6 +99,21 @@ def deadline(folder):
             print(f"{rows:,} rows, seconds={seconds}: {time.perf_counter() - started:.2f} s")
 
 
+def interrupt(folder):
+    """From Ctrl-C to the end of the process, with the result printed."""
+    large = folder / "large.csv"
+    header, body = CONCRETE.read_text().split("\n", 1)
+    large.write_text(header + "\n" + body * 1000)
+    for name, table in (("1,030 rows", CONCRETE), ("a million rows", large)):
+        command = [*EVOPOOL, "fit", table, "--seconds", "600", "--json"]
+        fit = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        time.sleep(12)
+        pressed = time.perf_counter()
+        fit.send_signal(signal.SIGINT)
+        reason = json.loads(fit.communicate()[0])["stop_reason"]
+        print(f"{name}: {reason} in {time.perf_counter() - pressed:.2f} s")
+
+
 def predict(folder):
     """The estimator against its own printed formula, evaluated by NumPy on the same array."""
     from evopool import SymbolicRegressor
@@ -114,7 +130,7 @@ def predict(folder):
         return min(timeit.repeat(call, number=number, repeat=7)) / number
 
     for name, fitted, row in (("array", model, X[:1]), ("frame", named, frame[:1])):
-        print(f"one row of an {name}: {best(lambda: fitted.predict(row), 500) * 1e6:.0f} µs")  # noqa: B023
+        print(f"one row ({name}): {best(lambda: fitted.predict(row), 500) * 1e6:.0f} µs")  # noqa: B023
     names = vars(np) | {f"x{place}": column for place, column in enumerate(many.T)}
     chosen = next(entry for entry in model.front_ if entry["formula"] == model.formula_)
     for entry in (model.front_[1], model.front_[len(model.front_) // 3], chosen):
@@ -159,7 +175,9 @@ def read(folder):
         )
 
 
-PARTS = {part.__name__: part for part in (start, compiling, threads, deadline, predict, read)}
+PARTS = {
+    part.__name__: part for part in (start, compiling, threads, deadline, interrupt, predict, read)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

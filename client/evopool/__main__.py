@@ -1,3 +1,3 @@
-from evopool.cli.main import main
+from evopool.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

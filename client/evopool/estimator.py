@@ -19,11 +19,11 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from evopool.display import ProgressDisplay, result_text, say, summary_text
+from evopool.frames import evaluate_checked
 from evopool.notebook import result_html
 from evopool.validation import checked_array, checked_dataset, checked_table
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole
-from evopool_core.formula.evaluation import evaluate
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.pool.local import available_cores
 from evopool_core.regression.dataset import Dataset
@@ -116,7 +116,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             predictions = predict_table(data, expression, checked_table(self, X, self._columns))
             values, gaps = predictions.values, predictions.gaps
         else:
-            values, gaps = evaluate(expression, checked_array(self, X, self._columns)), []
+            inputs = checked_array(self, X, self._columns)
+            values, gaps = evaluate_checked(expression, inputs, self._columns, self._jobs()), []
             if not (is_defined := np.isfinite(values)).all():
                 values[~is_defined] = np.nan
                 gaps.append(undefined_message(int(np.count_nonzero(~is_defined))))
@@ -217,11 +218,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise TypeError(f"random_state must be an integer, a generator or None, not {state!r}")
         return secrets.randbits(32) if state is None else int(state)
 
-    def _jobs(self) -> int | None:
-        jobs = self.n_jobs
-        if jobs is not None and (not isinstance(jobs, numbers.Integral) or jobs == 0):
+    def _jobs(self) -> int:
+        jobs = -1 if self.n_jobs is None else self.n_jobs
+        if not isinstance(jobs, int | np.integer) or jobs == 0:
             raise InputError(f"n_jobs must be a whole number other than 0, or None, not {jobs!r}")
-        return jobs and int(jobs if jobs > 0 else max(1, available_cores() + 1 + jobs))
+        return int(jobs if jobs > 0 else max(1, available_cores() + 1 + jobs))
 
     def __sklearn_clone__(self) -> Any:
         """Clones share the executor, which cannot be copied."""

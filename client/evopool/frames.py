@@ -1,6 +1,7 @@
 """The estimator's arrays and data frames, as the tables that files also become."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import narwhals as nw
@@ -8,7 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.errors import InputError
+from evopool_core.formula.evaluation import evaluate
+from evopool_core.formula.expression import Expression
 from evopool_core.tables.table import DateColumn, NumberColumn, TableColumn, TextColumn
+
+PIECE_ROWS = 2**15
+MOST_THREADS = 4  # more would only queue for the interpreter
 
 
 def has_text_or_dates(X: object) -> bool:
@@ -28,16 +34,32 @@ def array_columns(X: NDArray[np.float64], names: Sequence[str]) -> list[TableCol
     return list(map(NumberColumn, names, X.T))
 
 
-@np.errstate(all="ignore")
-def require_finite(X: NDArray[np.float64], names: Sequence[str]) -> None:
-    # One BLAS pass is several times faster than `isfinite`, and any NaN or infinity survives it.
-    if X.flags.forc and np.isfinite(np.dot(flat := X.ravel("K"), flat)):
-        return
+def require_finite(X: NDArray[np.float64], names: Sequence[str], first_row: int = 0) -> None:
     is_finite = np.isfinite(X)
     if not is_finite.all():
-        row, column = np.unravel_index(is_finite.argmin(), X.shape)
+        row, column = divmod(int(is_finite.argmin()), X.shape[1])
         found = "NaN" if np.isnan(X[row, column]) else "infinity"
-        raise _gap_error(names[int(column)], int(row), found)
+        raise _gap_error(names[column], first_row + row, found)
+
+
+def evaluate_checked(
+    expression: Expression, X: NDArray[np.float64], names: Sequence[str], jobs: int
+) -> NDArray[np.float64]:
+    """Check and evaluate a long array piece by piece, while each is in the cache, on threads."""
+
+    values = np.empty(len(X))
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + PIECE_ROWS)
+        require_finite(X[rows], names, start)
+        values[rows] = evaluate(expression, X[rows])
+
+    if len(X) <= PIECE_ROWS:
+        fill(0)
+    else:
+        with ThreadPoolExecutor(min(jobs, MOST_THREADS)) as threads:
+            list(threads.map(fill, range(0, len(X), PIECE_ROWS)))
+    return values
 
 
 def _column(name: str, cells: Any) -> TableColumn:

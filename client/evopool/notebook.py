@@ -28,10 +28,11 @@ def result_html(result: FitResult) -> str:
     ]
     linear = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
     rows.append(row("td", "", *linear, "a linear model of all inputs, for comparison"))
+    heading = row("th", "size", "train RMSE", "test RMSE", "formula, with rounded constants")
     lines = [f"{result.data.target} = {result.formula}"]
     lines += [f"where {variable.name} is {variable.meaning}" for variable in renamed_inputs(result)]
     return (
         "".join(f"<p><code>{escape(line)}</code></p>" for line in lines)
-        + f"<table><thead>{row('th', 'size', 'train RMSE', 'test RMSE', 'formula, with rounded constants')}</thead>"
+        + f"<table><thead>{heading}</thead>"
         + f"<tbody>{''.join(rows)}</tbody></table>"
     )

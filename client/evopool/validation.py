@@ -11,7 +11,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from evopool.frames import array_columns, frame_columns, has_text_or_dates, require_finite
+from evopool.frames import array_columns, frame_columns, has_text_or_dates
 from evopool_core.errors import InputError
 from evopool_core.formula.names import made_distinct
 from evopool_core.regression.dataset import Dataset, TableOptions, make_dataset
@@ -51,9 +51,7 @@ def checked_array(estimator: Any, X: Any, names: list[str]) -> NDArray[np.float6
     if values is None or not _is_plain(values, len(names)):
         _refuse_swapped(estimator, X, names)
         values = validate_data(estimator, X, reset=False, **_AS_NUMBERS)
-    numbers = np.asarray(values, np.float64)
-    require_finite(numbers, names)
-    return numbers
+    return np.asarray(values, np.float64)
 
 
 def checked_table(estimator: Any, X: Any, names: list[str]) -> Table:

@@ -134,6 +134,14 @@ def test_where_the_formula_is_undefined_predict_gives_nan_and_says_so(model_of, 
     np.testing.assert_equal(predicted, [np.nan, np.nan, 0])
 
 
+def test_a_long_array_is_predicted_and_checked_as_a_short_one():
+    model, many = regressor().fit(X, NOISY), np.tile(X, (1000, 1))
+    np.testing.assert_allclose(model.predict(many), np.tile(model.predict(X), 1000), rtol=1e-12)
+    many[100_000, 1] = np.nan
+    with pytest.raises(ValueError, match="'x1' holds NaN in row 100000"):
+        model.predict(many)
+
+
 def test_save_load_pickle_and_the_command_line_agree(evopool):
     model = regressor().fit(FRAME, NOISY)
     model.save("m.json")

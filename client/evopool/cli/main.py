@@ -1,6 +1,7 @@
 """The `evopool` program: its commands, and how errors become messages and exit codes."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -28,6 +29,14 @@ def build_parser() -> argparse.ArgumentParser:
     commands.add_commands(subcommands)
     cluster_commands.add_commands(subcommands)
     return parser
+
+
+def program() -> int:
+    """Run `main` as a whole process, most of whose objects are made by imports and never die."""
+    gc.set_threshold(50_000)
+    code = main()
+    gc.freeze()  # or the interpreter would go through them all on its way out
+    return code
 
 
 def main(argv: Sequence[str] | None = None) -> int:
