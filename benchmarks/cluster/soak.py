@@ -39,7 +39,7 @@ def main():
             for share in (0.5, 1.0)
         )
         print(
-            f"{name:12} {half / 1e6:6.1f} MB halfway, {end / 1e6:6.1f} at the end: {end / half - 1:+.1%}"
+            f"{name:12} {half / 1e6:6.1f} MB halfway, {end / 1e6:6.1f} last: {end / half - 1:+.1%}"
         )
 
 

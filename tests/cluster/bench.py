@@ -42,8 +42,11 @@ class Owner:
         self.last_commit = (self.claim, self.step, out, self.pool.changes())
         self.ownership.commit(*self.last_commit)
 
+    def collect(self):
+        return self.ownership.collect(self.claim, self.step, self.pool.ledger.merged)
+
     def merge(self, most=None):
-        for stored in self.ownership.collect(self.claim, self.pool.ledger.merged).results[:most]:
+        for stored in self.collect().results[:most]:
             self.pool.merge(msgpack.decode(stored, type=Result))
             self.pool.plan()
         self.commit()

@@ -100,6 +100,7 @@ def test_what_does_not_exist_is_named(http):
         f"there is no dataset {'0' * 64}",
     )
     for run in ("0123456789ab", "a:parts"):
+        assert refusal(http.delete(f"/v1/runs/{run}")) == (404, f"there is no run {run}")
         for path in ("", "/result", "/model", "/species", "/species/0", "/history"):
             assert refusal(http.get(f"/v1/runs/{run}{path}")) == (404, f"there is no run {run}")
 
@@ -115,6 +116,13 @@ def test_a_body_that_is_said_to_be_too_large_is_refused_unread(bare_rig, path):
     with socket.create_connection(("127.0.0.1", bare_rig.port), timeout=30) as connection:
         connection.sendall(f"{head}Content-Length: {2**31}\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_headers_without_end_are_cut_off(bare_rig):
+    with socket.create_connection(("127.0.0.1", bare_rig.port), timeout=30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\nLong: ")
+        with pytest.raises(ConnectionError):
+            connection.sendall(b"x" * 2**26)
 
 
 def test_a_streamed_body_is_cut_off_at_the_limit(http):

@@ -13,6 +13,10 @@ from evopool_services.coordinator.coordinator import Coordinator
 from evopool_services.storage import Storage
 from tests.cluster.counting import CountingSearch, undisturbed
 
+COPY_TO_SECOND_DATABASE = """
+for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', 1) end
+"""
+
 
 @contextmanager
 def coordinating(rig, reopen=lambda spec, fetch: CountingSearch(None)):
@@ -57,6 +61,18 @@ def test_a_second_coordinator_goes_on_from_storage_alone(bench, redis_rig):
     with coordinating(redis_rig):
         work(bench, 10)
     with coordinating(redis_rig):
+        assert work_to_the_end(bench, "a") == ("finished", undisturbed(200))
+
+
+def test_a_redis_that_forgets_its_last_writes_changes_no_result(bench, redis_rig):
+    bench.create("a", evaluations=200)
+    with coordinating(redis_rig):
+        work(bench, 4)
+        wait_for(lambda: bench.redis.hget("evopool:run:a", "merged") == b"4")
+        bench.redis.eval(COPY_TO_SECOND_DATABASE, 0)
+        work(bench, 8)
+        wait_for(lambda: bench.redis.hget("evopool:run:a", "merged") == b"12")
+        bench.redis.swapdb(0, 1)
         assert work_to_the_end(bench, "a") == ("finished", undisturbed(200))
 
 

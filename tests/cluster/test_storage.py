@@ -99,18 +99,14 @@ def test_an_outage_does_not_age_a_lease(bench):
 
 def test_a_run_has_its_time_counted_only_while_it_has_workers(bench):
     owner = bench.start("a")
-
-    def served():
-        return bench.storage.ownership.collect(owner.claim, 0).served_seconds
-
     bench.pass_time(100)
-    assert served() == 0
+    assert owner.collect().served_seconds == 0
     grant = bench.leases.take("worker")
     for _ in range(5):
         bench.pass_time(2)
         bench.leases.renew(grant.lease)
     bench.pass_time(1000)
-    assert 10 <= served() < 20
+    assert 10 <= owner.collect().served_seconds < 20
 
 
 def test_runs_share_the_workers_time_and_not_their_number_of_tasks(bench):

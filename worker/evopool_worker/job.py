@@ -4,12 +4,11 @@ import logging
 import threading
 import time
 from dataclasses import dataclass, field
-from http import HTTPStatus
 
 from msgspec import msgpack
 
 from evopool_core.pool.tasks import StopFlag, Task
-from evopool_core.protocol.client import RefusedError, StoreClient
+from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError
 from evopool_core.protocol.messages import Lease
 from evopool_core.protocol.process import event, show_life
 from evopool_worker.cache import EvolverCache
@@ -57,9 +56,7 @@ class Job:
             return None
         try:
             return self._store.push(lease, result, take_next=not self._closing.is_set())
-        except RefusedError as error:
-            if error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.CONFLICT):
-                raise
+        except (RefusedError, StoreUnavailableError) as error:
             self._give_up(lease, str(error))
             return None
 

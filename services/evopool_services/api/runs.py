@@ -129,7 +129,7 @@ async def extend_run(
 @router.delete("/runs/{id}", status_code=HTTPStatus.NO_CONTENT)
 async def delete_run(run: RunId, store: TheStore) -> None:
     """Remove a run, running or not, and the data that no other run uses."""
-    await store.storage.runs.delete(run)
+    _require(await store.storage.runs.delete(run), run)
     log.info(event("run_deleted", run=run))
 
 

@@ -28,6 +28,7 @@ def serve(host: str, port: int, token: str) -> None:
             access_log=False,
             server_header=False,
             lifespan="off",
+            http="h11",  # httptools is faster, but lets a stranger send headers without end
             ws="none",
             backlog=4096,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 import time
 from contextlib import suppress
 
@@ -63,12 +62,14 @@ class Coordinator:
                     await self._new_run.wait()
 
     def _follow(self, claims: set[Claim]) -> None:
-        held = {tenure.line.claim for tenure in self._tenures.values()}
-        for claim in held - claims:
-            self._tenures.pop(claim.run).line.cut()
-        for claim in claims - held:
-            tenure = self._tenures[claim.run] = Tenure(Line(self._storage, claim), self._reopen)
-            threading.Thread(target=tenure.run, name=claim.run, daemon=True).start()
+        """Give each claim a living thread. One that has ended early starts anew from storage."""
+        for run, tenure in list(self._tenures.items()):
+            if tenure.line.claim not in claims or not tenure.thread.is_alive():
+                self._tenures.pop(run).line.cut()
+        for claim in claims:
+            if claim.run not in self._tenures:
+                self._tenures[claim.run] = Tenure(Line(self._storage, claim), self._reopen)
+                self._tenures[claim.run].thread.start()
 
     async def _keep_reporting(self) -> None:
         while True:

@@ -1,6 +1,7 @@
 """One run, from when a coordinator claims it until it ends or is lost."""
 
 import logging
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from evopool_core.pool.pool import Pool
 from evopool_core.protocol.messages import Extension, RunState
 from evopool_core.protocol.process import event
 from evopool_services.coordinator.venue import Line, StorageVenue
-from evopool_services.storage.ownership import RunLostError
+from evopool_services.storage.ownership import RunLostError, StoredRun
 from evopool_services.storage.runs import Report
 
 log = logging.getLogger(__name__)
@@ -36,12 +37,13 @@ class Tenure:
         self._claim, self._ownership = line.claim, line.storage.ownership
         self._searching: Search | None = None
         self._reported_tasks = 0
+        self.thread = threading.Thread(target=self._run, name=self._claim.run, daemon=True)
 
-    def run(self) -> None:
-        """Drive the run to its end. This blocks, so it gets a thread of its own."""
+    def _run(self) -> None:
         try:
-            search = self._searching = self._resume()
-            self._drive(search.pool)
+            stored = self.line.call(self._ownership.load, self._claim)
+            search = self._searching = self._resume(stored)
+            self._drive(search.pool, StorageVenue(self.line, search.pool, stored.step))
             self._searching = None
             self._finish(search)
         except RunLostError:
@@ -53,18 +55,18 @@ class Tenure:
                 self.line.call(self._ownership.fail, self._claim, reason)
 
     def fresh_report(self) -> Report | None:
-        """Rescore the best so far if there is news. Another thread calls this, beside `run`."""
+        """Rescore the best so far if there is news. It is called beside the run's thread."""
         search = self._searching
         if search is None or search.pool.ledger.merged == self._reported_tasks:
             return None
         self._reported_tasks = search.pool.ledger.merged
         return search.report()
 
-    def _resume(self) -> Search:
-        stored = self.line.call(self._ownership.load, self._claim)
+    def _resume(self, stored: StoredRun) -> Search:
         search = self._reopen(stored.spec, self._read_dataset)
         pool = search.pool
         pool.restore(stored.parts)
+        stored.parts.clear()  # or they would stay in memory for as long as the run lasts
         if stored.extension:
             extension = Extension.model_validate_json(stored.extension)
             pool.end("interrupted")  # a run that failed still has tasks out
@@ -79,8 +81,7 @@ class Tenure:
             raise LookupError(f"the run's dataset {digest} is gone from Redis")
         return content
 
-    def _drive(self, pool: Pool[Any]) -> None:
-        venue = StorageVenue(self.line, pool)
+    def _drive(self, pool: Pool[Any], venue: StorageVenue) -> None:
         while True:
             try:
                 return drive(pool, venue)

@@ -47,10 +47,10 @@ class Line:
 class StorageVenue:
     """Sending tasks is storing the pool, so a run can go on from storage after any `send`."""
 
-    def __init__(self, line: Line, pool: Pool[Any]) -> None:
+    def __init__(self, line: Line, pool: Pool[Any], step: int) -> None:
         self._line, self._pool = line, pool
         self._ownership = line.storage.ownership
-        self._step = 0
+        self._step = step
         self._collected = Collected([], False, pool.ledger.seconds_used, 0.0)
         self._collected_at = time.monotonic()
 
@@ -85,6 +85,8 @@ class StorageVenue:
 
     def _collect(self, number: int) -> list[Result]:
         self._line.news.clear()
-        self._collected = self._line.call(self._ownership.collect, self._line.claim, number)
+        self._collected = self._line.call(
+            self._ownership.collect, self._line.claim, self._step, number
+        )
         self._collected_at = time.monotonic()
         return [msgpack.decode(result, type=Result) for result in self._collected.results]

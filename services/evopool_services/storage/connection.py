@@ -14,9 +14,10 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from evopool_core.errors import InputError
-from evopool_core.protocol.process import Outage
+from evopool_core.protocol.process import Outage, event
 
 FORMAT_VERSION = 1  # of the keys in lua/common.lua
+OLDEST_REDIS = 7  # for scripts that declare their flags
 MOST_CONNECTIONS = 128
 TIMEOUT_SECONDS = 5.0
 RETRY_SECONDS = 0.25
@@ -70,6 +71,14 @@ class Connection:
 
     async def check_format(self) -> None:
         """Mark an empty database with our layout's version, and refuse any other version."""
+        with _translated_errors():
+            server = await self._redis.info()
+        if int(str(server["redis_version"]).split(".")[0]) < OLDEST_REDIS:
+            raise InputError(
+                f"Redis is {server['redis_version']}, and must be {OLDEST_REDIS} or later"
+            )
+        if not server["aof_enabled"]:
+            log.warning(event("redis_not_durable", advice="set appendonly yes, appendfsync always"))
         stored = int(await self._format_version(FORMAT_VERSION))
         if stored != FORMAT_VERSION:
             raise InputError(

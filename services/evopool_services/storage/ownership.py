@@ -19,7 +19,7 @@ RESULTS_PER_READ = 64
 
 
 class RunLostError(Exception):
-    """The run has ended, was deleted, or belongs to another coordinator now."""
+    """The run has ended, is another coordinator's, or is not stored as this one left it."""
 
 
 class Claim(NamedTuple):
@@ -31,6 +31,7 @@ class StoredRun(NamedTuple):
     spec: bytes
     parts: dict[str, bytes]
     extension: bytes | None
+    step: int  # the last commit under this claim
 
 
 class Collected(NamedTuple):
@@ -64,10 +65,10 @@ class Ownership:
         await self._resign(coordinator)
 
     async def load(self, claim: Claim) -> StoredRun:
-        names, spec, extension = _unless_lost(await self._load(*claim))
+        names, spec, extension, step = _unless_lost(await self._load(*claim))
         parts = await self._runs.parts(claim.run, [name.decode() for name in names])
         _unless_lost(await self._load(*claim))  # so nobody wrote between two of those reads
-        return StoredRun(spec, parts, extension)
+        return StoredRun(spec, parts, extension, int(step))
 
     async def share_data(self, claim: Claim, data: bytes) -> None:
         """Store what workers need besides a task. This comes before the first commit."""
@@ -80,13 +81,13 @@ class Ownership:
     async def commit(
         self, claim: Claim, step: int, tasks_out: range, changes: Mapping[str, bytes | None]
     ) -> None:
-        """Store a pool's changes, and queue its new tasks. Steps count from 1 in each claim."""
+        """Store a pool's changes, and queue its new tasks. Each commit is the next step."""
         arguments = (step, tasks_out.start, tasks_out.stop, *flatten(changes))
         _unless_lost(await self._commit(*claim, *arguments))
 
-    async def collect(self, claim: Claim, first: int) -> Collected:
+    async def collect(self, claim: Claim, step: int, first: int) -> Collected:
         """Read the results from task `first` on, up to the first gap."""
-        answer = _unless_lost(await self._collect(*claim, first, RESULTS_PER_READ))
+        answer = _unless_lost(await self._collect(*claim, step, first, RESULTS_PER_READ))
         results, cancelling, served_ms, counting_ms = answer
         return Collected(results, bool(cancelling), served_ms / 1000, counting_ms / 1000)
 

@@ -90,9 +90,9 @@ class Runs:
         """Bring an ended run back to life, once for each `key`."""
         return _outcome(await self._extend(run, most_live, key, extension))
 
-    async def delete(self, run: str) -> None:
+    async def delete(self, run: str) -> Outcome:
         """Remove a run, and the data that no other run needs."""
-        await self._delete(run)
+        return _outcome(await self._delete(run))
 
     async def get(self, run: str) -> RunRecord | None:
         fields = await self._describe(run, LEDGER_PART)

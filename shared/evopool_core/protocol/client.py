@@ -30,6 +30,7 @@ FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.05, 1.0
 QUICK = httpx.Timeout(LEASE_WAIT_SECONDS + 7, connect=3)
 SLOW = httpx.Timeout(600, connect=3)  # the store may have a large table to read
 _TEMPORARY = {408, 500, 502, 503, 504, 507}
+_MOST_FAULTS = 3  # a store that is shutting down answers 500 once, and a bug does so for ever
 _RUNS_PER_PAGE = 200
 
 
@@ -110,7 +111,12 @@ class StoreClient:
         return _status(self.request("POST", path, json=extension.model_dump(), headers=_once()))
 
     def delete(self, run: str) -> None:
-        self.request("DELETE", f"/v1/runs/{run}")
+        """See to it that there is no such run."""
+        try:
+            self.request("DELETE", f"/v1/runs/{run}")
+        except RefusedError as error:
+            if error.status != httpx.codes.NOT_FOUND:  # as it is when the first reply got lost
+                raise
 
     def workers(self) -> list[WorkerStatus]:
         return list(map(WorkerStatus.model_validate, self.request("GET", "/v1/workers").json()))
@@ -142,6 +148,7 @@ class StoreClient:
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         deadline, pause = time.monotonic() + self.patience_seconds, FIRST_PAUSE_SECONDS
+        faults = 0
         while True:
             try:
                 response = self._http.request(method, path, **options)
@@ -151,7 +158,8 @@ class StoreClient:
                 if response.status_code not in _TEMPORARY:
                     break
                 cause = self._detail(response)
-            if time.monotonic() + pause > deadline:
+                faults += response.status_code == httpx.codes.INTERNAL_SERVER_ERROR
+            if faults == _MOST_FAULTS or time.monotonic() + pause > deadline:
                 raise StoreUnavailableError(cause)
             if self._outage:
                 self._outage.began(cause)

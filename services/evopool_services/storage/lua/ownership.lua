@@ -1,4 +1,5 @@
 -- What coordinators do. Each write names the fence under which its run was claimed.
+-- Commits are counted in steps, which shows up a repeated one, and a Redis that has forgotten some.
 
 local function is_lost(run, fence) return call('HGET', run_key(run), 'fence') ~= fence end
 
@@ -45,7 +46,7 @@ end
 local function load(run, fence)
   if is_lost(run, fence) then return false end
   return {
-    call('HKEYS', parts_key(run)), unpack(call('HMGET', run_key(run), 'spec', 'extension')),
+    call('HKEYS', parts_key(run)), unpack(call('HMGET', run_key(run), 'spec', 'extension', 'step')),
   }
 end
 
@@ -62,6 +63,7 @@ local function commit(run, fence, step, merged, planned)
   if is_lost(run, fence) then return false end
   local before = call('HMGET', run_key(run), 'step', 'merged', 'planned', 'cancelling')
   if tonumber(step) <= tonumber(before[1]) then return true end
+  if tonumber(step) > before[1] + 1 then return false end
   write_parts(run, 6)
   call('HSET', run_key(run), 'step', step, 'merged', merged, 'planned', planned)
   call('HDEL', run_key(run), 'extension', 'takeovers')
@@ -81,8 +83,8 @@ local function commit(run, fence, step, merged, planned)
   return true
 end
 
-local function collect(run, fence, first, most)
-  if is_lost(run, fence) then return false end
+local function collect(run, fence, step, first, most)
+  if is_lost(run, fence) or call('HGET', run_key(run), 'step') ~= step then return false end
   local results = {}
   for index = 1, most do
     local result = call('HGET', results_key(run), first + index - 1)

@@ -46,6 +46,7 @@ local function extend(run, most_live, request_key, extension)
 end
 
 local function delete(run)
+  if call('EXISTS', run_key(run)) == 0 then return 'missing' end
   for _, blob in ipairs(call('SMEMBERS', run_blobs_key(run))) do
     call('SREM', blob_runs_key(blob), run)
     if call('EXISTS', blob_runs_key(blob)) == 0 then call('DEL', blob_key(blob)) end
@@ -55,6 +56,7 @@ local function delete(run)
   call('SREM', LIVE, run)
   call('ZREM', TURNS, run)
   call('ZREM', RUNS, run)
+  return 'done'
 end
 
 local function describe(run, ledger_part)
