@@ -77,8 +77,8 @@ class Rig:
         self.start("redis", "redis-server", *REDIS_OPTIONS, *options)
         wait_for(self.redis_answers)
 
-    def start_store(self):
-        self.start("store", sys.executable, "-m", "evopool_services.api", "--port", self.port)
+    def start_store(self, name="store", port=None):
+        self.start(name, sys.executable, "-m", "evopool_services.api", "--port", port or self.port)
 
     def start_coordinator(self, name="coordinator"):
         self.start(name, sys.executable, "-m", "evopool_services.coordinator")

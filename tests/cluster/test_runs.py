@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks.cluster.rig import example_dataset, fit_locally, outcome, wait_for
+from benchmarks.cluster.rig import example_dataset, fit_locally, free_port, outcome, wait_for
 from evopool.search import LocalSearch
 from evopool_core.protocol.client import RefusedError
 from evopool_core.protocol.messages import Extension
@@ -101,3 +101,18 @@ def test_a_run_waits_out_a_redis_without_disk(rig):
     wait_for(lambda: "disk is full" in rig.log("worker1"))
     rig.revive()
     assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**request)).result)
+
+
+def test_a_second_store_and_coordinator_share_the_work(rig):
+    port, requests = free_port(), [{"evaluations": 30_000, "seed": seed} for seed in (6, 7)]
+    rig.start_store("store2", port)
+    rig.start_coordinator("coordinator2")
+    rig.start_worker("worker2", f"http://127.0.0.1:{port}")
+    wait_for(lambda: (rig.metric("workers"), rig.metric("coordinators")) == (3, 2))
+    with rig.paused("worker0"), rig.paused("worker1"), rig.paused("worker2"):
+        runs = [rig.submit(**request) for request in requests]
+        wait_for(lambda: "run_claimed" in rig.log("coordinator2"))
+    for run, request in zip(runs, requests, strict=True):
+        assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**request)).result)
+    for name in ("worker2", "coordinator2", "store2"):
+        assert rig.end(name, signal.SIGTERM) == 0
