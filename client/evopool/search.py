@@ -74,14 +74,16 @@ class LocalSearch:
                 limits = ledger.budget.limit, ledger.seconds
                 display.update(pool.progress(), ledger.seconds_used, *limits)
 
-        if ledger.stop_reason is None:
+        has_work = ledger.stop_reason is None
+        if has_work:
             workers = self._start_workers(executor, say)
             ledger.seconds_used = time.monotonic() - self._started
             run_on(pool, workers, watch)
         if file and ledger.stop_reason != "interrupted":
             file.save(self.checkpoint, now=True)
         findings = pool.problem.report()
-        ledger.seconds_used = time.monotonic() - self._started
+        if has_work:
+            ledger.seconds_used = time.monotonic() - self._started
         result = fit_result(pool, findings, self._dataset.summary, self._request.seed)
         return Model.from_findings(result, findings)
 

@@ -74,6 +74,13 @@ def test_frames_give_their_names_and_are_never_swapped(frame):
             model.predict(other)
 
 
+def test_odd_names_stay_columns():
+    names = ["E", "lambda", "T (°C)"]
+    model = regressor(evaluations=None).fit(FRAME.set_axis(names, axis=1), X.prod(axis=1))
+    assert model.to_sympy().free_symbols == set(sympy.symbols("E lambda_ T_C"))
+    assert list(model.feature_names_in_) == names
+
+
 def test_a_frame_of_x1_x0_is_refused_by_a_model_of_an_array():
     with pytest.raises(ValueError, match="order of the fit"):
         regressor().fit(X, NOISY).predict(FRAME.set_axis(["x1", "x0", "x2"], axis=1))

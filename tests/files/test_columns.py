@@ -178,6 +178,13 @@ def test_a_sheet_can_be_picked():
         read_table(content, ReadOptions(sheet="three"))
 
 
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbooks_own_numbers_are_never_taken_for_thousands(decimal):
+    content = workbook(one={"A1": "a", "B1": "y", "A2": 1.234, "B2": "2,5", "A3": 5, "B3": "3"})
+    read = read_table(content, ReadOptions(decimal=decimal))
+    assert [column.values.tolist() for column in read.columns] == [[1.234, 5], [2.5, 3]]
+
+
 def test_parquet_types():
     frame = pd.DataFrame({"n": pd.array([1, None, 3]), "kind": pd.Categorical(list("aba"))})
     frame = frame.assign(day=pd.date_range("2020", periods=3), nested=[[1], [2], [3]])

@@ -93,7 +93,7 @@ FORMS = {
         f"{HEADER}\nsacks,bins,pails,tubs,cups,carts,barrows,age,score\n{BODY}"
     ),
     "a few units": lambda: f"{HEADER}\n,,,,,,,[d],[MPa]\n{BODY}",
-    "footer": lambda: CLEAN + "\nSource: Yeh 1998\n",
+    "footer": lambda: CLEAN + "\n------\nSource: Yeh 1998\n\x1a",
     "padded footer": lambda: CLEAN + "Total,1,2,3,4,5,6,7,8\n,,,,,,,,\nSource: our lab,,,,,,,,\n",
     "joined files": lambda: CLEAN.replace("\n332.5,", f"\n{HEADER}\n332.5,", 1),
     "pandas' index": lambda: FRAME.to_csv(),

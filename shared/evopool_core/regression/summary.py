@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from evopool_core.tables.table import Word
+
 
 class Record(BaseModel):
     """Plain JSON data: nothing in it is NaN or infinite."""
@@ -16,7 +18,7 @@ class Input(Record):
 
     name: str  # as formulas print it
     column: str  # as the table has it
-    position: int = Field(ge=0, lt=2**14)  # of that column, from 0
+    position: int = Field(ge=0, lt=2**31)  # of that column, from 0
     level: str | None = None  # an indicator is 1 where the column holds this text, and else 0
     unit: str = ""  # what the table wrote beside each number
     low: float  # the range in the training rows
@@ -40,6 +42,6 @@ class DataSummary(Record):
     test_rows: int
     split: Literal["random", "last", "none"]
     split_seed: int = 0
-    missing: tuple[str, ...] = ()
+    missing: tuple[Word, ...] = Field((), max_length=100)
     unnamed_columns: int | None = None  # how many the table had, if it had no header
     notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user

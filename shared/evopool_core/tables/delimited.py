@@ -205,4 +205,5 @@ def _in_parallel(
 
 def _is_prose(line: str) -> bool:
     """Tell a remark from a row that was cut short, or is split in another way."""
-    return sum(map(str.isalpha, line)) > sum(map(str.isdigit, line))
+    digits = sum(map(str.isdigit, line))
+    return not digits or sum(map(str.isalpha, line)) > digits

@@ -4,6 +4,7 @@ import csv
 import io
 import zipfile
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -48,9 +49,9 @@ def _read_workbook(content: bytes, options: ReadOptions, keep_text: bool) -> Gri
     last_row, last_column = sheet.end or (0, 0)
     check_shape(last_row + 1, last_column + 1)
     # As text, a sheet goes the same way as any other table. Python's floats print exactly.
-    text = io.StringIO()
+    text, as_text = io.StringIO(), partial(_as_text, options.decimal or ".")
     csv.writer(text).writerows(
-        map(_as_shown, row) for row in sheet.to_python(skip_empty_area=False)
+        map(as_text, row) for row in sheet.to_python(skip_empty_area=False)
     )
     grid = Text(text.getvalue().encode(), ",", '"', "row").split(options, keep_text=keep_text)
     return replace(grid, notes=notes + grid.notes)
@@ -89,9 +90,13 @@ def _is_mostly_numbers(sheet: Any) -> bool:
     )
 
 
-def _as_shown(cell: object) -> object:
-    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
-    return f"{cell:.0f}" if is_whole else cell
+def _as_text(decimal: str, cell: object) -> object:
+    if not isinstance(cell, float):
+        return cell
+    text = repr(cell).removesuffix(".0")
+    if text[-4:-3] == "." and text[-3:].isdecimal():  # or 1.234 could be taken for thousands
+        text += "0"
+    return text.replace(".", decimal)
 
 
 def _read_parquet(content: bytes) -> Grid:

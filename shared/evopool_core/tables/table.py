@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ MAX_CELLS = 200_000_000
 TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB"
 
 TimeOrder = Literal["rising", "falling"]
+Word = Annotated[str, Field(max_length=100)]
 
 
 class ReadOptions(BaseModel):
@@ -29,7 +30,7 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     sheet: str | None = Field(None, description="A workbook's sheet, by name or counted from 1.")
-    missing: tuple[str, ...] = Field(
+    missing: tuple[Word, ...] = Field(
         (), max_length=100, description="More words or numbers that mean a missing value."
     )
     decimal: Literal[".", ","] | None = Field(
