@@ -4,15 +4,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 
-from evopool_core.regression.evolver import RegressionEvolver, compile_search
-from evopool_core.regression.problem import new_pool
-
 from evopool.display import ProgressDisplay
 from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
-from evopool_core.pool.local import Threads, Workers, available_cores, run_on
+from evopool_core.pool.local import CtrlC, Threads, Workers, available_cores, run_on
 from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.evolver import RegressionEvolver, compile_search
 from evopool_core.regression.model import Model
+from evopool_core.regression.problem import new_pool
 from evopool_core.regression.request import FitRequest
 from evopool_core.regression.result import fit_result
 
@@ -74,15 +73,15 @@ class LocalSearch:
                 limits = ledger.budget.limit, ledger.seconds
                 display.update(pool.progress(), ledger.seconds_used, *limits)
 
-        has_work = ledger.stop_reason is None
-        if has_work:
-            workers = self._start_workers(executor, say)
-            ledger.seconds_used = time.monotonic() - self._started
-            run_on(pool, workers, watch)
-        if file and ledger.stop_reason != "interrupted":
-            file.save(self.checkpoint, now=True)
-        findings = pool.problem.report()
-        if has_work:
+        workers = None if ledger.stop_reason else self._start_workers(executor, say)
+        with CtrlC() as ctrl_c:
+            if workers:
+                ledger.seconds_used = time.monotonic() - self._started
+                run_on(pool, workers, watch, ctrl_c)
+            if file and ledger.stop_reason != "interrupted":
+                file.save(self.checkpoint, now=True)
+            findings = pool.problem.report()
+        if workers:
             ledger.seconds_used = time.monotonic() - self._started
         result = fit_result(pool, findings, self._dataset.summary, self._request.seed)
         return Model.from_findings(result, findings)

@@ -23,6 +23,7 @@ from sklearn.utils.estimator_checks import (
 
 from evopool import SymbolicRegressor
 from evopool_core.formula.expression import Column, call
+from evopool_core.pool.local import CtrlC
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(1, 3, (120, 3))
@@ -131,7 +132,7 @@ def test_a_refused_fit_leaves_the_last_one_whole(parameters):
     before = model.predict(FRAME)
     with pytest.raises((ValueError, TypeError)):
         model.set_params(**parameters).fit(X[:, :2], NOISY)
-    assert np.array_equal(model.predict(FRAME), before)
+    assert np.array_equal(model.set_params(n_jobs=None).predict(FRAME), before)
 
 
 def test_where_the_formula_is_undefined_predict_gives_nan_and_says_so(model_of, tmp_path):
@@ -202,6 +203,13 @@ def test_ctrl_c_keeps_the_best_so_far():
     with pytest.warns(UserWarning, match="interrupted"):
         model = regressor(evaluations=None, seconds=600).fit(X, NOISY)
     assert model.result_["stop_reason"] == "interrupted" and model.score(X, NOISY) > 0.5
+
+
+def test_a_hasty_second_ctrl_c_does_not_lose_the_result():
+    with CtrlC() as ctrl_c:
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+    assert ctrl_c.pressed
 
 
 def test_a_notebook_shows_the_front_and_names_stay_text():

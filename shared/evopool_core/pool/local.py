@@ -4,16 +4,17 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import Any, Protocol
+from contextlib import suppress
+from typing import Any, Protocol, Self
 
 from evopool_core.pool.driver import drive
 from evopool_core.pool.pool import Pool, StopReason
 from evopool_core.pool.problem import Evolver
 from evopool_core.pool.tasks import Result, StopFlag, Task
 
+PATIENCE_SECONDS = 2.0  # after this long, another Ctrl-C gives the result up
 Watcher = Callable[[bool], None]  # told whether this is the last call before Ctrl-C ends the run
 
 
@@ -41,15 +42,47 @@ class Threads:
         self._threads.shutdown()
 
 
+class CtrlC:
+    """Makes Ctrl-C a request, since an exception could tear a merge in two or lose the report."""
+
+    def __init__(self) -> None:
+        self._first_press: float | None = None
+        self._is_ours = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+
+    def __enter__(self) -> Self:
+        if self._is_ours:
+            signal.signal(signal.SIGINT, self._press)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    @property
+    def pressed(self) -> bool:
+        return self._first_press is not None
+
+    def _press(self, *_: object) -> None:
+        if self._first_press is None:
+            self._first_press = time.monotonic()
+        elif time.monotonic() > self._first_press + PATIENCE_SECONDS:
+            raise KeyboardInterrupt
+
+
 class LocalVenue:
     """Calls `watch` at least ten times a second, always on a pool that can be resumed."""
 
-    def __init__(self, workers: Workers, seconds_used: float, watch: Watcher) -> None:
+    def __init__(
+        self, workers: Workers, seconds_used: float, watch: Watcher, ctrl_c: CtrlC
+    ) -> None:
         self._workers = workers
         self._started = time.monotonic() - seconds_used
         self._watch = watch
         self._futures: dict[int, Future[Result]] = {}
-        self.interrupted = False
+        self._ctrl_c = ctrl_c
 
     def send(self, tasks: Sequence[Task]) -> None:
         for task in tasks:
@@ -62,7 +95,7 @@ class LocalVenue:
         return self._finished_from(number)
 
     def wind_down(self, number: int) -> Sequence[Result]:
-        self._watch(self.interrupted)
+        self._watch(self._ctrl_c.pressed)
         self._workers.stop()
         return self._finished_from(number)
 
@@ -70,7 +103,7 @@ class LocalVenue:
         return time.monotonic() - self._started
 
     def interruption(self) -> StopReason | None:
-        return "interrupted" if self.interrupted else None
+        return "interrupted" if self._ctrl_c.pressed else None
 
     def _finished_from(self, number: int) -> list[Result]:
         results = []
@@ -80,21 +113,19 @@ class LocalVenue:
         return results
 
 
-def run_locally(
-    pool: Pool[Any], evolver: Evolver, jobs: int, *, watch: Watcher = lambda _: None
-) -> None:
+def run_locally(pool: Pool[Any], evolver: Evolver, jobs: int) -> None:
     """Run a pool to its end on `jobs` threads. Ctrl-C ends it early, as "interrupted"."""
-    run_on(pool, Threads(evolver, jobs), watch)
+    with CtrlC() as ctrl_c:
+        run_on(pool, Threads(evolver, jobs), lambda _: None, ctrl_c)
 
 
-def run_on(pool: Pool[Any], workers: Workers, watch: Watcher) -> None:
+def run_on(pool: Pool[Any], workers: Workers, watch: Watcher, ctrl_c: CtrlC) -> None:
     """The clock goes on from `pool.ledger.seconds_used`, so add the time of preparing there."""
-    venue = LocalVenue(workers, pool.ledger.seconds_used, watch)
-    with _catching_ctrl_c(venue):
-        try:
-            drive(pool, venue)
-        finally:
-            workers.stop()
+    venue = LocalVenue(workers, pool.ledger.seconds_used, watch, ctrl_c)
+    try:
+        drive(pool, venue)
+    finally:
+        workers.stop()
     pool.ledger.seconds_used = venue.seconds_used()
 
 
@@ -102,25 +133,3 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-@contextmanager
-def _catching_ctrl_c(venue: LocalVenue) -> Iterator[None]:
-    """Turn the first Ctrl-C into a request, since an exception could tear a merge in two."""
-
-    def interrupt(*_: object) -> None:
-        if venue.interrupted:
-            raise KeyboardInterrupt
-        venue.interrupted = True
-
-    is_ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
-    if is_ours:
-        signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        if is_ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -50,9 +50,7 @@ def _read_workbook(content: bytes, options: ReadOptions, keep_text: bool) -> Gri
     check_shape(last_row + 1, last_column + 1)
     # As text, a sheet goes the same way as any other table. Python's floats print exactly.
     text, as_text = io.StringIO(), partial(_as_text, options.decimal or ".")
-    csv.writer(text).writerows(
-        map(as_text, row) for row in sheet.to_python(skip_empty_area=False)
-    )
+    csv.writer(text).writerows(map(as_text, row) for row in sheet.to_python(skip_empty_area=False))
     grid = Text(text.getvalue().encode(), ",", '"', "row").split(options, keep_text=keep_text)
     return replace(grid, notes=notes + grid.notes)
 
