@@ -81,7 +81,14 @@ def test_a_mark_that_nothing_settles_is_not_guessed(cell, delimiter):
 
 
 @pytest.mark.parametrize(
-    "cells", [("1.5", "2,5", "3.5"), ("5%", "6%", "7"), ("1 kg", "2 kg", "3 g")]
+    "cells",
+    [
+        ("1.5", "2,5", "3.5"),
+        ("5%", "6%", "7"),
+        ("5%", "6%", "1e1%"),
+        ("1.2k", "3.4k", "950"),
+        ("1 kg", "2 kg", "3 g"),
+    ],
 )
 def test_numbers_written_in_two_ways_are_refused(cells):
     with pytest.raises(InputError, match="Write its numbers in one way"):
@@ -106,7 +113,7 @@ def test_stray_words_are_named_with_options_that_work():
 
 def test_a_column_that_is_mostly_one_word_is_not_retyped():
     with pytest.raises(InputError, match="--missing Bad"):
-        inputs(column_of(*["Bad"] * 700, "1.5", "2.5", "7", *["Bad"] * 700))
+        inputs(column_of(*(cell for n in range(400) for cell in ("Bad", "Bad", f"{n}.5"))))
 
 
 @pytest.mark.parametrize(("late", "expected"), [("1.234,5", 1234.5), ("-", 2.5), ("1.234", 1234)])

@@ -142,7 +142,8 @@ class Text:
         return self._text.find(self._quote.encode(), start, end) >= 0
 
     def _line_ends(self) -> int:
-        return self._text.count(b"\n") or self._text.count(b"\r")
+        text = self._text
+        return text.count(b"\n") + (b"\r" in text and text.count(b"\r") - text.count(b"\r\n"))
 
     def _on_other_width(self, row: Any) -> str:
         """Skip a remark. Any other row of the wrong width may have its values out of place."""

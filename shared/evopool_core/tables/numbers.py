@@ -1,10 +1,10 @@
 """Reads a column of cells as numbers, however they are spelt."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -39,20 +39,13 @@ def read_numbers(cells: Cells, missing: Collection[str], decimal: Mark | None) -
             return _parsed(cells, cells, ".")
     cells = without_gap_words(cells, [*spelling.MISSING_NUMBER, *missing], any_case=True)
     unit = _usual_unit(cells)
-    if unit:
-        sign = re.escape(unit) if unit == "$" else unit
-        blank = f"[{spelling.SPACERS}]?"
-        in_front = (
-            rf"^([-({spelling.MINUS}]?){sign}{blank}|" if unit in spelling.CURRENCIES else "()"
-        )
-        has_unit = to_mask(pc.match_substring(cells, unit))
-        cells = pc.replace_substring_regex(cells, f"{in_front}{blank}{sign}$", r"\1")
+    cells, is_in_unit = _without_unit(cells, unit)
     marks: tuple[Mark, ...] = (decimal,) if decimal else (".", ",")
     fitting = {mark: matches(cells, f"^{spelling.number_pattern(mark)}$") for mark in marks}
     mark = max(marks, key=lambda mark: np.count_nonzero(fitting[mark]))
     if len(marks) > 1 and (fitting[","] == fitting["."]).all() and _shows(cells, ","):
         mark = ","  # so that 1,234 is read as 1.234 for now, as 1.234 is
-    fits = fitting[mark] & has_unit if unit == "%" else fitting[mark]
+    fits = fitting[mark] & is_in_unit
     numbers = _parsed(cells, _plain(blanked(cells, ~fits), mark, unit), mark)
     strays = np.flatnonzero(~fits & to_mask(cells.is_valid()))
     return Numbers(
@@ -71,7 +64,9 @@ def without_gap_words(cells: Cells, words: Collection[str], *, any_case: bool) -
 def sample(cells: Cells) -> list[str]:
     """Give some of the cells, evenly spread, in their order."""
     step = max(1, len(cells) // SAMPLE_CELLS)
-    texts = (cells[row].as_py() for row in range(0, len(cells), step))
+    jitter = Random(0)  # or rows that take turns could all be of one kind
+    rows = range(0, len(cells) - step + 1, step)
+    texts = (cells[row + jitter.randrange(step)].as_py() for row in rows)
     return [text for text in texts if text] or cells.drop_null()[:SAMPLE_CELLS].to_pylist()
 
 
@@ -98,6 +93,18 @@ def _usual_unit(cells: Cells) -> str:
     units.pop(None, None)
     unit = units.most_common(1)[0][0] if units else ""
     return unit or ""
+
+
+def _without_unit(cells: Cells, unit: str) -> tuple[Cells, NDArray[np.bool_] | bool]:
+    """Also tell which cells are in it: 950 beside 1.2k is not. A currency may be left off."""
+    if not unit:
+        return cells, True
+    blank = f"[{spelling.SPACERS}]?"
+    if unit in spelling.CURRENCIES:
+        sign = rf"^([-({spelling.MINUS}]?)[{unit}]{blank}|{blank}[{unit}]$"
+        return pc.replace_substring_regex(cells, sign, r"\1"), True
+    is_in_unit = matches(cells, "^[^eEdD]*%$" if unit == "%" else f"{unit}$")
+    return pc.replace_substring_regex(cells, f"{blank}{unit}$", ""), is_in_unit
 
 
 def _plain(cells: Cells, mark: Mark, unit: str) -> Cells:
