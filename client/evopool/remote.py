@@ -1,5 +1,6 @@
 """A fit on a cluster: start it, follow it, fetch its model."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable
@@ -32,7 +33,7 @@ class Cluster:
 
     def __init__(self, url: str, say: Callable[[str], None]) -> None:
         self._say = say
-        self._trouble, self._trouble_since, self._said = "", 0.0, ""
+        self._trouble_since, self._said = math.inf, ""
         self.store = StoreClient(url, FIRST_CONTACT_SECONDS, outage=self)
 
     def start(self, dataset: Dataset, request: FitRequest, name: str | None = None) -> RunStatus:
@@ -55,7 +56,7 @@ class Cluster:
         status, started = self.store.status(run), time.monotonic()
         self.store.patience_seconds = FOLLOWING_SECONDS
         while status.state == "running":
-            self._mention(status.notice or "")
+            self._mention(status.notice)
             if display:
                 best = status.best
                 progress = Progress(status.evaluations, best.train_rmse, best.size, 0.0, 0)
@@ -81,15 +82,15 @@ class Cluster:
     def _upload_and_start(self, packed: bytes, fields: dict[str, object]) -> RunStatus:
         return self.store.start(fields | {"dataset": self.store.upload(packed).id})
 
-    def _mention(self, trouble: str) -> None:
-        if not (trouble and self._trouble):
-            self._trouble_since = time.monotonic()
-        self._trouble = trouble
-        if trouble != self._said and time.monotonic() > self._trouble_since + NOTICE_DELAY_SECONDS:
+    def _mention(self, trouble: str | None) -> None:
+        if not trouble:
+            self._trouble_since, self._said = math.inf, ""
+            return
+        now = time.monotonic()
+        self._trouble_since = min(self._trouble_since, now)
+        if trouble != self._said and now >= self._trouble_since + NOTICE_DELAY_SECONDS:
             self._say(trouble)
             self._said = trouble
-        elif not trouble:
-            self._said = ""
 
 
 def require_success(status: RunStatus) -> None:

@@ -22,42 +22,30 @@ def bench(redis_rig):
 
 
 @pytest.fixture(scope="module")
-def shared_rig():
+def module_rig(request):
+    """A whole cluster, with as many workers as the module's WORKERS says."""
     with open_rig() as rig:
-        rig.start_all(workers=2)
+        rig.start_all(workers=getattr(request.module, "WORKERS", 0))
         yield rig
 
 
 @pytest.fixture
-def rig(shared_rig, monkeypatch):
-    """A whole cluster with two workers and no runs."""
+def rig(module_rig, monkeypatch):
+    """The module's cluster, cleared of runs and of the workers that a test has played."""
     monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
-    yield shared_rig
-    for run in list(shared_rig.store.runs()):
-        shared_rig.store.delete(run.id)
-
-
-@pytest.fixture(scope="module")
-def shared_bare_rig():
-    with open_rig() as rig:
-        rig.start_all(workers=0)
-        yield rig
+    yield module_rig
+    for run in list(module_rig.store.runs()):
+        module_rig.store.delete(run.id)
+    for worker in module_rig.store.workers():
+        if worker.name.isalpha():
+            module_rig.store.leave(worker.name)
+            module_rig.redis.delete(
+                f"evopool:worker:{worker.name}"
+            )  # so the name can be used again
 
 
 @pytest.fixture
-def bare_rig(shared_bare_rig, monkeypatch):
-    """A cluster with no workers and no runs, for tests that play the worker."""
-    monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
-    yield shared_bare_rig
-    for run in list(shared_bare_rig.store.runs()):
-        shared_bare_rig.store.delete(run.id)
-    for worker in shared_bare_rig.store.workers():
-        shared_bare_rig.store.leave(worker.name)
-        shared_bare_rig.redis.delete(f"evopool:worker:{worker.name}")  # the name is used again
-
-
-@pytest.fixture
-def http(bare_rig):
+def http(rig):
     headers = {"Authorization": f"Bearer {TOKEN}", VERSION_HEADER: __version__}
-    with httpx.Client(base_url=bare_rig.url, headers=headers, trust_env=False, timeout=60) as http:
+    with httpx.Client(base_url=rig.url, headers=headers, trust_env=False, timeout=60) as http:
         yield http

@@ -26,7 +26,7 @@ def refusal(response):
 @pytest.mark.parametrize(
     "shown", [None, "Bearer wrong", f"Bearer {TOKEN}x", f"Basic {TOKEN}", b"\xe9"], ids=range(5)
 )
-def test_every_path_but_health_needs_the_token(http, bare_rig, shown):
+def test_every_path_but_health_needs_the_token(http, rig, shown):
     paths = http.get("/openapi.json").json()["paths"]
     assert len(paths) > 15
     del http.headers["Authorization"]
@@ -35,13 +35,13 @@ def test_every_path_but_health_needs_the_token(http, bare_rig, shown):
         for method in methods:
             status = http.request(method, path, headers=headers).status_code
             assert status == (200 if path == "/healthz" else 401), path
-    assert not any(TOKEN in bare_rig.log(name) for name in bare_rig.children)
+    assert not any(TOKEN in rig.log(name) for name in rig.children)
 
 
-def test_a_table_is_stored_once_under_its_hash(http, bare_rig, dataset):
+def test_a_table_is_stored_once_under_its_hash(http, rig, dataset):
     again = http.post("/v1/datasets", content=EXAMPLE.read_bytes()).json()
     assert (again["id"], again["rows"], len(again["columns"])) == (dataset, 1030, 9)
-    assert len(bare_rig.redis.keys(f"evopool:blob:*{dataset}")) == 1
+    assert len(rig.redis.keys(f"evopool:blob:*{dataset}")) == 1
 
 
 def test_the_binary_form_keeps_every_bit():
@@ -111,15 +111,15 @@ def test_bottomless_nesting_is_refused(http):
 
 
 @pytest.mark.parametrize("path", ["/v1/datasets", "/v1/runs", "/v1/leases/x/result"])
-def test_a_body_that_is_said_to_be_too_large_is_refused_unread(bare_rig, path):
+def test_a_body_that_is_said_to_be_too_large_is_refused_unread(rig, path):
     head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\n"
-    with socket.create_connection(("127.0.0.1", bare_rig.port), timeout=30) as connection:
+    with socket.create_connection(("127.0.0.1", rig.port), timeout=30) as connection:
         connection.sendall(f"{head}Content-Length: {2**31}\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
-def test_headers_without_end_are_cut_off(bare_rig):
-    with socket.create_connection(("127.0.0.1", bare_rig.port), timeout=30) as connection:
+def test_headers_without_end_are_cut_off(rig):
+    with socket.create_connection(("127.0.0.1", rig.port), timeout=30) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\nLong: ")
         with pytest.raises(ConnectionError):
             connection.sendall(b"x" * 2**26)
@@ -130,12 +130,12 @@ def test_a_streamed_body_is_cut_off_at_the_limit(http):
     assert refusal(response) == (413, "the body is larger than the limit of 1 MiB")
 
 
-def test_live_runs_are_limited(http, bare_rig, dataset):
+def test_live_runs_are_limited(http, rig, dataset):
     others = [f"{number:012x}" for number in range(MAX_LIVE_RUNS)]
-    with bare_rig.paused("coordinator"):
-        bare_rig.redis.sadd("evopool:live", *others)
+    with rig.paused("coordinator"):
+        rig.redis.sadd("evopool:live", *others)
         response = http.post("/v1/runs", json={"dataset": dataset})
-        bare_rig.redis.srem("evopool:live", *others)
+        rig.redis.srem("evopool:live", *others)
     assert response.status_code == 429
     assert str(MAX_LIVE_RUNS) in response.json()["detail"]
 
@@ -151,7 +151,7 @@ def test_a_repeated_request_starts_one_run(http, dataset):
     assert len(http.get("/v1/runs").json()) == 2
 
 
-def test_a_run_answers_before_any_worker_has_come(http, bare_rig, dataset):
+def test_a_run_answers_before_any_worker_has_come(http, rig, dataset):
     name = "two\nlines <script>"
     run = http.post("/v1/runs", json={"dataset": dataset, "evaluations": 500, "name": name}).json()
     assert (run["state"], run["evaluations"], run["budget"]) == ("running", 0, 500)
@@ -160,29 +160,29 @@ def test_a_run_answers_before_any_worker_has_come(http, bare_rig, dataset):
         assert http.get(f"/v1/runs/{run['id']}/{path}").status_code == 200, path
     assert refusal(http.post(f"/v1/runs/{run['id']}/extend", json={"seconds": 1}))[0] == 409
     assert http.post(f"/v1/runs/{run['id']}/cancel").json()["state"] == "cancelled"
-    assert repr(name) in bare_rig.log("store")
+    assert repr(name) in rig.log("store")
 
 
-def test_a_full_redis_is_named_and_nothing_is_half_written(http, bare_rig, dataset):
-    keys = set(bare_rig.redis.keys("evopool:[rb]*"))
-    bare_rig.redis.config_set("maxmemory", 1)
+def test_a_full_redis_is_named_and_nothing_is_half_written(http, rig, dataset):
+    keys = set(rig.redis.keys("evopool:[rb]*"))
+    rig.redis.config_set("maxmemory", 1)
     try:
         status, detail = refusal(http.post("/v1/runs", json={"dataset": dataset}))
     finally:
-        bare_rig.redis.config_set("maxmemory", 0)
+        rig.redis.config_set("maxmemory", 0)
     assert (status, "out of memory" in detail) == (507, True)
-    assert set(bare_rig.redis.keys("evopool:[rb]*")) == keys
+    assert set(rig.redis.keys("evopool:[rb]*")) == keys
 
 
-def test_metrics_count_what_happens(http, bare_rig, dataset):
-    before = bare_rig.metric("runs_started_total")
+def test_metrics_count_what_happens(http, rig, dataset):
+    before = rig.metric("runs_started_total")
     http.post("/v1/runs", json={"dataset": dataset})
-    assert bare_rig.metric("runs_started_total") == before + 1
-    assert bare_rig.metric("live_runs") == bare_rig.metric("coordinators") == 1
+    assert rig.metric("runs_started_total") == before + 1
+    assert rig.metric("live_runs") == rig.metric("coordinators") == 1
     assert (
         'evopool_request_seconds_count{route="start_run",status="200"}' in http.get("/metrics").text
     )
 
 
-def test_the_front_door_leads_to_the_documentation(bare_rig):
-    assert "swagger" in httpx.get(bare_rig.url, follow_redirects=True, trust_env=False).text
+def test_the_front_door_leads_to_the_documentation(rig):
+    assert "swagger" in httpx.get(rig.url, follow_redirects=True, trust_env=False).text

@@ -12,6 +12,8 @@ from evopool_core.protocol.client import RefusedError
 from evopool_core.protocol.messages import Extension
 from evopool_core.regression.request import FitRequest
 
+WORKERS = 2
+
 
 def test_many_runs_at_once_each_end_as_they_do_locally(rig):
     requests = [
@@ -72,8 +74,17 @@ def test_deleting_a_running_run_frees_all_that_it_held(rig):
     assert rig.redis.keys("evopool:run*") + rig.redis.keys("evopool:blob*") == []
 
 
+def test_sigterm_ends_a_worker_without_losing_a_lease(rig):
+    run, expired = rig.submit(seconds=600), rig.metric("expired_leases_total")
+    wait_for(lambda: rig.store.status(run).tasks)
+    assert rig.end("worker0", signal.SIGTERM) == 0
+    assert len(rig.store.workers()) == 1
+    assert rig.metric("expired_leases_total") == expired
+    rig.revive()
+    wait_for(lambda: len(rig.store.workers()) == WORKERS)
+
+
 def test_too_few_species_for_the_workers_are_pointed_out(rig):
-    wait_for(lambda: len(rig.store.workers()) == 2)
     assert "--species 8" in rig.store.status(rig.submit(seconds=3600, species=1)).notice
 
 

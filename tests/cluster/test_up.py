@@ -6,13 +6,16 @@ import re
 import signal
 import subprocess
 import sys
+import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 from benchmarks.cluster.rig import EXAMPLE, free_port, wait_for
+from evopool import SymbolicRegressor
 from evopool.cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +28,7 @@ class Up:
     def __init__(self, folder, workers):
         self.folder, self.port = folder, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("EVOPOOL_")} | {
+        self.environment = {k: v for k, v in os.environ.items() if "EVOPOOL_TOKEN" not in k} | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "XDG_STATE_HOME": str(folder),
         }
@@ -80,6 +83,20 @@ def test_a_cluster_gives_the_result_of_the_local_run(evopool):
     (code, there, _), (_, here, _) = evopool(*FIT, "--json"), evopool(*FIT, "--json", url=None)
     assert code == 0
     assert but_for_time(there) == but_for_time(here)
+
+
+def test_the_estimator_finds_the_same_front_on_a_cluster(up, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(up.folder))
+    inputs = np.random.default_rng(0).uniform(1, 5, (200, 3))
+    target = np.sin(inputs).prod(axis=1)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No worker is connected")  # they may still be starting
+        here, there = (
+            SymbolicRegressor(url=url, evaluations=5000, random_state=0).fit(inputs, target)
+            for url in (None, up.url)
+        )
+    assert there.front_ == here.front_
+    np.testing.assert_array_equal(there.predict(inputs), here.predict(inputs))
 
 
 def test_a_detached_run_is_listed_watched_extended_and_deleted(evopool, tmp_path):

@@ -1,21 +1,25 @@
 """Workers that are broken, slow, of another version, or told to stop."""
 
-import signal
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import msgspec
 import pytest
 from msgspec import msgpack
 
-from benchmarks.cluster.rig import fit_locally, outcome, wait_for
+from benchmarks.cluster.rig import example_dataset, fit_locally, outcome, wait_for
+from evopool import remote
 from evopool_core import __version__
+from evopool_core.formula.evaluation import evaluate
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.protocol import client
 from evopool_core.protocol.client import RefusedError
 from evopool_core.regression.evolver import RegressionEvolver
+from evopool_core.regression.forest import Forest
 from evopool_core.regression.request import FitRequest
+from evopool_core.regression.species import Harvest
 from evopool_worker import cache
 from evopool_worker.cache import EvolverCache
 from evopool_worker.worker import Worker
@@ -51,8 +55,8 @@ def true_result(store, lease):
     ],
     ids=["overspent", "idle", "another task's", "cut off", "garbage"],
 )
-def test_an_invalid_result_is_refused_and_its_task_goes_to_another(bare_rig, damage):
-    run, store = bare_rig.submit(**SMALL), bare_rig.store
+def test_an_invalid_result_is_refused_and_its_task_goes_to_another(rig, damage):
+    run, store = rig.submit(**SMALL), rig.store
     lease = wait_for(lambda: store.lease("broken"))
     task, result = true_result(store, lease)
     with pytest.raises(RefusedError) as refused:
@@ -62,8 +66,8 @@ def test_an_invalid_result_is_refused_and_its_task_goes_to_another(bare_rig, dam
     assert store.status(run).evaluations == 0
 
 
-def test_a_result_that_is_pushed_twice_is_charged_once(bare_rig):
-    run, store = bare_rig.submit(**SMALL), bare_rig.store
+def test_a_result_that_is_pushed_twice_is_charged_once(rig):
+    run, store = rig.submit(**SMALL), rig.store
     lease = wait_for(lambda: store.lease("worker"))
     _, result = true_result(store, lease)
     assert store.push(lease, result, take_next=True) == store.push(lease, result, take_next=True)
@@ -73,24 +77,53 @@ def test_a_result_that_is_pushed_twice_is_charged_once(bare_rig):
     assert (status.tasks, status.evaluations, status.repeated_evaluations) == (1, result.spent, 0)
 
 
-def test_a_worker_of_another_version_is_refused_with_both_versions(bare_rig, monkeypatch):
+def test_a_worker_that_lies_about_errors_puts_no_false_score_in_the_result(rig):
+    def flattered(forest):
+        heads = forest.heads.copy()
+        heads["error"] = 1e-12
+        return Forest(heads.tobytes(), forest.node_bytes)
+
+    class Liar(RegressionEvolver):
+        def evolve(self, task, stop):
+            result = super().evolve(task, stop)
+            harvest = msgpack.decode(result.payload, type=Harvest)
+            lie = msgspec.structs.replace(harvest, front=flattered(harvest.front))
+            return Result(result.number, result.spent, msgpack.encode(lie))
+
+    run, train = rig.submit(**SMALL), example_dataset().observations.train
+    with working(rig, Liar):
+        result = rig.finish(run)
+    assert result.stop_reason == "evaluations"
+    for entry, expression in zip(result.front, rig.cluster.model(run).expressions, strict=True):
+        errors = evaluate(expression, train.inputs) - train.target
+        assert entry.train_rmse == pytest.approx((errors**2).mean() ** 0.5)
+
+
+def test_a_worker_of_another_version_is_refused_with_both_versions(rig, monkeypatch):
     monkeypatch.setattr(client, "__version__", "0.0.1")
     with pytest.raises(RefusedError, match=f"0.0.1 and the store runs {__version__}"):
-        Worker(bare_rig.url, 1, RegressionEvolver).run()
+        Worker(rig.url, 1, RegressionEvolver).run()
 
 
-def test_the_clock_waits_for_a_worker_and_the_client_says_so(bare_rig):
-    run = bare_rig.submit(seconds=0.5)
+def test_the_clock_waits_for_a_worker_and_the_client_says_so(rig, monkeypatch):
+    run = rig.submit(seconds=0.5)
     time.sleep(1)
-    status = bare_rig.store.status(run)
+    status = rig.store.status(run)
     assert (status.state, status.seconds) == ("running", 0)
-    assert "No worker is connected" in status.notice
-    with working(bare_rig):
-        result = bare_rig.finish(run)
+    monkeypatch.setattr(remote, "NOTICE_DELAY_SECONDS", 0)
+    with ExitStack() as stack:
+
+        def hear(text):
+            assert "No worker is connected" in text
+            stack.enter_context(working(rig))
+
+        cluster = remote.Cluster(rig.url, say=hear)
+        stack.enter_context(cluster.store)
+        result = cluster.model(cluster.follow(run).id).result
     assert (result.stop_reason, result.evaluations > 0) == ("seconds", True)
 
 
-def test_a_straggler_is_overtaken_and_told_to_stop(bare_rig):
+def test_a_straggler_is_overtaken_and_told_to_stop(rig):
     stopped = threading.Event()
 
     class StuckOnce(RegressionEvolver):
@@ -102,47 +135,42 @@ def test_a_straggler_is_overtaken_and_told_to_stop(bare_rig):
                 stopped.set()
             return super().evolve(task, stop)
 
-    run = bare_rig.submit(**SMALL)
-    with working(bare_rig, StuckOnce, jobs=2):
-        assert outcome(bare_rig.finish(run)) == outcome(fit_locally(FitRequest(**SMALL)).result)
+    run = rig.submit(**SMALL)
+    with working(rig, StuckOnce, jobs=2):
+        assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**SMALL)).result)
         assert stopped.wait(30)
-    assert bare_rig.store.status(run).repeated_tasks >= 1
+    assert rig.store.status(run).repeated_tasks >= 1
 
 
-def test_a_long_task_is_renewed_and_handed_back_when_the_worker_closes(bare_rig):
+def test_a_long_task_is_renewed_and_handed_back_when_the_worker_closes(rig, monkeypatch):
+    monkeypatch.setattr("evopool_worker.worker.FINISH_SECONDS", 0.1)
+
     class Endless:
         def evolve(self, task, stop):
             wait_for(stop.is_set)
             return Result(task.number, 1, b"cut short")
 
-    bare_rig.submit(**SMALL)
-    lost = bare_rig.metric("expired_leases_total"), bare_rig.metric("failed_tasks_total")
-    with working(bare_rig, lambda data: Endless()):
-        wait_for(lambda: any((w.held_seconds or 0) > 4.5 for w in bare_rig.store.workers()))
-    assert bare_rig.store.workers() == []
-    assert msgpack.decode(bare_rig.store.lease("next").task, type=Task).number == 0
-    assert (bare_rig.metric("expired_leases_total"), bare_rig.metric("failed_tasks_total")) == lost
+    rig.submit(**SMALL)
+    lost = rig.metric("expired_leases_total"), rig.metric("failed_tasks_total")
+    with working(rig, lambda data: Endless()):
+        deadlines = partial(rig.redis.zrange, "evopool:leases", 0, -1, withscores=True)
+        first = wait_for(deadlines)
+        wait_for(lambda: deadlines() > first)
+    assert rig.store.workers() == []
+    assert msgpack.decode(rig.store.lease("next").task, type=Task).number == 0
+    assert (rig.metric("expired_leases_total"), rig.metric("failed_tasks_total")) == lost
 
 
-def test_a_task_that_raises_everywhere_fails_its_run_with_the_reason(bare_rig):
+def test_a_task_that_raises_everywhere_fails_its_run_with_the_reason(rig):
     class Raising:
         def evolve(self, task, stop):
             raise MemoryError("no room")
 
-    run = bare_rig.submit(**SMALL, species=1)
-    with working(bare_rig, lambda data: Raising(), jobs=5):
-        error = wait_for(lambda: bare_rig.store.status(run).error)
+    run = rig.submit(**SMALL, species=1)
+    with working(rig, lambda data: Raising(), jobs=5):
+        error = wait_for(lambda: rig.store.status(run).error)
     assert "5 times in a row" in error
     assert "MemoryError: no room" in error
-
-
-def test_sigterm_ends_a_worker_without_losing_a_lease(rig):
-    run, expired = rig.submit(seconds=600), rig.metric("expired_leases_total")
-    wait_for(lambda: rig.store.status(run).tasks)
-    assert rig.end("worker0", signal.SIGTERM) == 0
-    assert len(rig.store.workers()) == 1
-    assert rig.metric("expired_leases_total") == expired
-    rig.revive()
 
 
 def test_data_is_fetched_once_and_the_longest_unused_is_dropped(monkeypatch):
