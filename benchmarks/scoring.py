@@ -4,13 +4,14 @@ import numpy as np
 import sympy
 
 _FUNCTIONS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "abs")}
+_FUNCTIONS |= {"Abs": np.abs, "asin": np.arcsin, "pi": np.pi, "E": np.e}
 
 
-def predictions(formula, inputs):
+def predictions(formula, inputs, **names):
     """Evaluate a formula over x0, x1, ... in float64. Pass only text that a benchmark made."""
     columns = {f"x{index}": inputs[:, index] for index in range(inputs.shape[1])}
     with np.errstate(all="ignore"):
-        return eval(formula, {"__builtins__": {}, **_FUNCTIONS, **columns}) + np.zeros(len(inputs))
+        return eval(formula, {"__builtins__": {}, **_FUNCTIONS, **columns, **names}) + np.zeros(len(inputs))
 
 
 def rmse(predicted, target):

@@ -9,7 +9,8 @@ OPCODES = {name: opcode for opcode, name in enumerate(FUNCTIONS, FIRST_FUNCTION)
 FUNCTION_OF = {OPCODES[name]: function for name, function in FUNCTIONS.items()}
 
 ADD, SUBTRACT, MULTIPLY, DIVIDE = (OPCODES[name] for name in "+-*/")
-POWER, SQUARE, EXP, LOG = (OPCODES[name] for name in ("pow", "square", "exp", "log"))
+POWER, SQUARE, SQUARE_ROOT = (OPCODES[name] for name in ("pow", "square", "sqrt"))
+EXP, LOG = OPCODES["exp"], OPCODES["log"]
 
 SCALES_AS_SUM, SCALES_AS_PRODUCT, SCALES_AS_POWER, DOES_NOT_SCALE = map(int, Scaling)
 

@@ -14,6 +14,7 @@ from evopool_core.kernel.opcodes import (
     MULTIPLY,
     POWER,
     SCALING,
+    SQUARE,
 )
 from evopool_core.kernel.trees import NOWHERE, Tree, append_node, append_subtree
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign, uniform
@@ -100,10 +101,15 @@ def append_feature(search: Search, tree: Tree, donor: Tree) -> None:
     elif kind < tuning[2] + tuning[3] and allowed[LOG]:
         append_function(search, tree, LOG)
     if chance(search, tuning[4]):
-        opcode = MULTIPLY if chance(search, 0.7) else DIVIDE
-        if allowed[opcode]:
-            append_column(search, tree)
-            append_function(search, tree, opcode)
+        for _ in range(3):
+            opcode = MULTIPLY if chance(search, 0.6) else DIVIDE
+            if allowed[opcode]:
+                append_column(search, tree)
+                append_function(search, tree, opcode)
+            if not chance(search, tuning[34]):
+                break
+        if allowed[SQUARE] and chance(search, 0.15):
+            append_function(search, tree, SQUARE)
 
 
 @compiled

@@ -38,7 +38,7 @@ from evopool_core.kernel.trees import (
 )
 from evopool_core.kernel.weights import NONLINEAR
 from evopool_core.neat.building import append_feature, random_site
-from evopool_core.neat.randomness import below, chance
+from evopool_core.neat.randomness import below, chance, random_factor, random_sign
 from evopool_core.neat.state import Candidate, Search
 
 LEAST_NOVELTY = 1e-4  # of a direction's length: less than this beyond the Jacobian's is rounding
@@ -142,9 +142,16 @@ def _attach(search: Search, child: Tree, candidate: Candidate, gain: float) -> N
     elif joint == MULTIPLY and allowed[EXP] and chance(search, search.rules.tuning[14]):
         append_node(piece, EXP, 1.0, 0)
     elif joint == MULTIPLY:
-        if allowed[DIVIDE] and chance(search, 0.3):
+        exponent = 1.0
+        if allowed[POWER] and chance(search, search.rules.tuning[30]):
+            exponent = random_sign(search) * random_factor(search, 1.5)
+        elif allowed[DIVIDE] and chance(search, 0.4):
             joint, top.weight = DIVIDE, -top.weight
+        top.weight /= exponent
         append_node(piece, CONSTANT, 1.0, 0)
         append_node(piece, ADD, 1.0, 0)
+        if exponent != 1:
+            append_node(piece, CONSTANT, exponent, 0)
+            append_node(piece, POWER, 1.0, 0)
     append_node(piece, joint, 1.0, 0)
     replace_subtree(child, candidate.site, piece)

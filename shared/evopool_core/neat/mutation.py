@@ -1,8 +1,8 @@
 """Blind mutations of a copy of the parent. New nodes start with a weight of 1."""
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.opcodes import ADD, COLUMN
-from evopool_core.kernel.trees import NOWHERE, Tree, append_subtree, first_operand, replace_subtree
+from evopool_core.kernel.opcodes import ADD, COLUMN, CONSTANT, DIVIDE, MULTIPLY, POWER, SCALES_AS_PRODUCT, SCALING, SQUARE, SQUARE_ROOT
+from evopool_core.kernel.trees import NOWHERE, Tree, append_node, append_subtree, first_operand, replace_subtree
 from evopool_core.kernel.weights import NONLINEAR, is_term
 from evopool_core.neat.building import (
     ANY_OPERANDS,
@@ -72,6 +72,45 @@ def remove_node(search: Search, child: Tree) -> None:
         append_subtree(piece, child, site - 1 if keeps_last else first_operand(child, site))
         piece.nodes[piece.count - 1].weight *= node.weight
         replace_subtree(child, site, piece)
+
+
+@compiled
+def raise_to_power(search: Search, child: Tree) -> None:
+    """An exponent of 1 changes nothing at first, and local search takes it from there."""
+    if search.rules.allowed[POWER]:
+        site, piece = random_site(search, child), search.piece
+        piece.count = 0
+        append_subtree(piece, child, site)
+        append_node(piece, CONSTANT, 1.0, 0)
+        append_node(piece, POWER, 1.0, 0)
+        replace_subtree(child, site, piece)
+
+
+@compiled
+def round_exponent(search: Search, child: Tree) -> None:
+    """Write a power as the nearest of a root, its base and a square, or the reciprocal of one."""
+    site, powers, piece, allowed = NOWHERE, 0, search.piece, search.rules.allowed
+    for index in range(child.count):
+        powers += child.nodes[index].opcode == POWER
+        if child.nodes[index].opcode == POWER and below(search, powers) == 0:
+            site = index
+    if site == NOWHERE:
+        return
+    exponent, piece.count = child.nodes[site - 1].weight, 0
+    is_reciprocal, node = exponent < 0 and allowed[DIVIDE] > 0, child.nodes[site]
+    parent = child.nodes[site if node.parent == NOWHERE else node.parent]
+    is_right_factor = node.parent == site + 1 and SCALING[parent.opcode] == SCALES_AS_PRODUCT
+    if is_reciprocal and is_right_factor and allowed[MULTIPLY]:
+        parent.opcode, is_reciprocal = MULTIPLY + DIVIDE - parent.opcode, False
+        node.weight = 1 / node.weight
+    if is_reciprocal:
+        append_node(piece, CONSTANT, 1.0, 0)
+    append_subtree(piece, child, first_operand(child, site))
+    opcode = SQUARE_ROOT if abs(exponent) < 0.7 else SQUARE if abs(exponent) > 1.4 else NOWHERE
+    append_function(search, piece, opcode if opcode != NOWHERE and allowed[opcode] else NOWHERE)
+    append_function(search, piece, DIVIDE if is_reciprocal else NOWHERE)
+    piece.nodes[piece.count - 1].weight *= node.weight
+    replace_subtree(child, site, piece)
 
 
 @compiled

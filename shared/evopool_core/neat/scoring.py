@@ -67,6 +67,10 @@ def admit(search: Search, tree: Tree) -> None:
     magnitudes = bound_tree(search.machine, tree) if search.rules.reject_poles else 0
     if magnitudes != UNBOUNDED:
         tree.size += magnitudes
+        if search.rules.reject_poles:
+            root = search.machine.slots[tree.count - 1]
+            wildness = (root.high - root.low) / search.rules.largest_prediction
+            tree.error *= 1 + search.rules.tuning[31] * math.log(max(wildness, 1.0))
     elif tree.error > NEARLY_EXACT:
         tree.error = math.inf
     place = min(tree.size, FRONT_SIZES - 1)

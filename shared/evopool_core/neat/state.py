@@ -46,9 +46,11 @@ class Rules:
     local_search_probability: float
     local_search_evaluations: int
     max_size: int
+    largest_scouted_size: int  # 0 if this species is no scout
+    largest_prediction: float  # see `scoring.admit`
     parsimony: float  # by how much the logarithm of the error must fall to pay for one node
     allowed: Annotated[list[int], len(ARITY)]  # by opcode
-    tuning: Annotated[list[float], 32]
+    tuning: Annotated[list[float], 40]
 
 
 class Candidate:
@@ -59,8 +61,17 @@ class Candidate:
     feature: Tree
 
 
+class Scout:
+    """See `scouting`."""
+
+    size_limit: int  # 0 until the species is first a scout
+    idle_generations: int
+    best_fitness: float
+
+
 class Search:
     rules: Rules
+    scout: Scout
     random_state: Annotated[int, np.uint64]
     # No generation starts once either is reached.
     work_wanted: int

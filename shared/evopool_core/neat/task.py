@@ -8,6 +8,7 @@ from evopool_core.kernel.weights import assign_roles
 from evopool_core.neat.generation import fill_population, keep_the_best, run_generation
 from evopool_core.neat.local_search import improve
 from evopool_core.neat.scoring import score
+from evopool_core.neat.scouting import should_start_afresh, start_afresh
 from evopool_core.neat.sharing import WORST_FITNESS
 from evopool_core.neat.speciation import distance
 from evopool_core.neat.state import Search
@@ -21,16 +22,28 @@ def run_task(searches: list[Search], trees: list[Tree]) -> None:
     """On entry `trees` holds the members, then the arrivals. On return `order` lists the members."""
     search = searches[0]
     machine = search.machine
+    if search.rules.largest_scouted_size > 0:
+        search.rules.max_size = search.scout.size_limit
+        if search.scout.size_limit == 0:
+            start_afresh(search)
     _take_in(search, trees)
-    search.wanted_fitness = WORST_FITNESS
-    fill_population(search, trees)
-    keep_the_best(search, trees, search.rules.population_size + search.arrival_count)
+    _populate(search, trees)
     while machine.work < search.work_wanted and machine.rows_spent < search.rows_wanted:
         run_generation(search, trees)
         machine.work += BREEDING_WORK * search.member_count
         if machine.exhausted:
             break
+        if should_start_afresh(search, trees):
+            start_afresh(search)
+            _populate(search, trees)
     _choose_emigrants(search, trees)
+
+
+@compiled
+def _populate(search: Search, trees: list[Tree]) -> None:
+    search.wanted_fitness = WORST_FITNESS
+    fill_population(search, trees)
+    keep_the_best(search, trees, search.rules.population_size + search.arrival_count)
 
 
 @compiled

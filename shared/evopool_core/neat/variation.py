@@ -32,6 +32,12 @@ def vary(search: Search, child: Tree, parent: Tree, mate: Tree) -> None:
 @compiled
 def _mutate_in_any_way(search: Search, child: Tree, mate: Tree) -> None:
     tuning = search.rules.tuning
+    if chance(search, tuning[32] / 12):
+        mutation.raise_to_power(search, child)
+        return
+    if chance(search, tuning[33] / 12):
+        mutation.round_exponent(search, child)
+        return
     total = 0.0
     for k in range(16, 24):
         total += tuning[k]

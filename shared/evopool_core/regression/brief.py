@@ -35,7 +35,7 @@ class Brief:
         return rules | {
             "allowed": [opcode in allowed for opcode in range(len(ARITY))],
             "max_size": searched_size(self.max_size),
-            "tuning": [float(v) for v in list(T.values())[:32]],
+            "tuning": [float(v) for v in list(T.values())[:40]],
         }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import msgpack, structs
 from numpy.typing import NDArray
 
 from evopool_core.kernel.compiling import load_or_compile
@@ -17,7 +17,7 @@ from evopool_core.neat.task import run_task
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.regression.forest import pack, unpack
 from evopool_core.regression.sample import SearchData
-from evopool_core.regression.species import Assignment, Harvest
+from evopool_core.regression.species import Assignment, Harvest, Scout
 
 
 def compile_search(on_compile: Callable[[], None] = lambda: None) -> None:
@@ -70,6 +70,7 @@ class RegressionEvolver:
 
         harvest = Harvest(
             work=int(machine["work"]),
+            scout=Scout(*search["scout"].item()),
             members=pack(trees, search["order"][: search["member_count"]]),
             front=pack(search["front"], np.flatnonzero(search["front"]["count"])),
             emigrants=search["emigrants"][: len(assignment.mate_homes)].tolist(),
@@ -84,6 +85,7 @@ def _set_rules(search: Any, assignment: Assignment) -> None:
         rules[name] = assignment.rules[name]
     search["random_state"], search["rows_wanted"] = assignment.seed, assignment.rows_wanted
     search["work_wanted"] = assignment.work_wanted
+    search["scout"] = structs.astuple(assignment.species.scout)
     errors = np.full(FRONT_SIZES, np.inf)
     for size, error in assignment.front:
         errors[min(size, FRONT_SIZES - 1)] = error

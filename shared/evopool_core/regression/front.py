@@ -4,6 +4,7 @@ import math
 
 import msgspec
 
+from evopool_core.neat.sharing import EXACT_ERROR
 from evopool_core.regression.forest import Forest
 
 
@@ -12,6 +13,9 @@ class Entry(msgspec.Struct, frozen=True):
     error: float
     tree: Forest
 
+    def description(self, node_price: float) -> float:
+        return math.log(max(self.error, EXACT_ERROR)) + node_price * self.size
+
 
 class Front(msgspec.Struct, frozen=True):
     """Errors compare only on the same rows, so a larger sample starts a new front."""
@@ -19,6 +23,9 @@ class Front(msgspec.Struct, frozen=True):
     rows: int = 0
     entries: tuple[Entry, ...] = ()  # by rising size and falling error
     earlier: tuple[Entry, ...] = ()  # the front of the sample before
+
+    def shortest_description(self, node_price: float) -> Entry:
+        return min(self.entries, key=lambda entry: entry.description(node_price))
 
     def with_trees(self, trees: Forest, rows: int) -> "Front":
         front = Front(rows, (), self.entries or self.earlier) if rows > self.rows else self

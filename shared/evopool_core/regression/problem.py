@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from evopool_core.errors import InputError
 from evopool_core.kernel.trees import NOWHERE
@@ -26,6 +28,7 @@ from evopool_core.regression.species import (
     MOST_ARRIVALS,
     UNITS_PART,
     Assignment,
+    Scout,
     Species,
     read_harvest,
     species_part,
@@ -45,7 +48,8 @@ class Course(msgspec.Struct):
     max_size: int | None
     tasks_out: int = 0
     seconds_of_work: float = 0.0  # counted, not timed
-    rows: int = 0  # of the sample, in the latest task
+    best_description: float = math.inf  # the length that the latest real gain brought
+    seconds_at_gain: float = 0.0
     exact_size: int | None = None  # of the shortest exact fit
     tasks_since_exact: int = 0
 
@@ -69,7 +73,8 @@ class Regression:
             raise InputError("every input column is constant, so nothing can explain the target")
         self.data = msgpack.encode(search_data(sample, self._units, len(train.target)))
         self._table_rows, self._sample_rows = len(train.target), len(sample.target)
-        self._rules = self.brief.rules()
+        extent = float(np.abs(sample.target - self._units.target_shift).max())
+        self._rules = self.brief.rules() | {"largest_prediction": T["wild"] * extent / self._units.target_scale}
         self._reporter = Reporter(observations, sample, self._units, settings, self.target_spread)
         self._course = Course(self.brief.species, self.brief.max_size)
         self._species = [Species()] * self.brief.species
@@ -93,24 +98,25 @@ class Regression:
         seconds = schedule.task_seconds(per_species, self.brief.settings.task_seconds)
         passes = 2 * seconds / schedule.seconds_of(1, rows)  # the work is what usually ends a task
         homes = self._draw_neighbours(own, draws)
-        entries = self._front.entries
+        entries, scouted_size = self._front.entries, self._scouted_size(own)
+        species = replace(self._species[own], inbox=())
         assignment = Assignment(
-            rules=self._rules | {"parsimony": self._node_price(rows)},
+            rules=self._rules | {"parsimony": max(self._node_price(rows), T["scoutprice"] if scouted_size else 0), "largest_scouted_size": scouted_size},
             jacobian_cost=int(self.brief.settings.charge_jacobians),
             seed=draws.getrandbits(64),
             columns=len(self._units.columns),
             rows=rows,
             rows_wanted=math.ceil(passes * rows),
             work_wanted=math.ceil(seconds * schedule.WORK_PER_SECOND),
-            species=Species(self._species[own].members, self._species[own].rows),
-            arrivals=self._arrivals(own, rows),
+            species=species if scouted_size else replace(species, scout=Scout()),
+            arrivals=Forest() if scouted_size else self._arrivals(own, rows, draws),
             mates=join(self._species[home].members.tree(0) for home in homes),
             mate_homes=homes,
             front=[(e.size, e.error) for e in entries] if rows == self._front.rows else [],
         )
-        course.tasks_out, course.rows = course.tasks_out + 1, rows
+        course.tasks_out += 1
         if self._species[own].inbox:
-            self._set_species(own, assignment.species)
+            self._set_species(own, species)
         # Room to finish the last generation, and to score the arrivals.
         passes += (assignment.most_trees - MOST_ARRIVALS + len(assignment.arrivals)) * (
             self.brief.settings.local_search_evaluations + 8
@@ -125,16 +131,17 @@ class Regression:
         course.tasks_out -= 1
         course.seconds_of_work += harvest.work / schedule.WORK_PER_SECOND
         inbox = self._species[task.species].inbox
-        self._set_species(task.species, Species(harvest.members, rows, inbox))
+        self._set_species(task.species, Species(harvest.members, rows, harvest.scout, inbox))
         for home, member in zip(assignment.mate_homes, harvest.emigrants, strict=True):
             if member != NOWHERE and T["migrate"]:
                 there = self._species[home]
                 inbox = (*there.inbox, harvest.members.tree(member))[-INBOX_TREES:]
-                self._set_species(home, Species(there.members, there.rows, inbox))
+                self._set_species(home, replace(there, inbox=inbox))
         before, self._front = self._front, self._front.with_trees(harvest.front, rows)
         if self._front is not before:
             self._changed.add(FRONT_PART)
             self._look_for_exact_fit(before)
+            self._note_gain(before)
         course.tasks_since_exact += course.exact_size is not None
 
     def abandon(self, task: Task) -> None:
@@ -189,6 +196,27 @@ class Regression:
     def _node_price(self, rows: int) -> float:
         return self.brief.settings.parsimony * schedule.node_price(rows, len(self._units.columns))
 
+    def _scouted_size(self, own: int) -> int:
+        """Give the largest size that a species should scout for, or 0 if it should not scout."""
+        course, entries = self._course, self._front.entries
+        if not (self.brief.settings.scouts and entries):
+            return 0
+        has_stalled = course.seconds_of_work > T["stall"] * course.seconds_at_gain or entries[-1].error < 2e-3
+        if not (own % 4 if has_stalled else own % T["scouts"] == T["scouts"] - 1):
+            return 0
+        best = self._front.shortest_description(self._node_price(self._front.rows))
+        return min(int(T["scoutmax"]), best.size + 4, self._rules["max_size"])
+
+    def _note_gain(self, before: Front) -> None:
+        course, front = self._course, self._front
+        if front.entries:
+            price = self._node_price(front.rows)
+            description = front.shortest_description(price).description(price)
+            if front.rows > before.rows:
+                course.best_description = description
+            elif description < course.best_description - 0.01:
+                course.best_description, course.seconds_at_gain = description, course.seconds_of_work
+
     def _draw_neighbours(self, own: int, draws: random.Random) -> list[int]:
         drawn = draws.sample(
             range(len(self._species)), min(int(T["mates"]) + 1, len(self._species))
@@ -196,11 +224,13 @@ class Regression:
         others = [home for home in drawn if home != own and len(self._species[home].members)]
         return others[: int(T["mates"])]
 
-    def _arrivals(self, own: int, rows: int) -> Forest:
+    def _arrivals(self, own: int, rows: int, draws: random.Random) -> Forest:
         trees, entries = list(self._species[own].inbox), self._front.entries
-        # Each task up to the first result on a larger sample rescores its share of the front.
+        # The first result on a larger sample starts a new front. The old one is then rescored.
         if rows > self._front.rows:
-            trees += [entry.tree for entry in entries[own % 4 :: min(4, self._course.species)]]
+            trees += [entry.tree for entry in entries[own // 4 % 2 :: 2 if self._course.species > 4 else 1]] if own % 4 == 0 else []
+        elif entries and draws.random() < T["frontmate"]:
+            trees.append(draws.choice(entries).tree)
         if self._course.exact_size is not None:
             trees += [entry.tree for entry in entries if entry.size == self._course.exact_size]
         return join(trees[:MOST_ARRIVALS])
@@ -212,7 +242,6 @@ class Regression:
             if is_shorter and self._reporter.is_nearly_exact(entry):
                 if entry not in before.entries and self._reporter.is_exact(entry):
                     course.exact_size, course.tasks_since_exact = entry.size, 0
-                return
 
     def _set_species(self, number: int, species: Species) -> None:
         self._species[number] = species

@@ -25,6 +25,7 @@ from evopool_core.regression.tuning import T
 NEARLY_EXACT = 2e-5  # of the target's spread: as close as float32 can be relied on to come
 JUDGING_ROWS = 16_384  # or four times the search's, if that is more
 EXACT_FIT_ROWS = 1024
+POLISHING_WORK = 1e6  # attempts times nodes times rows
 MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this
 SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 3e-5, 2.5e-9
 
@@ -91,20 +92,25 @@ class Reporter:
         return [self._mean, *filter(None, expressions)]
 
     def _polished(self, candidates: list[Candidate], rows: Rows) -> list[Candidate]:
-        nearly_exact = [c for c in candidates if c.rmse < self._nearly_exact_rmse][:3]
-        price = self._node_price(rows)
-        polished = []
-        for candidate in nearly_exact or [self._choose(candidates, rows)]:
-            fit = shrink(
-                candidate.expression,
-                self._first_rows(EXACT_FIT_ROWS) if nearly_exact else rows,
-                self._translator.simplify,
-                self._exact_rmse,
-                price,
-                attempts=40 if nearly_exact else 4,
-            )
-            polished.append(_judged(fit.expression, rows))
+        """Refit and shrink the shortest exact fit or, within a bound on work, the best few."""
+        price, few_rows = self._node_price(rows), self._first_rows(EXACT_FIT_ROWS)
+
+        def polish(candidate: Candidate, on: Rows, attempts: int) -> Candidate:
+            simplify = self._translator.simplify
+            fit = shrink(candidate.expression, on, simplify, self._exact_rmse, price, attempts)
+            return _judged(fit.expression, rows)
+
+        for candidate in [c for c in candidates if c.rmse < self._nearly_exact_rmse][:3]:
+            if polish(candidate, few_rows, 0).rmse <= self._exact_rmse:
+                return [polish(candidate, few_rows, 60)]
+        best = sorted(candidates, key=lambda c: self._description(c, price))
+        attempts = int(POLISHING_WORK / (len(rows.target) + 1500) / best[0].size)
+        few = best[: 1 + min(attempts // 8, 2)]
+        polished = [polish(candidate, rows, attempts // len(few)) for candidate in few]
         return [candidate for candidate in polished if self._is_trusted(candidate)]
+
+    def _description(self, candidate: Candidate, price: float) -> float:
+        return math.log(max(candidate.rmse, self._exact_rmse)) + price * candidate.size
 
     def _is_trusted(self, candidate: Candidate) -> bool:
         if not self._settings.reject_poles or candidate.rmse <= self._exact_rmse:
@@ -114,9 +120,7 @@ class Reporter:
     def _choose(self, candidates: list[Candidate], rows: Rows) -> Candidate:
         """Take the shortest description of the data: the errors' plus the formula's own."""
         price = self._node_price(rows)
-        return min(
-            candidates, key=lambda c: math.log(max(c.rmse, self._exact_rmse)) + price * c.size
-        )
+        return min(candidates, key=lambda c: self._description(c, price))
 
     def _node_price(self, rows: Rows) -> float:
         price = schedule.node_price(len(rows.target), max(len(self._units.columns), 1))

@@ -23,26 +23,27 @@ class Settings(BaseModel):
     size_weight: float = Field(0.5, ge=0, le=1)  # beta in eq. 1
 
     selection: Literal["neat", "tournament"] = "tournament"
-    tournament_size: int = Field(4, ge=1, le=100)
+    tournament_size: int = Field(3, ge=1, le=100)
     survival: Literal["better-half", "elite", "all"] = "all"
 
     crossover: Literal["subtree", "neat"] = "subtree"
-    crossover_probability: float = Field(0.15, ge=0, le=1)
+    crossover_probability: float = Field(0.1, ge=0, le=1)
     mutation: Literal["subtree", "mixed"] = "mixed"
 
     local_search: Literal["random", "best-of-species", "best-tenth", "all", "by-size"] = (
         "best-tenth"
     )
     local_search_probability: float = Field(0.5, ge=0, le=1)
-    local_search_evaluations: int = Field(4, ge=2, le=1000)
+    local_search_evaluations: int = Field(5, ge=2, le=1000)
     charge_jacobians: bool = True
     fit_offspring: bool = True
-    promising_ratio: float = Field(1.3, ge=1, le=1000)
+    promising_ratio: float = Field(2.0, ge=1, le=1000)
 
     parsimony: float = Field(1.0, ge=0, le=100)  # times the usual price of a node
     reject_poles: bool = True
     scale_columns: bool = True
     sample_rows: bool = True
+    scouts: bool = True
     task_seconds: float = Field(1.0, ge=0.0001, le=600)  # tasks grow to so much counted work
 
 
@@ -62,6 +63,7 @@ _NEAT_GP_LS = Settings.model_construct(
     reject_poles=False,
     scale_columns=False,
     sample_rows=False,
+    scouts=False,
 )
 _GP_LS = _NEAT_GP_LS.model_copy(
     update={

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import msgpack
@@ -15,11 +15,19 @@ from evopool_core.neat.state import FRONT_SIZES
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression.forest import Forest, check_forest
 from evopool_core.regression.sample import Units
+from evopool_core.regression.settings import MAX_SIZE
 from evopool_core.regression.translation import Translator
 
 UNITS_PART = "units"
 MOST_ARRIVALS = 128
-MOST_WORK = 2**60
+
+
+class Scout(msgspec.Struct, frozen=True, array_like=True):
+    """The fields of `neat.state.Scout`."""
+
+    size_limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_SIZE)] = 0
+    idle_generations: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
+    best_fitness: float = math.inf
 
 
 class Species(msgspec.Struct, frozen=True):
@@ -27,6 +35,7 @@ class Species(msgspec.Struct, frozen=True):
 
     members: Forest = Forest()
     rows: int = 0  # the members' errors are over the sample's first so many rows
+    scout: Scout = Scout()
     inbox: tuple[Forest, ...] = ()  # trees that join at its next task
 
 
@@ -55,7 +64,8 @@ class Assignment(msgspec.Struct, frozen=True):
 class Harvest(msgspec.Struct, frozen=True):
     """A result's payload."""
 
-    work: int
+    work: Annotated[int, msgspec.Meta(ge=0, le=2**60)]
+    scout: Scout
     members: Forest
     front: Forest
     emigrants: list[int]  # for each of `mate_homes`, the member to send there, or NOWHERE
@@ -75,8 +85,6 @@ def read_harvest(assignment: Assignment, result: Result) -> Harvest:
     members = len(harvest.members)
     if members != assignment.rules["population_size"]:
         raise InvalidResultError("the species came back with another number of members")
-    if not 0 <= harvest.work < MOST_WORK:
-        raise InvalidResultError("the work done is impossible")
     if len(harvest.emigrants) != len(assignment.mate_homes) or not all(
         NOWHERE <= member < members for member in harvest.emigrants
     ):

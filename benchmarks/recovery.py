@@ -1,0 +1,38 @@
+"""Decides whether a formula is a known law, and not only a curve near it."""
+
+import itertools
+import re
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from benchmarks.scoring import predictions, rmse, sympy_size
+
+DECIMAL = re.compile(r"(?<![\w.])(\d*\.\d+|\d+\.|\d+(?=[eE]))([eE][-+]?\d+)?")
+EXACT = 1e-9
+
+
+def is_the_law(formula, law, inputs, tolerance=1e-3**0.5):
+    """Judge on clean rows. Errors are shares of the law's spread.
+
+    The formula must be within `tolerance` as it stands and no larger than twice the law plus 5.
+    With its decimal constants refitted on half of the rows, it must be exact on the other half.
+    """
+    truth = predictions(law, inputs)
+    if rmse(predictions(formula, inputs), truth) > tolerance * truth.std():
+        return False
+    if sympy_size(formula) > 2 * sympy_size(law) + 5:
+        return False
+    counter = itertools.count()
+    adjustable = DECIMAL.sub(lambda number: f"({number[0]}*factors[{next(counter)}])", formula)
+    fitting, judging = np.array_split(np.arange(len(truth)), 2)
+
+    def errors(factors, rows):
+        differences = predictions(adjustable, inputs[rows], factors=factors) - truth[rows]
+        return np.nan_to_num(differences / truth.std(), nan=1e6).clip(-1e6, 1e6)
+
+    factors = np.ones(next(counter))
+    if len(factors) and rmse(errors(factors, judging), 0) >= EXACT:
+        tight = dict.fromkeys(("xtol", "ftol", "gtol"), 1e-15)
+        factors = least_squares(errors, factors, args=(fitting,), method="lm", max_nfev=3000, **tight).x
+    return rmse(errors(factors, judging), 0) < EXACT
