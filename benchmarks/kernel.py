@@ -55,7 +55,9 @@ def as_postfix(nodes, index, columns):
     """Operon keeps a node's first operand nearest to it, and evopool its last."""
     node = nodes[index]
     if node.IsLeaf:
-        return [(COLUMN if node.IsVariable else CONSTANT, node.Value, columns.get(node.HashValue, 0))]
+        return [
+            (COLUMN if node.IsVariable else CONSTANT, node.Value, columns.get(node.HashValue, 0))
+        ]
     operands, child = [], index - 1
     for _ in range(node.Arity):
         operands += as_postfix(nodes, child, columns)
@@ -91,11 +93,17 @@ def compare(rows):
     # Operon gets the faster of its two ways. It writes values out; evopool sums their squares.
     theirs = min(
         best_seconds(lambda: pyoperon.EvaluateTrees(trees, dataset, everything, values.ravel(), 1)),
-        best_seconds(lambda: [pyoperon.Evaluate(dispatch, t, dataset, everything)[0] for t in trees]),
+        best_seconds(
+            lambda: [pyoperon.Evaluate(dispatch, t, dataset, everything)[0] for t in trees]
+        ),
     )
 
-    table = lay_out_table(inputs.T, np.zeros(rows, np.float32), np.zeros((COLUMNS, 4)))
-    machines, scratch, records = np.zeros(1, layout(Machine)), new_scratch(), own_trees(trees, dataset)
+    table = lay_out_table(inputs.T, 0, 1, np.zeros((COLUMNS, 4)))
+    machines, scratch, records = (
+        np.zeros(1, layout(Machine)),
+        new_scratch(),
+        own_trees(trees, dataset),
+    )
     attach(machines[0], table, scratch)
     machines["rows"] = rows
     ours = best_seconds(lambda: score_all(machines, records))
@@ -115,7 +123,8 @@ def main():
     for rows in ROW_COUNTS:
         ours, theirs, agreeing = compare(rows)
         ratios.append(ours / theirs)
-        print(f"| {rows:,} | {ours / 1e9:.1f} | {theirs / 1e9:.2f} | {ratios[-1]:.1f} | {agreeing:.0%} |")
+        rates = f"{ours / 1e9:.1f} | {theirs / 1e9:.2f}"
+        print(f"| {rows:,} | {rates} | {ratios[-1]:.1f} | {agreeing:.0%} |")
     print(f"Geometric mean of the ratio: {geometric_mean(ratios):.2f}")
 
 

@@ -79,7 +79,9 @@ def main():
     arguments = parser.parse_args()
     with ProcessPoolExecutor(arguments.jobs) as processes:
         traces = {
-            name: np.array(list(processes.map(partial(cached_trace, preset), range(arguments.runs))))
+            name: np.array(
+                list(processes.map(partial(cached_trace, preset), range(arguments.runs)))
+            )
             for name, preset in PRESETS.items()
         }
     draw(traces, arguments.figure)

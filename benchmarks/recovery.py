@@ -34,5 +34,7 @@ def is_the_law(formula, law, inputs, tolerance=1e-3**0.5):
     factors = np.ones(next(counter))
     if len(factors) and rmse(errors(factors, judging), 0) >= EXACT:
         tight = dict.fromkeys(("xtol", "ftol", "gtol"), 1e-15)
-        factors = least_squares(errors, factors, args=(fitting,), method="lm", max_nfev=3000, **tight).x
+        factors = least_squares(
+            errors, factors, args=(fitting,), method="lm", max_nfev=3000, **tight
+        ).x
     return rmse(errors(factors, judging), 0) < EXACT

@@ -3,7 +3,9 @@
 import numpy as np
 import sympy
 
-_FUNCTIONS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "abs")}
+_FUNCTIONS = {
+    name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "abs")
+}
 _FUNCTIONS |= {"Abs": np.abs, "asin": np.arcsin, "pi": np.pi, "E": np.e}
 
 
@@ -11,13 +13,17 @@ def predictions(formula, inputs, **names):
     """Evaluate a formula over x0, x1, ... in float64. Pass only text that a benchmark made."""
     columns = {f"x{index}": inputs[:, index] for index in range(inputs.shape[1])}
     with np.errstate(all="ignore"):
-        return eval(formula, {"__builtins__": {}, **_FUNCTIONS, **columns, **names}) + np.zeros(len(inputs))
+        return eval(formula, {"__builtins__": {}, **_FUNCTIONS, **columns, **names}) + np.zeros(
+            len(inputs)
+        )
 
 
 def rmse(predicted, target):
     """Infinite if any prediction is undefined."""
     with np.errstate(all="ignore"):
-        return float(np.nan_to_num(np.sqrt(np.mean((predicted - target) ** 2)), nan=np.inf, posinf=np.inf))
+        return float(
+            np.nan_to_num(np.sqrt(np.mean((predicted - target) ** 2)), nan=np.inf, posinf=np.inf)
+        )
 
 
 def test_rmse(formula, split):

@@ -105,7 +105,9 @@ def reference(nodes, inputs, weights=None):
 
 def postfix_trees(columns=3, functions=tuple(FUNCTIONS), max_leaves=6):
     weights = st.sampled_from([1.0, -1.0, 0.5, 1.25, -0.75, 2.0])
-    leaves = st.tuples(st.sampled_from([COLUMN] * 3 + [CONSTANT]), weights, st.integers(0, columns - 1))
+    leaves = st.tuples(
+        st.sampled_from([COLUMN] * 3 + [CONSTANT]), weights, st.integers(0, columns - 1)
+    )
 
     @st.composite
     def calls(draw, operands):
@@ -123,8 +125,12 @@ class Rig:
         inputs = np.asarray(inputs, np.float32)
         rows, columns = inputs.shape
         with np.errstate(all="ignore"):
-            facts = np.column_stack([inputs.min(0), inputs.max(0), inputs.std(0), np.zeros(columns)])
-        self._table = lay_out_table(inputs.T, np.zeros(rows) if target is None else target, facts)
+            facts = np.column_stack(
+                [inputs.min(0), inputs.max(0), inputs.std(0), np.zeros(columns)]
+            )
+        self._table = lay_out_table(
+            inputs.T, np.zeros(rows) if target is None else target, 1, facts
+        )
         self._scratch, self._stop = new_scratch(), np.zeros(1, np.uint8)
         self._searches, self.trees = np.zeros(1, layout(Search)), np.zeros(16, layout(Tree))
         self.search, self.out = self._searches[0], np.zeros(rows + 32)
@@ -134,6 +140,7 @@ class Rig:
         self.machine["stop_at"], self.search["random_state"] = self._stop.ctypes.data, seed
         self.search["order"][:16] = range(16)
         rules = write_brief(FitRequest(**request), rows, 1).rules()
+        rules |= {"node_price": 0, "max_size": 1000, "largest_scouted_size": 0, "target_range": 1}
         for name in self.search["rules"].dtype.names:
             self.search["rules"][name] = rules[name]
 

@@ -56,7 +56,9 @@ def test_overflow_is_infinite_and_a_huge_angle_is_undefined():
 def test_trees_evaluate_as_in_numpy(nodes):
     expected = reference(nodes, INPUTS)
     # Compare where a nudge the size of float32's rounding does not matter.
-    nudged = reference(nodes, INPUTS, [w * (1 + 3e-7 * np.sin(i + 1)) for i, (_, w, _) in enumerate(nodes)])
+    nudged = reference(
+        nodes, INPUTS, [w * (1 + 3e-7 * np.sin(i + 1)) for i, (_, w, _) in enumerate(nodes)]
+    )
     calm = np.isclose(expected, nudged, rtol=1e-5, atol=1e-6) & (np.abs(expected) < 1e4)
     assume(calm.mean() > 0.5)
     close = np.isclose(Rig(INPUTS).put(nodes).values(), expected, rtol=1e-3, atol=1e-3)

@@ -25,7 +25,9 @@ PAPER = {"preset": "paper-neat-gp-ls"}
     ],
 )
 def test_distance_is_equation_1(one, other, expected):
-    assert Rig(INPUTS, **PAPER).put(parse(one), parse(other)).call(rig.DISTANCE) == pytest.approx(expected)
+    assert Rig(INPUTS, **PAPER).put(parse(one), parse(other)).call(rig.DISTANCE) == pytest.approx(
+        expected
+    )
 
 
 @given(postfix_trees(), postfix_trees())

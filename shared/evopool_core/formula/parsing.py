@@ -47,8 +47,8 @@ def _read(node: ast.expr, columns: dict[str, int]) -> Expression:
         case ast.UnaryOp(ast.UAdd(), operand):
             return _read(operand, columns)
         case ast.UnaryOp(ast.USub(), operand):
-            value = _read(operand, columns)
-            return Number(-value.value) if isinstance(value, Number) else call("neg", value)
+            inner = _read(operand, columns)
+            return Number(-inner.value) if isinstance(inner, Number) else call("neg", inner)
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
             return call(_OPERATORS[type(operator)], _read(left, columns), _read(right, columns))
         case ast.Call(ast.Name(name), arguments, []):

@@ -26,7 +26,7 @@ class Simplifier:
     """The box tells which parts keep their sign, and so where `abs` can go and powers can split."""
 
     def __init__(self, box: Box) -> None:
-        self._box = box
+        self.box = box
         self._signs: dict[Base, int] = {}
 
     def simplify(self, expression: Expression) -> Expression | None:
@@ -137,6 +137,6 @@ class Simplifier:
         if base[:2] in ((FUNCTION, "abs"), (FUNCTION, "exp")):
             return 1
         if base not in self._signs:
-            low, high = bounds(write(atom(base)), self._box)
+            low, high = bounds(write(atom(base)), self.box)
             self._signs[base] = 1 if low >= 0 else -1 if high <= 0 else 0
         return self._signs[base]

@@ -65,8 +65,11 @@ def as_intrinsic(
     return intrinsic(typer)
 
 
-def entry_point(function: Compiled) -> Compiled:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk.
+
+    For a parameter that is annotated as a list of records, Python passes a NumPy array of them.
+    """
     dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(
         function
     )
@@ -78,7 +81,7 @@ def entry_point(function: Compiled) -> Compiled:
         users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         dispatcher.enable_caching()
         numba.config.CACHE_DIR = users_own
-    return cast(Compiled, dispatcher)
+    return dispatcher
 
 
 def load_or_compile(entry: Any, on_compile: Callable[[], None]) -> None:

@@ -119,7 +119,7 @@ def _polynomial(
 ) -> Lanes:
     """Approximate a function on an interval by interpolating it at Chebyshev's points."""
     series = np.polynomial.Chebyshev.interpolate(function, degree, (low, high))
-    coefficients = series.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    coefficients: Any = series.convert(kind=np.polynomial.Polynomial).coef.tolist()
     value = x.like(coefficients.pop())
     for coefficient in reversed(coefficients):
         value = value * x + coefficient

@@ -22,7 +22,8 @@ STACK, VALUES, ADJOINTS, PANEL, _SCRATCH_COLUMNS = range(
     0, 5 * MAX_PANEL_COLUMNS, MAX_PANEL_COLUMNS
 )
 
-# A table's inputs are columns 0, 1, ...; these lie before them. The mask is 0 on padding rows.
+# A table's inputs are columns 0, 1, ...; these lie before them.
+# The mask multiplies each row's error, and is 0 on padding rows.
 ONES, MASK, TARGET = -3, -2, -1
 # Facts about a column, in the cache line before its first row.
 LOW, HIGH, SPREAD, EXTRA_SIZE = range(-4, 0)
@@ -79,14 +80,17 @@ def aligned_zeros(columns: int, length: int) -> NDArray[np.float32]:
 
 
 def lay_out_table(
-    inputs: NDArray[np.float32], target: NDArray[np.float32], facts: NDArray[np.float32]
+    inputs: NDArray[np.float32],
+    target: NDArray[np.float32],
+    mask: NDArray[np.float32],
+    facts: NDArray[np.float32],
 ) -> NDArray[np.float32]:
     """Arrange `inputs[column, row]` as the kernel reads them, with `facts[column, fact]`."""
     columns, rows = inputs.shape
     table = aligned_zeros(columns - ONES, CACHE_LINE_FLOATS + rows + -rows % ROW_MULTIPLE)
     table[-ONES:, :CACHE_LINE_FLOATS][:, LOW:] = facts
     body = table[:, CACHE_LINE_FLOATS:]
-    body[0], body[MASK - ONES, :rows], body[TARGET - ONES, :rows] = 1, 1, target
+    body[0], body[MASK - ONES, :rows], body[TARGET - ONES, :rows] = 1, mask, target
     # Padding repeats a real row, so that it is never the only row where a formula is undefined.
     body[-ONES:, :rows], body[-ONES:, rows:] = inputs, inputs[:, :1]
     return table

@@ -20,6 +20,7 @@ def field_type(hint: Any) -> np.dtype[Any]:
     if get_origin(hint) is Annotated:
         kind, detail = get_args(hint)
         if get_origin(kind) is list:
-            return np.dtype((field_type(get_args(kind)[0]), (detail,)))
-        return np.dtype(detail)
+            detail = (field_type(get_args(kind)[0]), (detail,))
+        detailed: np.dtype[Any] = np.dtype(detail)
+        return detailed
     return np.dtype(hint) if hint in (bool, int, float) else layout(hint)

@@ -75,7 +75,7 @@ def _hand_down(tree: Tree, index: int) -> None:
         left.role = REDUNDANT if covered else NONLINEAR
         if node.opcode == POWER:
             right.role = NONLINEAR
-        if (node.opcode == POWER or node.opcode == EXP) and node.parent != NOWHERE:
-            # With an exponent of zero this is a factor of one.
-            if tree.nodes[node.parent].opcode == MULTIPLY:
-                right.vanishing = index
+        # With an exponent of zero this is a factor of one.
+        is_factor = node.parent != NOWHERE and tree.nodes[node.parent].opcode == MULTIPLY
+        if is_factor and node.opcode in (POWER, EXP):
+            right.vanishing = index

@@ -22,6 +22,8 @@ from evopool_core.neat.state import Search
 
 ANY_OPERANDS = 0
 LARGEST_BORROWED_FEATURE = 9
+# How often a feature is each of these.
+BORROWED, BENT, LOGARITHMIC, MULTIPLIED, SQUARED = 0.35, 0.3, 0.08, 0.27, 0.15
 
 
 @compiled
@@ -66,7 +68,7 @@ def append_function(search: Search, tree: Tree, opcode: int) -> None:
 @compiled
 def append_random_tree(search: Search, tree: Tree, levels: int, full: bool) -> None:
     """Koza's full method, or his grow method with even odds of a leaf below the root."""
-    # Functions that wait for their operands, with how many are missing folded into the entry.
+    # A stack of pairs: a function that waits for operands, and how many it still lacks.
     waiting, height = search.pending, 0
     while True:
         if height + 1 < levels and (full or height == 0 or chance(search, 0.5)):
@@ -86,29 +88,29 @@ def append_random_tree(search: Search, tree: Tree, levels: int, full: bool) -> N
 @compiled
 def append_feature(search: Search, tree: Tree, donor: Tree) -> None:
     """Append a small expression that may be worth adding to a formula, or multiplying into it."""
-    allowed, tuning = search.rules.allowed, search.rules.tuning
+    allowed = search.rules.allowed
     borrowed = random_site(search, donor)
     node = donor.nodes[borrowed]
-    if chance(search, tuning[1]) and node.span <= LARGEST_BORROWED_FEATURE:
+    if chance(search, BORROWED) and node.span <= LARGEST_BORROWED_FEATURE:
         append_subtree(tree, donor, borrowed)
         if node.span == 1:
             tree.nodes[tree.count - 1].weight = 1.0
     else:
         append_column(search, tree)
     kind = uniform(search)
-    if kind < tuning[2]:
+    if kind < BENT:
         _append_bend(search, tree, random_function(search, 1))
-    elif kind < tuning[2] + tuning[3] and allowed[LOG]:
+    elif kind < BENT + LOGARITHMIC and allowed[LOG]:
         append_function(search, tree, LOG)
-    if chance(search, tuning[4]):
+    if chance(search, MULTIPLIED):
         for _ in range(3):
             opcode = MULTIPLY if chance(search, 0.6) else DIVIDE
             if allowed[opcode]:
                 append_column(search, tree)
                 append_function(search, tree, opcode)
-            if not chance(search, tuning[34]):
+            if not chance(search, MULTIPLIED):
                 break
-        if allowed[SQUARE] and chance(search, 0.15):
+        if allowed[SQUARE] and chance(search, SQUARED):
             append_function(search, tree, SQUARE)
 
 
@@ -119,10 +121,10 @@ def _append_bend(search: Search, tree: Tree, opcode: int) -> None:
         return
     machine, operand = search.machine, tree.nodes[tree.count - 1]
     if SCALING[opcode] == DOES_NOT_SCALE:
-        operand.weight *= random_sign(search) * random_factor(search, search.rules.tuning[5])
+        operand.weight *= random_sign(search) * random_factor(search, 2.0)
     if operand.opcode == COLUMN:
         operand.weight /= cell(machine, operand.column, SPREAD)
-        if search.rules.allowed[ADD] and chance(search, search.rules.tuning[6]):
+        if search.rules.allowed[ADD] and chance(search, 0.5):
             centre = cell(machine, operand.column, below(search, machine.rows))
             append_node(tree, CONSTANT, -operand.weight * centre, 0)
             append_function(search, tree, ADD)

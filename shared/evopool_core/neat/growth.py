@@ -41,6 +41,11 @@ from evopool_core.neat.building import append_feature, random_site
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign
 from evopool_core.neat.state import Candidate, Search
 
+DAMPING = 1e-4
+JOINT_SIZE = 4  # about how many nodes it takes to weight a feature and join it on
+# How often a candidate is each of these, and how often a factor takes each form.
+AT_ROOT, AS_FACTOR, AS_CONSTANT = 0.15, 0.45, 0.08
+AS_EXPONENTIAL, AS_POWER, AS_DIVISOR = 0.35, 0.18, 0.4
 LEAST_NOVELTY = 1e-4  # of a direction's length: less than this beyond the Jacobian's is rounding
 
 
@@ -49,7 +54,7 @@ def grow(search: Search, child: Tree, donor: Tree) -> None:
     machine = search.machine
     rows = min(padded(machine.rows), MAX_BLOCK_ROWS)
     start = ROW_MULTIPLE * below(search, (padded(machine.rows) - rows) // ROW_MULTIPLE + 1)
-    candidates = int(search.rules.tuning[7])
+    candidates = search.rules.growth_candidates
     passes = 1 + machine.jacobian_cost + candidates
     if not search.rules.allowed[ADD] or not afford(machine, passes * min(rows, machine.rows)):
         return
@@ -59,29 +64,27 @@ def grow(search: Search, child: Tree, donor: Tree) -> None:
     _write_directions(search, child, donor, start, rows)
     first_row = machine.parameter_count + 1
     multiply_panel(machine, first_row, first_row + candidates, rows, False)
-    if not factorise(machine, search.rules.tuning[8]):
+    if not factorise(machine, DAMPING):
         return
     best, gain = _best_candidate(search, rows)
     if best != NOWHERE:
         # The present weights make way for the newcomer.
         solve_upper(machine, first_row + best)
-        move_parameters(machine, child, -gain * search.rules.tuning[9])
+        move_parameters(machine, child, -gain)
         _attach(search, child, search.candidates[best], gain)
 
 
 @compiled
 def _write_directions(search: Search, child: Tree, donor: Tree, start: int, rows: int) -> None:
     """Draw the candidates, and put the change that each would make in the panel."""
-    machine, allowed, tuning = search.machine, search.rules.allowed, search.rules.tuning
+    machine, allowed = search.machine, search.rules.allowed
     first_column = PANEL + machine.parameter_count + 1
-    candidates = int(search.rules.tuning[7])
+    candidates = search.rules.growth_candidates
     for number in range(candidates):
         candidate = search.candidates[number]
-        site = child.count - 1 if chance(search, tuning[10]) else random_site(search, child)
-        candidate.site, candidate.is_factor = (
-            site,
-            allowed[MULTIPLY] > 0 and chance(search, tuning[11]),
-        )
+        site = child.count - 1 if chance(search, AT_ROOT) else random_site(search, child)
+        candidate.site = site
+        candidate.is_factor = allowed[MULTIPLY] > 0 and chance(search, AS_FACTOR)
         values, weight = column_at(machine, ONES, 0), 1.0
         if candidate.is_factor:
             values, weight = values_at(machine, site, start), child.nodes[site].weight
@@ -91,7 +94,7 @@ def _write_directions(search: Search, child: Tree, donor: Tree, start: int, rows
     for number in range(candidates):
         feature = search.candidates[number].feature
         feature.count = 0
-        if not search.candidates[number].is_factor and chance(search, tuning[12]):
+        if not search.candidates[number].is_factor and chance(search, AS_CONSTANT):
             append_node(feature, CONSTANT, 1.0, 0)
         else:
             append_feature(search, feature, donor if chance(search, 0.5) else child)
@@ -108,21 +111,20 @@ def _best_candidate(search: Search, rows: int) -> tuple[int, float]:
     machine, count = search.machine, search.machine.parameter_count
     solve_lower(machine, count, count)
     best, best_worth, best_gain = NOWHERE, 0.0, 0.0
-    for number in range(int(search.rules.tuning[7])):
+    for number in range(search.rules.growth_candidates):
         row, candidate = count + 1 + number, search.candidates[number]
         length = sum_of_squares(scratch_at(machine, PANEL + row), rows)
         novelty = length - solve_lower(machine, row, count)
         agreement = machine.normal[row][count]
         for parameter in range(count):
             agreement -= machine.factor[row][parameter] * machine.factor[count][parameter]
-        worth = (
-            agreement**2
-            / novelty
-            / (candidate.feature.count + search.rules.tuning[13] + candidate.is_factor)
-        )
-        if novelty > LEAST_NOVELTY * length and worth > best_worth:
-            if not search.rules.reject_poles or bound_tree(machine, candidate.feature) != UNBOUNDED:
-                best, best_worth, best_gain = number, worth, agreement / novelty
+        added_size = candidate.feature.count + JOINT_SIZE + candidate.is_factor
+        worth = agreement**2 / novelty / added_size
+        is_best = novelty > LEAST_NOVELTY * length and worth > best_worth
+        if is_best and search.rules.reject_poles:
+            is_best = bound_tree(machine, candidate.feature) != UNBOUNDED
+        if is_best:
+            best, best_worth, best_gain = number, worth, agreement / novelty
     return best, best_gain
 
 
@@ -139,13 +141,13 @@ def _attach(search: Search, child: Tree, candidate: Candidate, gain: float) -> N
     if joint == MULTIPLY and top.opcode == LOG and allowed[POWER]:
         top.opcode = CONSTANT  # exp(gain*log(x)) is x**gain
         append_node(piece, POWER, 1.0, 0)
-    elif joint == MULTIPLY and allowed[EXP] and chance(search, search.rules.tuning[14]):
+    elif joint == MULTIPLY and allowed[EXP] and chance(search, AS_EXPONENTIAL):
         append_node(piece, EXP, 1.0, 0)
     elif joint == MULTIPLY:
         exponent = 1.0
-        if allowed[POWER] and chance(search, search.rules.tuning[30]):
+        if allowed[POWER] and chance(search, AS_POWER):
             exponent = random_sign(search) * random_factor(search, 1.5)
-        elif allowed[DIVIDE] and chance(search, 0.4):
+        elif allowed[DIVIDE] and chance(search, AS_DIVISOR):
             joint, top.weight = DIVIDE, -top.weight
         top.weight /= exponent
         append_node(piece, CONSTANT, 1.0, 0)

@@ -1,8 +1,26 @@
 """Blind mutations of a copy of the parent. New nodes start with a weight of 1."""
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.opcodes import ADD, COLUMN, CONSTANT, DIVIDE, MULTIPLY, POWER, SCALES_AS_PRODUCT, SCALING, SQUARE, SQUARE_ROOT
-from evopool_core.kernel.trees import NOWHERE, Tree, append_node, append_subtree, first_operand, replace_subtree
+from evopool_core.kernel.opcodes import (
+    ADD,
+    COLUMN,
+    CONSTANT,
+    DIVIDE,
+    MULTIPLY,
+    POWER,
+    SCALES_AS_PRODUCT,
+    SCALING,
+    SQUARE,
+    SQUARE_ROOT,
+)
+from evopool_core.kernel.trees import (
+    NOWHERE,
+    Tree,
+    append_node,
+    append_subtree,
+    first_operand,
+    replace_subtree,
+)
 from evopool_core.kernel.weights import NONLINEAR, is_term
 from evopool_core.neat.building import (
     ANY_OPERANDS,

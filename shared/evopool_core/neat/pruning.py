@@ -60,7 +60,7 @@ def prune(search: Search, tree: Tree, noise: float) -> bool:
     node = tree.nodes[machine.weights[cheapest]]
     scale = -node.weight / _variance(machine, cheapest)
     solve_upper(machine, machine.parameter_count)
-    move_parameters(machine, tree, scale * search.rules.tuning[15])
+    move_parameters(machine, tree, scale)
     _remove_operand(search, tree, node.vanishing)
     return True
 

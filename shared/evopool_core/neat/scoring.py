@@ -7,12 +7,16 @@ from evopool_core.kernel.evaluation import squared_error
 from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
 from evopool_core.kernel.machine import afford
-from evopool_core.kernel.trees import UNSCORED, Tree, copy_tree
+from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree
 from evopool_core.kernel.weights import NONLINEAR, assign_roles
 from evopool_core.neat.pruning import prune, tidy
 from evopool_core.neat.state import FRONT_SIZES, MAX_TREE_NODES, Search
 
 NEARLY_EXACT = 1e-4  # of the target's spread: so close a fit may have a pole between the rows
+PARENT_MARGIN = 1.05
+PRUNING_NOISE = 1.0
+# A tree pays for each e-fold by which it could span more than so many ranges of the target.
+TAME_RANGE, WILDNESS_PENALTY = 20.0, 0.01
 OVERSIZE = 16  # an offspring may be this much too large, to be pruned once it is fitted
 
 
@@ -41,38 +45,28 @@ def fit_offspring(search: Search, tree: Tree, parent_error: float) -> None:
         if not solve_linear_weights(machine, tree) < rules.promising_ratio * wanted:
             return
         fit_weights(machine, tree, NONLINEAR, rules.local_search_evaluations, wanted)
-        error = tree.error
+        is_wanted = tree.error < wanted
         admit(search, tree)
-        if tree.size <= rules.max_size:
-            if tree.error > wanted * rules.tuning[27]:
-                tree.error = math.inf
-            return
-        if not (error < wanted and prune(search, tree, rules.tuning[25])):
+        if tree.size <= rules.max_size or not (is_wanted and prune(search, tree, PRUNING_NOISE)):
             return
 
 
 @compiled
 def _wanted_error(search: Search, tree: Tree, parent_error: float) -> float:
+    """An offspring is wanted if it reaches the front, or both survives and matches its parent."""
     size = min(tree.size, search.rules.max_size)
-    to_survive = search.wanted_fitness * math.exp(-search.rules.parsimony * size)
-    return max(
-        min(to_survive, parent_error * search.rules.tuning[26]),
-        search.front_errors[min(size, FRONT_SIZES - 1)] * search.rules.tuning[28],
-    )
+    to_survive = search.wanted_fitness * math.exp(-search.rules.node_price * size)
+    to_reach_front = search.front_errors[min(size, FRONT_SIZES - 1)]
+    return max(min(to_survive, parent_error * PARENT_MARGIN), to_reach_front)
 
 
 @compiled
 def admit(search: Search, tree: Tree) -> None:
     """Offer a freshly scored tree to the front. One that breaks a rule gets an infinite error."""
-    magnitudes = bound_tree(search.machine, tree) if search.rules.reject_poles else 0
-    if magnitudes != UNBOUNDED:
-        tree.size += magnitudes
-        if search.rules.reject_poles:
-            root = search.machine.slots[tree.count - 1]
-            wildness = (root.high - root.low) / search.rules.largest_prediction
-            tree.error *= 1 + search.rules.tuning[31] * math.log(max(wildness, 1.0))
-    elif tree.error > NEARLY_EXACT:
+    if _has_forbidden_nesting(search, tree):
         tree.error = math.inf
+    elif search.rules.reject_poles:
+        _check_bounds(search, tree)
     place = min(tree.size, FRONT_SIZES - 1)
     if tree.error < search.front_errors[place]:
         copy_tree(search.front[place], tree)
@@ -81,6 +75,29 @@ def admit(search: Search, tree: Tree) -> None:
             place += 1
     if tree.size > search.rules.max_size:
         tree.error = math.inf
+
+
+@compiled
+def _check_bounds(search: Search, tree: Tree) -> None:
+    magnitudes = bound_tree(search.machine, tree)
+    if magnitudes != UNBOUNDED:
+        tree.size += magnitudes
+        root = search.machine.slots[tree.count - 1]
+        reach = (root.high - root.low) * abs(tree.slope) / search.rules.target_range
+        tree.error *= 1 + WILDNESS_PENALTY * math.log(max(reach / TAME_RANGE, 1.0))
+    elif tree.error > NEARLY_EXACT:
+        tree.error = math.inf
+
+
+@compiled
+def _has_forbidden_nesting(search: Search, tree: Tree) -> bool:
+    last_seen = NOWHERE
+    for index in range(tree.count):
+        if search.rules.unnested[tree.nodes[index].opcode]:
+            if last_seen > index - tree.nodes[index].span:
+                return True
+            last_seen = index
+    return False
 
 
 @compiled

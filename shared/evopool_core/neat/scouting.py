@@ -12,6 +12,7 @@ from evopool_core.neat.randomness import below
 from evopool_core.neat.state import Search
 
 LEAST_SCOUTED_SIZE = 13
+PATIENCE = 12  # generations
 PROGRESS = 0.98  # the best fitness must fall to this share for a generation to count
 
 
@@ -25,7 +26,7 @@ def should_start_afresh(search: Search, trees: list[Tree]) -> bool:
     scout.idle_generations += 1
     if fitness < PROGRESS * scout.best_fitness:
         scout.best_fitness, scout.idle_generations = fitness, 0
-    return scout.idle_generations > search.rules.tuning[29]
+    return scout.idle_generations > PATIENCE
 
 
 @compiled

@@ -11,6 +11,8 @@ from evopool_core.neat.state import (
     Search,
 )
 
+FOREIGN_MATINGS = 0.3
+
 
 @compiled
 def drop_members(search: Search, trees: list[Tree]) -> None:
@@ -57,7 +59,7 @@ def choose_parent(search: Search, trees: list[Tree]) -> Tree:
 
 @compiled
 def choose_mate(search: Search, trees: list[Tree], parent: Tree) -> Tree:
-    if search.mate_count > 0 and chance(search, search.rules.tuning[0]):
+    if search.mate_count > 0 and chance(search, FOREIGN_MATINGS):
         return search.mates[below(search, search.mate_count)]
     if search.rules.selection != NEAT_SELECTION:
         return choose_parent(search, trees)

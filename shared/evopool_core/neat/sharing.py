@@ -12,10 +12,10 @@ WORST_FITNESS = 1e200  # finite, so that an undefined tree still outranks one th
 
 @compiled
 def fitness_of(search: Search, error: float, size: int) -> float:
-    """Lower is better. Without parsimony, as in the paper, it is the error itself."""
+    """Lower is better. With no price on nodes, as in the paper, it is the error itself."""
     if not 0 <= error < WORST_FITNESS:
         return WORST_FITNESS
-    return max(error, EXACT_ERROR) * math.exp(search.rules.parsimony * size)
+    return max(error, EXACT_ERROR) * math.exp(search.rules.node_price * size)
 
 
 @compiled

@@ -39,6 +39,7 @@ class Rules:
     crossover: int
     crossover_probability: float
     mutation: int
+    growth_candidates: int
     fit_offspring: bool
     promising_ratio: float
     reject_poles: bool
@@ -47,10 +48,10 @@ class Rules:
     local_search_evaluations: int
     max_size: int
     largest_scouted_size: int  # 0 if this species is no scout
-    largest_prediction: float  # see `scoring.admit`
-    parsimony: float  # by how much the logarithm of the error must fall to pay for one node
+    target_range: float
+    node_price: float  # by how much the logarithm of the error must fall to pay for one node
     allowed: Annotated[list[int], len(ARITY)]  # by opcode
-    tuning: Annotated[list[float], 40]
+    unnested: Annotated[list[int], len(ARITY)]  # none of these may lie inside another
 
 
 class Candidate:

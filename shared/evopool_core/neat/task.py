@@ -3,10 +3,12 @@
 import math
 
 from evopool_core.kernel.compiling import compiled, entry_point
+from evopool_core.kernel.least_squares import solve_linear_weights
 from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, link
 from evopool_core.kernel.weights import assign_roles
 from evopool_core.neat.generation import fill_population, keep_the_best, run_generation
 from evopool_core.neat.local_search import improve
+from evopool_core.neat.pruning import tidy
 from evopool_core.neat.scoring import score
 from evopool_core.neat.scouting import should_start_afresh, start_afresh
 from evopool_core.neat.sharing import WORST_FITNESS
@@ -19,7 +21,7 @@ BREEDING_WORK = 20_000  # for each member in a generation, besides evaluating
 
 @entry_point
 def run_task(searches: list[Search], trees: list[Tree]) -> None:
-    """On entry `trees` holds the members, then the arrivals. On return `order` lists the members."""
+    """`trees` holds the members, then the arrivals. On return `order` lists the members."""
     search = searches[0]
     machine = search.machine
     if search.rules.largest_scouted_size > 0:
@@ -60,10 +62,19 @@ def _take_in(search: Search, trees: list[Tree]) -> None:
             assign_roles(search.machine, tree)
             tree.size = size
         else:
-            score(search, tree)
-            # Weights that were fitted to fewer rows would lose to any fresh offspring.
-            if search.rules.fit_offspring and 0 <= tree.error < math.inf:
-                improve(search, tree)
+            _rescore(search, tree)
+
+
+@compiled
+def _rescore(search: Search, tree: Tree) -> None:
+    """Weights that were guessed, or fitted to fewer rows, would lose to any fresh offspring."""
+    if search.rules.fit_offspring:
+        tidy(search, tree)
+        assign_roles(search.machine, tree)
+        solve_linear_weights(search.machine, tree)
+    score(search, tree)
+    if search.rules.fit_offspring and 0 <= tree.error < math.inf:
+        improve(search, tree)
 
 
 @compiled

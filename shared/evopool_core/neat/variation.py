@@ -1,13 +1,19 @@
 """Makes one offspring."""
 
+import numpy as np
+
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.trees import Tree, copy_tree
 from evopool_core.neat import mutation
 from evopool_core.neat.crossover import neat_crossover, subtree_crossover
 from evopool_core.neat.growth import grow
 from evopool_core.neat.pruning import prune
-from evopool_core.neat.randomness import chance, uniform
+from evopool_core.neat.randomness import below, chance
 from evopool_core.neat.state import NEAT_CROSSOVER, SUBTREE_MUTATION, Search
+
+GROW, PRUNE, CHANGE, INSERT, REMOVE, ADD_TERM, SHAKE, RAISE, ROUND, REPLACE = range(10)
+MUTATION_LOTS = np.repeat(np.arange(10), [46, 12, 8, 8, 8, 4, 4, 4, 5, 2])  # of each, in that order
+PRUNING_NOISE = 2.0
 
 
 @compiled
@@ -23,41 +29,30 @@ def vary(search: Search, child: Tree, parent: Tree, mate: Tree) -> None:
             subtree_crossover(search, child, mate)
     else:
         parent.expected_offspring -= 1
-        if rules.mutation == SUBTREE_MUTATION:
-            mutation.replace_by_random_subtree(search, child)
-        else:
-            _mutate_in_any_way(search, child, mate)
+        is_mixed = rules.mutation != SUBTREE_MUTATION
+        kind = MUTATION_LOTS[below(search, len(MUTATION_LOTS))] if is_mixed else REPLACE
+        _mutate(search, child, mate, kind)
 
 
 @compiled
-def _mutate_in_any_way(search: Search, child: Tree, mate: Tree) -> None:
-    tuning = search.rules.tuning
-    if chance(search, tuning[32] / 12):
-        mutation.raise_to_power(search, child)
-        return
-    if chance(search, tuning[33] / 12):
-        mutation.round_exponent(search, child)
-        return
-    total = 0.0
-    for k in range(16, 24):
-        total += tuning[k]
-    draw, kind = uniform(search) * total, 0
-    while draw >= tuning[16 + kind] and kind < 7:
-        draw -= tuning[16 + kind]
-        kind += 1
-    if kind == 0:
+def _mutate(search: Search, child: Tree, mate: Tree, kind: int) -> None:
+    if kind == GROW and search.rules.growth_candidates > 0:
         grow(search, child, mate)
-    elif kind == 1:
-        prune(search, child, tuning[24])
-    elif kind == 2:
-        mutation.change_node(search, child)
-    elif kind == 3:
-        mutation.insert_node(search, child)
-    elif kind == 4:
-        mutation.remove_node(search, child)
-    elif kind == 5:
+    elif kind in (GROW, ADD_TERM):
         mutation.add_term(search, child, mate)
-    elif kind == 6:
+    elif kind == PRUNE:
+        prune(search, child, PRUNING_NOISE)
+    elif kind == CHANGE:
+        mutation.change_node(search, child)
+    elif kind == INSERT:
+        mutation.insert_node(search, child)
+    elif kind == REMOVE:
+        mutation.remove_node(search, child)
+    elif kind == SHAKE:
         mutation.shake_weight(search, child)
+    elif kind == RAISE:
+        mutation.raise_to_power(search, child)
+    elif kind == ROUND:
+        mutation.round_exponent(search, child)
     else:
         mutation.replace_by_random_subtree(search, child)

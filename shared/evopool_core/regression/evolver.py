@@ -1,4 +1,4 @@
-"""The `evolve` step: unpacks a task into the compiled search's records, and packs what it leaves."""
+"""The `evolve` step: unpacks a task for the compiled search, and packs what that leaves."""
 
 import threading
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class RegressionEvolver:
         target = np.frombuffer(sample.target, "<f4")
         inputs = np.frombuffer(sample.inputs, "<f4").reshape(-1, len(target))
         facts = np.frombuffer(sample.facts, "<f4").reshape(len(inputs), 4)
-        self._table = lay_out_table(inputs, target, facts)
+        self._table = lay_out_table(inputs, target, np.frombuffer(sample.emphasis, "<f4"), facts)
         self._shape, self._table_rows = inputs.shape, sample.table_rows
 
     def evolve(self, task: Task, stop: StopFlag) -> Result:

@@ -17,6 +17,14 @@ class ScoredFormula:
 
 
 @dataclass(frozen=True)
+class Constant:
+    """A fitted number. Its error takes the formula's form as given, and may be infinite."""
+
+    value: float
+    standard_error: float
+
+
+@dataclass(frozen=True)
 class Findings:
     """The front, by rising size and falling training error, beside a linear model's scores."""
 
@@ -24,3 +32,4 @@ class Findings:
     chosen: ScoredFormula
     linear_train_rmse: float
     linear_test_rmse: float | None
+    constants: tuple[Constant, ...] = ()  # the chosen formula's, as printed, but for round ones

@@ -27,12 +27,17 @@ class Front(msgspec.Struct, frozen=True):
     def shortest_description(self, node_price: float) -> Entry:
         return min(self.entries, key=lambda entry: entry.description(node_price))
 
+    def reportable(self) -> tuple[Entry, ...]:
+        """Just after the sample grew, the earlier front is the fuller one."""
+        is_full = 2 * len(self.entries) > len(self.earlier)
+        return self.entries if is_full else self.entries + self.earlier
+
     def with_trees(self, trees: Forest, rows: int) -> "Front":
         front = Front(rows, (), self.entries or self.earlier) if rows > self.rows else self
         if not len(trees):
             return front
         scores = trees.heads[["size", "error"]].tolist()
-        offered = [Entry(*score, tree) for score, tree in zip(scores, trees.trees(), strict=True)]
+        offered = [Entry(s, e, tree) for (s, e), tree in zip(scores, trees.trees(), strict=True)]
         kept: list[Entry] = []
         for entry in sorted(
             [*front.entries, *offered], key=lambda entry: (entry.size, entry.error)

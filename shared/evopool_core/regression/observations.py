@@ -1,6 +1,8 @@
 """The numbers that a search is given."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,30 @@ class Rows:
 
     inputs: NDArray[np.float64]
     target: NDArray[np.float64]
+    weights: NDArray[np.float64] | None = None  # positive; each multiplies its row's squared error
+
+    @cached_property
+    def emphasis(self) -> NDArray[np.float64] | None:
+        """What each row's error is multiplied by. Its mean square is 1."""
+        if self.weights is None:
+            return None
+        roots = np.sqrt(self.weights)
+        return roots / root_mean_square(roots)
+
+    def emphasised(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values if self.emphasis is None else values * self.emphasis
+
+    def mean(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Average along the last axis, which runs over the rows."""
+        mean: NDArray[np.float64] = self.emphasised(self.emphasised(values)).mean(axis=-1)
+        return mean
+
+    def rmse(self, residuals: NDArray[np.float64]) -> float:
+        return root_mean_square(self.emphasised(residuals))
+
+    def first(self, count: int) -> "Rows":
+        weights = None if self.weights is None else self.weights[:count]
+        return Rows(self.inputs[:count], self.target[:count], weights)
 
 
 @dataclass(frozen=True)
@@ -21,3 +47,18 @@ class Observations:
     names: tuple[str, ...]  # the columns' distinct identifiers, as formulas print them
     train: Rows
     test: Rows | None = None
+
+
+def root_mean_square(values: NDArray[np.float64]) -> float:
+    """Infinite if a value is not finite, and safe from overflow and underflow otherwise."""
+    largest = float(max(values.max(), -values.min()))
+    if not 0 < largest < math.inf:
+        return 0.0 if largest == 0 else math.inf
+    scaled = values / largest
+    return largest * math.sqrt(np.square(scaled, out=scaled).mean())
+
+
+def spread(values: NDArray[np.float64]) -> float:
+    centred = values - values[0]  # so that equal values give exactly zero
+    centred -= centred.mean()
+    return root_mean_square(centred)

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from evopool_core.formula.expression import Call, Column, Expression, Number, walk
 from evopool_core.formula.functions import FUNCTIONS
-from evopool_core.regression.observations import Rows
-from evopool_core.regression.sample import root_mean_square
+from evopool_core.regression.observations import Rows, root_mean_square
 
 LEAST_DAMPING = 1e-13
 ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
@@ -78,6 +77,7 @@ def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
         damping = max(damping / 100, LEAST_DAMPING) if moved else max(100 * damping, 1e-7)
     spare_rows = max(len(residuals) - len(free), 1)
     errors[free] *= rmse * math.sqrt(len(residuals) / spare_rows)
+    errors[np.isnan(errors)] = np.inf
     return Fit(with_numbers(expression, numbers), rmse, errors.tolist())
 
 
@@ -100,15 +100,16 @@ class _Tape:
         for node, operands in zip(self._nodes, self._operands, strict=True):
             if isinstance(node, Call):
                 values.append(FUNCTIONS[node.function].value(np, *(values[i] for i in operands)))
+            elif isinstance(node, Column):
+                values.append(self._rows.inputs[:, node.index])
             else:
-                is_column = isinstance(node, Column)
-                values.append(self._rows.inputs[:, node.index] if is_column else next(remaining))
-        residuals: NDArray[np.float64] = self._rows.target - values[-1]
-        return residuals
+                values.append(next(remaining))
+        return self._rows.emphasised(self._rows.target - values[-1])
 
     def jacobian(self, wanted: NDArray[np.intp]) -> NDArray[np.float64]:
         """Give a row for each wanted number. Where a function has no slope, it counts as flat."""
-        values, adjoints = self._values, {len(self._nodes) - 1: np.ones(len(self._rows.target))}
+        values = self._values
+        adjoints = {len(self._nodes) - 1: self._rows.emphasised(np.ones(len(self._rows.target)))}
         for index in reversed(range(len(self._nodes))):
             if isinstance(node := self._nodes[index], Call):
                 operands, adjoint = self._operands[index], adjoints.pop(index)

@@ -1,189 +1,139 @@
-"""The `report` step: rescore the front in float64, as printed, and choose a formula."""
+"""The `report` step. It takes only the trees from the front: no worker's score reaches a result."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
 
-import numpy as np
-
-from evopool_core.formula.bounds import bounds
-from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, Number, size
 from evopool_core.formula.printing import to_python
-from evopool_core.regression import schedule
-from evopool_core.regression.findings import Findings, ScoredFormula
+from evopool_core.regression.findings import Constant, Findings, ScoredFormula
 from evopool_core.regression.front import Entry, Front
+from evopool_core.regression.judging import Candidate, Judge, pareto, rmse_of
 from evopool_core.regression.linear import LinearModel
-from evopool_core.regression.observations import Observations, Rows
-from evopool_core.regression.refitting import refit
-from evopool_core.regression.sample import Units, root_mean_square
+from evopool_core.regression.observations import Observations, Rows, spread
+from evopool_core.regression.refitting import is_round, numbers_of, refit
+from evopool_core.regression.sample import Units
 from evopool_core.regression.settings import Settings
-from evopool_core.regression.shrinking import EXACT, REFIT_STEPS, shrink
 from evopool_core.regression.translation import Translator
-from evopool_core.regression.tuning import T
 
-NEARLY_EXACT = 2e-5  # of the target's spread: as close as float32 can be relied on to come
-JUDGING_ROWS = 16_384  # or four times the search's, if that is more
-EXACT_FIT_ROWS = 1024
-POLISHING_WORK = 1e6  # attempts times nodes times rows
+JUDGING_ROWS = 16_384  # or twice the search's, if that is more
+MOST_STEPWISE_ROWS = 2000  # with more, a linear model's brevity no longer outweighs its error
 MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this
-SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 3e-5, 2.5e-9
-
-
-class Candidate(NamedTuple):
-    size: int
-    rmse: float
-    expression: Expression
+POLISHING_PASSES = 25
+SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 3e-5, 2e-9
 
 
 class Reporter:
-    """Takes only the trees from the front: no worker's score reaches a result."""
-
     def __init__(
-        self, data: Observations, sample: Rows, units: Units, settings: Settings, spread: float
+        self,
+        data: Observations,
+        sample: Rows,
+        units: Units,
+        settings: Settings,
+        starts: Sequence[Expression],
     ) -> None:
         self._data, self._sample, self._units, self._settings = data, sample, units, settings
-        self._exact_rmse = max(EXACT * spread, 1e-300)
-        self._nearly_exact_rmse = NEARLY_EXACT * spread
         self._translator = Translator(units)
-        target = data.train.target
-        self._mean = Number(float(target.mean() if spread else target[0]))
-        linear = LinearModel(sample)
-        self._linear_rmse = linear.rmse(data.train), data.test and linear.rmse(data.test)
-        self._all_rows = len(target) + (len(data.test.target) if data.test else 0)
-
-    def is_nearly_exact(self, entry: Entry) -> bool:
-        return entry.error * self._units.target_scale < self._nearly_exact_rmse
+        self._first_judge = self._judge(Front())
+        train, linear = data.train, LinearModel(sample)
+        self._linear_rmse = linear.rmse(train), linear.rmse(data.test) if data.test else None
+        self._all_rows = len(train.target) + (len(data.test.target) if data.test else 0)
+        varies = spread(sample.target) > 0
+        self._mean = Number(float(train.mean(train.target) if varies else train.target[0]))
+        self._given = list(starts)
+        if settings.parsimony and len(sample.target) <= MOST_STEPWISE_ROWS:
+            self._given += filter(
+                None, map(self._translator.simplifier.simplify, linear.stepwise())
+            )
 
     def is_exact(self, entry: Entry) -> bool:
-        expression = self._translator.expression(entry.tree)
-        if expression is None:
+        if entry.error * self._units.target_scale >= self._first_judge.nearly_exact_rmse:
             return False
-        fit = refit(expression, self._first_rows(EXACT_FIT_ROWS), REFIT_STEPS)
-        return max(fit.rmse, _rmse(fit.expression, self._sample)) <= self._exact_rmse
+        expression = self._translator.expression(entry.tree)
+        return expression is not None and self._first_judge.is_exact(expression)
 
     def seconds(self, front: Front) -> float:
-        nodes = sum(entry.size for entry in front.entries or front.earlier)
-        largest = front.entries[-1].size if front.entries else 1
-        judged = len(self._judging_rows(front).target)
-        final = min(nodes * self._all_rows, MOST_NODE_ROWS + largest * self._all_rows)
-        node_rows = (nodes + 40 * largest) * judged + final
+        sizes = [1, *(entry.size for entry in front.reportable())]
+        nodes, judged = sum(sizes), min(_judging_rows(front), len(self._sample.target))
+        final = min(nodes * self._all_rows, MOST_NODE_ROWS + max(sizes) * self._all_rows)
+        node_rows = (nodes + POLISHING_PASSES * max(sizes)) * judged + final
         return 0.01 + nodes * SECONDS_PER_NODE + node_rows * SECONDS_PER_NODE_ROW
 
     def report(self, front: Front, max_size: int | None) -> Findings:
-        rows = self._judging_rows(front)
-        candidates = [_judged(expression, rows) for expression in self._expressions(front)]
+        def fitting(candidates: list[Candidate]) -> list[Candidate]:
+            return [c for c in candidates if c.size <= (max_size or c.size) and c.rmse < math.inf]
+
+        judge = self._judge(front)
+        found = filter(None, (self._translator.expression(e.tree) for e in front.reportable()))
+        candidates = [judge.score(one) for one in (self._mean, *self._given, *found)]
+        best = judge.shortlist(fitting(candidates))
         if self._settings.parsimony:
-            candidates += self._polished(_pareto(candidates), rows)
-        candidates = _pareto(c for c in candidates if c.size <= (max_size or c.size))
-        chosen = self._choose(candidates, rows)
-        scored = [self._scored(c.expression) for c in self._thinned(candidates, chosen)]
-        return self._findings(scored, chosen)
+            polished = judge.polish(candidates, best)
+            candidates += polished
+            best = judge.shortlist(fitting(polished) + best)
+        # The search's own test for poles was in float32, and let nearly exact fits pass.
+        while not judge.is_trusted(best[0]):
+            candidates.remove(best[0])
+            best = judge.shortlist(fitting(candidates))
+        others = (c for c in pareto(fitting(candidates)) if c is not best[0])
+        others = (c for c in others if c.rmse > judge.nearly_exact_rmse or judge.is_trusted(c))
+        chosen = self._scored(best[0].expression)
+        if chosen.train_rmse == math.inf:  # undefined on a row outside the sample
+            chosen = self._scored(self._mean)
+        rivals = [self._scored(candidate.expression) for candidate in self._thinned(list(others))]
+        front_found = _front_around(chosen, rivals, judge.exact_rmse)
+        return Findings(front_found, chosen, *self._linear_rmse, _constants(chosen, judge.rows))
 
-    def _expressions(self, front: Front) -> list[Expression]:
-        """A front that is still being rescored on a larger sample is filled from the last one."""
-        sizes = {entry.size for entry in front.entries}
-        best = front.entries[-1] if front.entries else None
-        entries = [
-            *front.entries,
-            *(e for e in front.earlier[-1:] if best is None or e.size not in sizes),
-        ]
-        expressions = (self._translator.expression(entry.tree) for entry in entries)
-        return [self._mean, *filter(None, expressions)]
+    def _judge(self, front: Front) -> Judge:
+        rows = self._sample.first(_judging_rows(front))
+        return Judge(rows, self._translator.simplifier, self._settings)
 
-    def _polished(self, candidates: list[Candidate], rows: Rows) -> list[Candidate]:
-        """Refit and shrink the shortest exact fit or, within a bound on work, the best few."""
-        price, few_rows = self._node_price(rows), self._first_rows(EXACT_FIT_ROWS)
-
-        def polish(candidate: Candidate, on: Rows, attempts: int) -> Candidate:
-            simplify = self._translator.simplify
-            fit = shrink(candidate.expression, on, simplify, self._exact_rmse, price, attempts)
-            return _judged(fit.expression, rows)
-
-        for candidate in [c for c in candidates if c.rmse < self._nearly_exact_rmse][:3]:
-            if polish(candidate, few_rows, 0).rmse <= self._exact_rmse:
-                return [polish(candidate, few_rows, 60)]
-        best = sorted(candidates, key=lambda c: self._description(c, price))
-        attempts = int(POLISHING_WORK / (len(rows.target) + 1500) / best[0].size)
-        few = best[: 1 + min(attempts // 8, 2)]
-        polished = [polish(candidate, rows, attempts // len(few)) for candidate in few]
-        return [candidate for candidate in polished if self._is_trusted(candidate)]
-
-    def _description(self, candidate: Candidate, price: float) -> float:
-        return math.log(max(candidate.rmse, self._exact_rmse)) + price * candidate.size
-
-    def _is_trusted(self, candidate: Candidate) -> bool:
-        if not self._settings.reject_poles or candidate.rmse <= self._exact_rmse:
-            return True
-        return math.isfinite(bounds(candidate.expression, self._units.box)[0])
-
-    def _choose(self, candidates: list[Candidate], rows: Rows) -> Candidate:
-        """Take the shortest description of the data: the errors' plus the formula's own."""
-        price = self._node_price(rows)
-        return min(candidates, key=lambda c: self._description(c, price))
-
-    def _node_price(self, rows: Rows) -> float:
-        price = schedule.node_price(len(rows.target), max(len(self._units.columns), 1))
-        return self._settings.parsimony * max(T["choice"] * price, T["cfloor"])
-
-    def _thinned(self, candidates: list[Candidate], chosen: Candidate) -> list[Candidate]:
-        """Keep the mean, the chosen formula, and as many of the largest gains as time allows."""
-        gains = {
-            index: math.log(max(before.rmse, 1e-300) / max(after.rmse, 1e-300)) / after.size
-            for index, (before, after) in enumerate(
-                zip(candidates, candidates[1:], strict=False), 1
-            )
-        }
-        kept, nodes = {0, candidates.index(chosen)}, 0
-        for index in sorted(gains, key=lambda index: -gains[index]):
-            nodes += candidates[index].size
+    def _thinned(self, front: list[Candidate]) -> list[Candidate]:
+        """Keep the shortest, and as many of the largest gains for their size as time allows."""
+        steps = sorted(pairwise(front), key=lambda s: (s[1].rmse / s[0].rmse) ** (1 / s[1].size))
+        kept, nodes = front[:1], 0
+        for _, candidate in steps:
+            nodes += candidate.size
             if nodes * self._all_rows <= MOST_NODE_ROWS:
-                kept.add(index)
-        return [candidates[index] for index in sorted(kept)]
+                kept.append(candidate)
+        return kept
 
     def _scored(self, expression: Expression) -> ScoredFormula:
         data = self._data
+        errors = (
+            rmse_of(expression, data.train),
+            rmse_of(expression, data.test) if data.test else None,
+        )
         return ScoredFormula(
-            expression,
-            to_python(expression, data.names),
-            size(expression),
-            _rmse(expression, data.train),
-            data.test and _rmse(expression, data.test),
+            expression, to_python(expression, data.names), size(expression), *errors
         )
 
-    def _findings(self, scored: list[ScoredFormula], chosen: Candidate) -> Findings:
-        """On all rows a formula may turn out no better than a shorter one, which then stands in."""
-        front = [scored[0]]
-        for formula in scored[1:]:
-            if (
-                formula.train_rmse < front[-1].train_rmse
-                and front[-1].train_rmse > self._exact_rmse
-            ):
-                front.append(formula)
-        best = [formula for formula in front if formula.size <= chosen.size][-1]
-        return Findings(tuple(front), best, *self._linear_rmse)
 
-    def _judging_rows(self, front: Front) -> Rows:
-        return self._first_rows(max(JUDGING_ROWS, 4 * front.rows))
-
-    def _first_rows(self, count: int) -> Rows:
-        return Rows(self._sample.inputs[:count], self._sample.target[:count])
+def _judging_rows(front: Front) -> int:
+    return max(JUDGING_ROWS, 2 * front.rows)
 
 
-def _judged(expression: Expression, rows: Rows) -> Candidate:
-    return Candidate(size(expression), _rmse(expression, rows), expression)
+def _front_around(
+    chosen: ScoredFormula, rivals: list[ScoredFormula], exact_rmse: float
+) -> tuple[ScoredFormula, ...]:
+    """A shorter rival with less error that still lost is taken for a fluke, and is left out."""
+    front: list[ScoredFormula] = []
+    for formula in sorted([chosen, *rivals], key=lambda formula: formula.size):
+        is_fluke = formula.size < chosen.size and formula.train_rmse <= chosen.train_rmse
+        to_beat = front[-1].train_rmse if front else math.inf
+        is_gain = formula.train_rmse < to_beat and to_beat > exact_rmse
+        if formula is chosen or (is_gain and not is_fluke and formula.size != chosen.size):
+            front.append(formula)
+    return tuple(front)
 
 
-@np.errstate(all="ignore")
-def _rmse(expression: Expression, rows: Rows) -> float:
-    residuals = evaluate(expression, rows.inputs)
-    residuals -= rows.target
-    return root_mean_square(residuals)
-
-
-def _pareto(candidates: Iterable[Candidate]) -> list[Candidate]:
-    front: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda c: (c.size, c.rmse)):
-        if candidate.rmse < (front[-1].rmse if front else math.inf):
-            front.append(candidate)
-    return front
+def _constants(chosen: ScoredFormula, rows: Rows) -> tuple[Constant, ...]:
+    numbers = numbers_of(chosen.expression)
+    # The cost grows with the square of their count, so a huge formula is measured on fewer rows.
+    measured = rows.first(max(int(MOST_NODE_ROWS) // (1 + len(numbers)) ** 2, 1024))
+    shrinkage = math.sqrt(len(measured.target) / len(rows.target))
+    errors = refit(chosen.expression, measured, steps=1).standard_errors
+    pairs = zip(numbers, errors, strict=True)
+    return tuple(
+        Constant(value, error * shrinkage) for value, error in pairs if not is_round(value)
+    )

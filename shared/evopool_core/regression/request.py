@@ -12,6 +12,7 @@ from evopool_core.regression.settings import MAX_SIZE, PRESETS, Settings
 MAX_EVALUATIONS = 10**15
 MAX_SECONDS = 366 * 24 * 3600
 MAX_SPECIES = 4096
+MAX_STARTS = 100
 
 
 class FitRequest(BaseModel):
@@ -27,6 +28,8 @@ class FitRequest(BaseModel):
     settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
     functions: tuple[str, ...] | None = Field(None, min_length=1)
     max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
+    no_nesting: tuple[str, ...] = ()
+    start_from: tuple[str, ...] = Field((), max_length=MAX_STARTS)
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
@@ -39,12 +42,17 @@ class FitRequest(BaseModel):
     def resolved_settings(self) -> Settings:
         return Settings.model_validate(PRESETS[self.preset].model_dump() | self.settings)
 
-    @field_validator("functions", mode="before")
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _allow_one_formula(cls, formulas: Any) -> Any:
+        return (formulas,) if isinstance(formulas, str) else formulas
+
+    @field_validator("functions", "no_nesting", mode="before")
     @classmethod
     def _split_functions(cls, names: Any) -> Any:
         return names.replace(",", " ").split() if isinstance(names, str) else names
 
-    @field_validator("functions")
+    @field_validator("functions", "no_nesting")
     @classmethod
     def _know_functions(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
         if names is None:

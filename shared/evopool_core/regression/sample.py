@@ -7,14 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from evopool_core.regression.observations import Rows
-from evopool_core.regression.tuning import T
+from evopool_core.regression.observations import Rows, root_mean_square, spread
 
 MOST_SAMPLE_ROWS = 2**17
 MOST_SAMPLE_CELLS = 2**24
-FAR_FROM_ZERO = (
-    30  # spreads: such a column is shifted, or float32 could not tell it from a constant
-)
+FAR_FROM_ZERO = 30  # spreads: such a column is shifted, since to float32 it is nearly constant
 BOX_MARGIN = 0.1  # of a column's range: new rows fall a little outside the training rows' box
 
 
@@ -35,6 +32,7 @@ class SearchData(msgspec.Struct, frozen=True):
     table_rows: int  # one evaluation is a pass over so many rows
     inputs: bytes  # column after column
     target: bytes
+    emphasis: bytes  # what each row's error is multiplied by
     facts: bytes  # for each column: low, high, spread, and the nodes its shift adds in print
 
 
@@ -43,20 +41,8 @@ def draw_sample(train: Rows, bounded: bool) -> Rows:
     rows, columns = train.inputs.shape
     most = max(min(MOST_SAMPLE_ROWS, MOST_SAMPLE_CELLS // columns), 1024) if bounded else rows
     chosen = np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
-    return Rows(np.stack([column[chosen] for column in train.inputs.T]).T, train.target[chosen])
-
-
-def root_mean_square(values: NDArray[np.float64]) -> float:
-    """Infinite if a value is not finite, and safe from overflow and underflow otherwise."""
-    largest = float(max(values.max(), -values.min()))
-    if not 0 < largest < math.inf:
-        return 0.0 if largest == 0 else math.inf
-    return largest * math.sqrt(np.square(values / largest).mean())
-
-
-def spread(values: NDArray[np.float64]) -> float:
-    centred = values - values[0]  # so that equal values give exactly zero
-    return root_mean_square(centred - centred.mean())
+    weights = None if train.weights is None else train.weights[chosen]
+    return Rows(np.asfortranarray(train.inputs[chosen]), train.target[chosen], weights)
 
 
 def choose_units(train: Rows, sample: Rows, scaled: bool) -> Units:
@@ -83,7 +69,8 @@ def search_data(sample: Rows, units: Units, table_rows: int) -> SearchData:
     spreads = np.array([spread(column) for column in inputs])
     facts = np.column_stack([box, spreads, 2 * (shifts != 0)])
     target = (sample.target - units.target_shift) / units.target_scale
-    return SearchData(table_rows, _as_float32(inputs), _as_float32(target), _as_float32(facts))
+    emphasis = sample.emphasised(np.ones(len(target)))
+    return SearchData(table_rows, *map(_as_float32, (inputs, target, emphasis, facts)))
 
 
 def _as_float32(values: NDArray[Any]) -> bytes:
@@ -93,7 +80,7 @@ def _as_float32(values: NDArray[Any]) -> bytes:
 
 def _with_margin(low: float, high: float) -> tuple[float, float]:
     """A column that keeps to one side of zero is taken to stay there."""
-    margin = T["margin"] * (high - low)
+    margin = BOX_MARGIN * (high - low)
     return (
         max(low - margin, low / 2) if low >= 0 else low - margin,
         min(high + margin, high / 2) if high <= 0 else high + margin,

@@ -29,6 +29,7 @@ class Settings(BaseModel):
     crossover: Literal["subtree", "neat"] = "subtree"
     crossover_probability: float = Field(0.1, ge=0, le=1)
     mutation: Literal["subtree", "mixed"] = "mixed"
+    growth_candidates: int = Field(44, ge=0, le=48)
 
     local_search: Literal["random", "best-of-species", "best-tenth", "all", "by-size"] = (
         "best-tenth"
@@ -55,6 +56,7 @@ _NEAT_GP_LS = Settings.model_construct(
     survival="better-half",
     crossover_probability=0.7,
     mutation="subtree",
+    growth_candidates=0,
     local_search="random",
     local_search_evaluations=40,
     charge_jacobians=False,

@@ -14,7 +14,6 @@ from evopool_core.regression.refitting import (
     with_numbers,
 )
 
-EXACT = 1e-10  # of the target's spread
 PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
 REFIT_STEPS = 8
 

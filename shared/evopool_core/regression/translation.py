@@ -10,11 +10,11 @@ from evopool_core.regression.sample import Units
 class Translator:
     def __init__(self, units: Units) -> None:
         self._units = units
-        self.simplify = Simplifier(units.box).simplify
+        self.simplifier = Simplifier(units.box)
 
     def expression(self, tree: Forest) -> Expression | None:
         """Give one tree, simplified, or None if a number in it overflows."""
-        return self.simplify(self.literal(tree))
+        return self.simplifier.simplify(self.literal(tree))
 
     def literal(self, tree: Forest) -> Expression:
         units = self._units

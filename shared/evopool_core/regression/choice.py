@@ -1,0 +1,61 @@
+"""Which formula to trust: the one that describes the data most briefly, its own length included.
+
+Lengths are in nats for each row, so they add to the logarithm of the error.
+"""
+
+import math
+from collections.abc import Iterator
+
+from evopool_core.formula.bounds import Box, bounds
+from evopool_core.formula.expression import Call, Column, Expression, Number, size, walk
+
+# Beyond so many rows any gain is significant, and a node must instead be worth reading.
+MOST_COUNTED_ROWS = 5000
+NODE_LENGTH = 0.7  # a linear term has length 1 in all: there are few of them to choose from
+PLIABLE_FUNCTIONS, PLIABLE_LENGTH = ("sin", "cos", "abs"), 2.0  # these can bend to any noise
+TAME_RANGE, WILDNESS_LENGTH = 3.0, 5.0  # for each e-fold beyond so many ranges of the target
+WILDEST = 1000.0
+
+
+def node_price(rows: int, columns: int) -> float:
+    """By how much a node must lower the logarithm of the error, while formulas are short."""
+    return NODE_LENGTH * _choice_of_columns(columns) / min(rows, MOST_COUNTED_ROWS)
+
+
+def formula_length(expression: Expression, rows: int, box: Box, target_range: float) -> float:
+    """Infinite if the formula is so long that it could pass through any rows at all."""
+    if isinstance(expression, Number):
+        return 0.0
+    terms = [term for term in _terms(expression) if not isinstance(term, Number)]
+    linear = sum(map(_is_linear, terms))
+    nodes = sum(size(term) + 1 for term in terms if not _is_linear(term))
+    spare_rows = min(rows, MOST_COUNTED_ROWS) - 1 - linear - nodes / 2
+    if spare_rows <= 0:
+        return math.inf
+    calls = (node.function for node in walk(expression) if isinstance(node, Call))
+    pliable = sum(function in PLIABLE_FUNCTIONS for function in calls)
+    length = linear + NODE_LENGTH * nodes + PLIABLE_LENGTH * pliable
+    # A formula that can leave the target's range far behind will do so on some new row.
+    low, high = bounds(expression, box)
+    reach = (high - low) / (TAME_RANGE * target_range) if nodes else 1.0
+    wildness = math.log(max(reach, 1.0) if reach < WILDEST else WILDEST)
+    return (_choice_of_columns(len(box)) * length + WILDNESS_LENGTH * wildness) / spare_rows
+
+
+def _choice_of_columns(columns: int) -> float:
+    """About every fourth node names a column."""
+    return 1 + math.log(max(columns, 1)) / 4
+
+
+def _terms(expression: Expression) -> Iterator[Expression]:
+    while isinstance(expression, Call) and expression.function in ("+", "-"):
+        expression, last = expression.arguments
+        yield last
+    yield expression
+
+
+def _is_linear(term: Expression) -> bool:
+    match term:
+        case Column() | Call("neg", (Column(),)) | Call("*", (Number(), Column())):
+            return True
+    return False

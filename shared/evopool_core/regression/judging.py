@@ -1,0 +1,102 @@
+"""Scores formulas in float64 on a sample, polishes the best of them, and chooses one."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from evopool_core.formula.bounds import bounds
+from evopool_core.formula.evaluation import evaluate
+from evopool_core.formula.expression import Expression, size
+from evopool_core.formula.simplifying import Simplifier
+from evopool_core.regression.choice import formula_length, node_price
+from evopool_core.regression.observations import Rows, spread
+from evopool_core.regression.refitting import refit
+from evopool_core.regression.settings import Settings
+from evopool_core.regression.shrinking import REFIT_STEPS, shrink
+
+# Shares of the target's spread. Float32 can be relied on to come nearly that close, no closer.
+EXACT, NEARLY_EXACT = 1e-10, 2e-5
+EXACT_FIT_ROWS, EXACT_FIT_ATTEMPTS = 1024, 60
+POLISHING_WORK = 1e6  # attempts times nodes times rows, where starting costs as much as...
+POLISHING_OVERHEAD_ROWS = 1500
+MOST_POLISHED = 3
+
+
+class Candidate(NamedTuple):
+    size: int
+    rmse: float
+    expression: Expression
+
+
+class Judge:
+    def __init__(self, rows: Rows, simplifier: Simplifier, settings: Settings) -> None:
+        self.rows, self._simplifier, self._settings = rows, simplifier, settings
+        target_spread = spread(rows.target)
+        self.exact_rmse = max(EXACT * target_spread, 1e-300)
+        self.nearly_exact_rmse = NEARLY_EXACT * target_spread
+        self._target_range = float(np.ptp(rows.target)) or 1.0
+
+    def score(self, expression: Expression) -> Candidate:
+        return Candidate(size(expression), rmse_of(expression, self.rows), expression)
+
+    def is_exact(self, expression: Expression) -> bool:
+        """Tell whether a refit in float64 leaves no error."""
+        fit = refit(expression, self.rows.first(EXACT_FIT_ROWS), REFIT_STEPS)
+        return fit.rmse <= self.exact_rmse and self.score(fit.expression).rmse <= self.exact_rmse
+
+    def is_trusted(self, candidate: Candidate) -> bool:
+        """Only an exact fit may have a pole between the rows."""
+        if not self._settings.reject_poles or candidate.rmse <= self.exact_rmse:
+            return True
+        return math.isfinite(bounds(candidate.expression, self._simplifier.box)[0])
+
+    def shortlist(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """Give the few with the shortest descriptions, best first."""
+        best: list[tuple[float, int, Candidate]] = []
+        for candidate in sorted(candidates, key=lambda candidate: candidate.rmse):
+            description = math.log(max(candidate.rmse, self.exact_rmse))
+            if len(best) == MOST_POLISHED and description > best[-1][0]:
+                break  # the rest could not win even at no length, so spare the measuring
+            if parsimony := self._settings.parsimony:
+                measures = len(self.rows.target), self._simplifier.box, self._target_range
+                description += parsimony * formula_length(candidate.expression, *measures)
+            best.append((description, candidate.size, candidate))
+            best = sorted(best, key=lambda scored: scored[:2])[:MOST_POLISHED]
+        return [candidate for *_, candidate in best]
+
+    def polish(self, candidates: list[Candidate], best: list[Candidate]) -> list[Candidate]:
+        """Refit and shrink the shortest exact fit or, within a bound on work, the best few."""
+        nearly_exact = [c for c in pareto(candidates) if c.rmse < self.nearly_exact_rmse]
+        for candidate in nearly_exact[:MOST_POLISHED]:
+            if self.is_exact(candidate.expression):
+                return [
+                    self._shrunk(candidate, self.rows.first(EXACT_FIT_ROWS), EXACT_FIT_ATTEMPTS)
+                ]
+        rows = len(self.rows.target) + POLISHING_OVERHEAD_ROWS
+        attempts = int(POLISHING_WORK / rows / best[0].size)
+        few = best[: 1 + attempts // 8]
+        polished = (self._shrunk(candidate, self.rows, attempts // len(few)) for candidate in few)
+        return [candidate for candidate in polished if self.is_trusted(candidate)]
+
+    def _shrunk(self, candidate: Candidate, rows: Rows, attempts: int) -> Candidate:
+        price = self._settings.parsimony * node_price(*self.rows.inputs.shape)
+        simplify = self._simplifier.simplify
+        fit = shrink(candidate.expression, rows, simplify, self.exact_rmse, price, attempts)
+        return self.score(fit.expression)
+
+
+@np.errstate(all="ignore")
+def rmse_of(expression: Expression, rows: Rows) -> float:
+    residuals = evaluate(expression, rows.inputs)
+    residuals -= rows.target
+    return rows.rmse(residuals)
+
+
+def pareto(candidates: Iterable[Candidate]) -> list[Candidate]:
+    front: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda c: (c.size, c.rmse)):
+        if candidate.rmse < (front[-1].rmse if front else math.inf):
+            front.append(candidate)
+    return front
