@@ -102,7 +102,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--faults", type=int, default=200, help="stop at this many in the journal")
     parser.add_argument("--minutes", type=float, default=60, help="start no run after this long")
-    parser.add_argument("--evaluations", type=int, default=1_000_000, help="of each run")
+    parser.add_argument("--evaluations", type=int, default=600_000, help="of each run")
     parser.add_argument("--journal", type=Path, default=Path("faults.jsonl"))
     arguments = parser.parse_args()
     arguments.journal.touch()

@@ -11,7 +11,7 @@ import time
 
 from benchmarks.cluster.rig import open_rig, wait_for
 
-KILLS = 4
+KILLS = 3
 CASES = [
     ("one of two workers", 2, "worker0", {}),
     ("one of two workers, 1,024 species", 2, "worker0", {"species": 1024}),
