@@ -2,8 +2,9 @@
 
     python -m benchmarks.cluster.recovery
 
-Merging is in task order, so the longest gap between two merges bounds the delay. With one worker
-nobody is idle to take a second copy, and the task waits for its lease to run out.
+Merging is in task order, so the longest gap between two merges bounds the delay. The process is
+started again at once. With 1,024 species nobody is idle to take a second copy, and the task waits
+for its lease to run out.
 """
 
 import random
