@@ -6,11 +6,12 @@ import shutil
 import sys
 import textwrap
 import time
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 from evopool_core.pool.problem import Progress
-from evopool_core.regression.result import FitResult, FrontEntry
+from evopool_core.regression.result import Constant, FitResult, FrontEntry
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables.table import counted
 
@@ -68,13 +69,16 @@ def result_text(result: FitResult, width: int | None = None) -> str:
     for entry in shown:
         mark = ">" if entry.size == result.size else ""
         errors = error_text(entry.train_rmse), error_text(entry.test_rmse)
-        lines.append(row(mark, entry.size, *errors, rounded(entry.formula)))
+        lines.append(row(mark, entry.size, *errors, shown_formula(entry, result)))
     errors = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
     lines += [row("", "", *errors, "(a linear model of all inputs, for comparison)"), ""]
     lines += textwrap.wrap(_abridgement(result, shown), width or 100)
     lines.append("")
     lines.append(f"{printable(result.data.target)} = {result.formula}")
     lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(result)]
+    if result.constants:
+        lines.append("\nIts fitted constants, in order, with their standard errors:")
+        lines += [f"  {constant_text(constant)}" for constant in result.constants]
     lines.append(
         f"\n{_STOPPED[result.stop_reason]}: {counted(result.evaluations, 'evaluation')} "
         f"in {result.seconds:.1f} s, seed {result.seed}."
@@ -91,14 +95,36 @@ def highlights(result: FitResult) -> list[FrontEntry]:
     return shown
 
 
-def rounded(formula: str) -> str:
-    """Shorten the constants for reading. Whole digits stay, since a timestamp needs them all."""
+def shown_formula(entry: FrontEntry, result: FitResult) -> str:
+    return rounded(entry.formula, result.constants if entry.size == result.size else ())
+
+
+def rounded(formula: str, constants: Sequence[Constant] = ()) -> str:
+    """Shorten the numbers for reading. Whole digits stay, since a timestamp needs them all."""
+    known = {abs(c.value): c.standard_error for c in constants if c.standard_error is not None}
 
     def shorten(number: re.Match[str]) -> str:
         value = float(number[0])
+        if value in known:
+            return _digits_that_matter(value, known[value])
         return f"{value:.0f}" if 1e3 <= value < 1e13 else f"{value:.4g}"
 
     return _NUMBER.sub(shorten, formula)
+
+
+def constant_text(constant: Constant) -> str:
+    value, error = constant.value, constant.standard_error
+    if error is None:
+        return f"{value:.4g} (not determined)"
+    return f"{_digits_that_matter(value, error)} ± {float(f'{error:.2g}'):g}"
+
+
+def _digits_that_matter(value: float, error: float) -> str:
+    """Round at the error's second digit, but keep from 2 to 12 digits."""
+    digits = 12
+    if value and error:
+        digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+    return f"{float(f'{value:.{min(max(digits, 2), 12)}g}'):.12g}"
 
 
 def _abridgement(result: FitResult, shown: list[FrontEntry]) -> str:

@@ -42,6 +42,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         With neither, a number of evaluations that suits the table's shape.
     preset, settings : a preset's name, and the settings to change in it.
     functions : what formulas are built from, such as ``["+", "*", "sqrt"]``.
+    no_nesting : functions that may not occur inside one another, such as ``["sin", "cos"]``.
+    start_from : formulas for the search to start from, written as `formula_` is.
     max_size : the most nodes that a formula may have.
     species : how many the pool has. By default this grows with the budget.
     n_jobs : threads; by default all cores. With an executor, how many workers it has.
@@ -54,6 +56,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     formula_ : the chosen formula, as Python arithmetic.
+    constants_ : its fitted numbers as they are printed, as dicts of value and standard_error.
     front_ : the best formula at each size, as dicts of formula, size, train_rmse and test_rmse.
     evaluations_ : what was spent.
     result_ : all that `evopool fit --json` prints, as a dict.
@@ -67,6 +70,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         preset: str = "default",
         settings: Mapping[str, bool | int | float | str] | None = None,
         functions: Sequence[str] | None = None,
+        no_nesting: Sequence[str] | None = None,
+        start_from: Sequence[str] | None = None,
         max_size: int | None = None,
         species: int | None = None,
         n_jobs: int | None = None,
@@ -81,6 +86,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.preset = preset
         self.settings = settings
         self.functions = functions
+        self.no_nesting = no_nesting
+        self.start_from = start_from
         self.max_size = max_size
         self.species = species
         self.n_jobs = n_jobs
@@ -90,14 +97,17 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Search. Ctrl-C ends the search with a warning, and keeps the best formulas so far."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search. Ctrl-C ends the search with a warning, and keeps the best formulas so far.
+
+        `sample_weight` multiplies each row's squared error: 1/s**2 for a measurement error s.
+        """
         started = time.monotonic()
         earlier = self._earlier_run()
         request = self._request(self._model.result.seed if earlier else self._seed())
         # A fit that is refused must leave the last one whole, and validating sets attributes.
         draft = copy.copy(self)
-        dataset = checked_dataset(draft, X, y)
+        dataset = checked_dataset(draft, X, y, sample_weight)
         if self.verbose:
             say(summary_text(dataset.summary))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
@@ -190,6 +200,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             del self.feature_names_in_
         self.result_ = model.result.model_dump(mode="json")
         self.formula_ = model.result.formula
+        self.constants_ = self.result_["constants"]
         self.front_ = self.result_["front"]
         self.evaluations_ = model.result.evaluations
 
@@ -206,9 +217,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return Checkpoint.from_bytes(self._checkpoint)
 
     def _request(self, seed: int) -> FitRequest:
-        shared = ("evaluations", "seconds", "preset", "functions", "max_size", "species")
-        fields = {name: getattr(self, name) for name in shared}
-        return FitRequest.checked(**fields, settings=self.settings or {}, seed=seed)
+        fields = {name: getattr(self, name) for name in FitRequest.model_fields if name != "seed"}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return FitRequest.checked(**given, seed=seed)
 
     def _seed(self) -> int:
         state = self.random_state

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from evopool.display import error_text, renamed_inputs, rounded
+from evopool.display import constant_text, error_text, renamed_inputs, shown_formula
 from evopool_core.regression.result import FitResult
 
 
@@ -21,7 +21,7 @@ def result_html(result: FitResult) -> str:
             entry.size,
             error_text(entry.train_rmse),
             error_text(entry.test_rmse),
-            f"<code>{escape(rounded(entry.formula))}</code>",
+            f"<code>{escape(shown_formula(entry, result))}</code>",
             "font-weight: bold" if entry.size == result.size else "",
         )
         for entry in result.front
@@ -31,6 +31,8 @@ def result_html(result: FitResult) -> str:
     heading = row("th", "size", "train RMSE", "test RMSE", "formula, with rounded constants")
     lines = [f"{result.data.target} = {result.formula}"]
     lines += [f"where {variable.name} is {variable.meaning}" for variable in renamed_inputs(result)]
+    if result.constants:
+        lines.append(f"with standard errors: {', '.join(map(constant_text, result.constants))}")
     return (
         "".join(f"<p><code>{escape(line)}</code></p>" for line in lines)
         + f"<table><thead>{heading}</thead>"

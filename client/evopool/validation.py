@@ -11,17 +11,24 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from evopool.frames import array_columns, frame_columns, has_text_or_dates
+from evopool.frames import array_columns, frame_columns, has_text_or_dates, require_finite
 from evopool_core.errors import InputError
 from evopool_core.formula.names import made_distinct
-from evopool_core.regression.dataset import Dataset, TableOptions, make_dataset
+from evopool_core.regression.dataset import (
+    FEWEST_ROWS_TO_SPLIT,
+    Dataset,
+    TableOptions,
+    make_dataset,
+)
 from evopool_core.tables.table import Table
+
+Values = NDArray[np.float64]
 
 # NaN is looked for afterwards, so that the message can say where it is.
 _AS_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
 
-def checked_dataset(estimator: Any, X: Any, y: Any) -> Dataset:
+def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Dataset:
     """Every column of `X` is an input, and every row is for training."""
     is_mixed = has_text_or_dates(X)
     if y is None:
@@ -34,13 +41,50 @@ def checked_dataset(estimator: Any, X: Any, y: Any) -> Dataset:
     names = list(getattr(estimator, "feature_names_in_", (f"x{i}" for i in range(X.shape[1]))))
     if len(set(names)) < len(names):
         raise InputError("the columns of X must have distinct names")
-    target = made_distinct([*names, label if label and isinstance(label, str) else "y"])[-1]
+    label = label if label and isinstance(label, str) else "y"
+    *_, target, weighing = made_distinct([*names, label, "sample_weight"])
+    weights = _weights(sample_weight, len(y))
+    outputs = np.column_stack([y, weights])
+    require_finite(outputs, [target, weighing])
+    if not is_mixed and len(y) < FEWEST_ROWS_TO_SPLIT:
+        require_finite(X, names)
+        X, outputs = _distinct_rows(X, outputs)
     columns = frame_columns(X, names) if is_mixed else array_columns(X, names)
-    table = Table((*columns, *array_columns(y[:, None], [target])), len(y), has_header=is_named)
-    return make_dataset(table, TableOptions(target=target, columns=tuple(names), test_size=0))
+    is_weighted = bool((outputs[:, 1] != 1).any())
+    columns += array_columns(outputs, [target, weighing])[: 1 + is_weighted]
+    options = TableOptions(
+        target=target, columns=tuple(names), weights=weighing if is_weighted else None, test_size=0
+    )
+    return make_dataset(Table(tuple(columns), len(outputs), has_header=is_named), options)
 
 
-def checked_array(estimator: Any, X: Any, names: list[str]) -> NDArray[np.float64]:
+def _weights(sample_weight: Any, rows: int) -> Values:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise InputError(f"sample_weight has the shape {weights.shape}, and there are {rows} rows")
+    return np.broadcast_to(weights, rows)
+
+
+def _distinct_rows(X: Values, outputs: Values) -> tuple[Values, Values]:
+    """Sort a small table, and turn its repeated rows into weights.
+
+    scikit-learn wants a weight of 2 to act as a repeated row, in any order. For a random search
+    that holds only if both give it the very same numbers.
+    """
+    has_weight = outputs[:, 1] != 0
+    rows, places = np.unique(
+        np.column_stack([X, outputs[:, 0]])[has_weight], axis=0, return_inverse=True
+    )
+    if len(rows) < 2 or outputs[:, 1].min() < 0:
+        return X, outputs
+    return rows[:, :-1], np.column_stack(
+        [rows[:, -1], np.bincount(places.ravel(), outputs[has_weight, 1])]
+    )
+
+
+def checked_array(estimator: Any, X: Any, names: list[str]) -> Values:
     """scikit-learn's checks take longer than a small prediction, so plain input goes around."""
     values = None
     if hasattr(estimator, "feature_names_in_"):

@@ -38,6 +38,11 @@ def _add_fit(subcommands: Subcommands) -> None:
     add("--columns", metavar="LIST", help="use only these inputs, as in a,b,c")
     add("--drop", metavar="COLUMN", action="append", default=[], help="leave a column out")
     add(
+        "--weights",
+        metavar="COLUMN",
+        help="multiply each row's squared error by this: 1/s**2 for a measurement error s",
+    )
+    add(
         "--test-size",
         metavar="FRACTION",
         type=float,
@@ -60,6 +65,14 @@ def _add_fit(subcommands: Subcommands) -> None:
     add("--seed", metavar="N", type=int, default=0, help="seed of the search (default: 0)")
     add("--jobs", metavar="N", type=_jobs, help="threads to use (default: all cores)")
     add("--functions", metavar="LIST", help="the functions to build from, as in '+,-,*,/,sqrt,exp'")
+    add("--no-nesting", metavar="LIST", help="functions that may not occur inside one another")
+    add(
+        "--start-from",
+        metavar="FORMULA",
+        action="append",
+        default=[],
+        help="a formula for the search to start from, as in '2*a*sqrt(b)'",
+    )
     add("--max-size", metavar="N", type=int, help="the most nodes that a formula may have")
     add("--species", metavar="N", type=int, help="species in the pool (default: by the budget)")
     add(

@@ -36,7 +36,7 @@ class RunRequest(FitRequest, TableOptions):
 
 
 class _Packed(msgspec.Struct):
-    """Each block of numbers holds the input columns one after another, and then the target."""
+    """Each block of numbers holds the input columns one after another, the target, any weights."""
 
     summary: bytes
     train: memoryview
@@ -69,21 +69,25 @@ def unpack_dataset(content: bytes) -> Dataset:
         rows = summary.train_rows + summary.test_rows
         if len(names) > MAX_COLUMNS or rows > MAX_ROWS or summary.train_rows < 2:
             raise ValueError(f"it needs 2 to {MAX_ROWS:,} rows and at most {MAX_COLUMNS:,} columns")
-        train = _rows(packed.train, summary.train_rows, len(names))
-        test = _rows(packed.test, summary.test_rows, len(names)) if summary.test_rows else None
+        train = _rows(packed.train, summary.train_rows, summary)
+        test = _rows(packed.test, summary.test_rows, summary) if summary.test_rows else None
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"the binary dataset cannot be used: {str(error)[:200]}") from None
     return Dataset(Observations(names, train, test), summary)
 
 
 def _block(rows: Rows) -> bytes:
-    return b"".join(np.asarray(part, _FLOAT).tobytes("F") for part in (rows.inputs, rows.target))
+    parts = (rows.inputs, rows.target, rows.weights)
+    return b"".join(np.asarray(part, _FLOAT).tobytes("F") for part in parts if part is not None)
 
 
-def _rows(block: memoryview, rows: int, inputs: int) -> Rows:
-    if len(block) != _FLOAT.itemsize * rows * (inputs + 1):
+def _rows(block: memoryview, rows: int, summary: DataSummary) -> Rows:
+    inputs, is_weighted = len(summary.inputs), summary.weights is not None
+    if len(block) != _FLOAT.itemsize * rows * (inputs + 1 + is_weighted):
         raise ValueError("it does not hold as many numbers as it says")
-    columns = np.frombuffer(block, _FLOAT).astype(np.float64).reshape(inputs + 1, rows)
+    columns = np.frombuffer(block, _FLOAT).astype(np.float64).reshape(-1, rows)
     if not np.isfinite(columns).all():
         raise ValueError("it holds NaN or infinity")
-    return Rows(columns[:-1].T, columns[-1])
+    if is_weighted and columns[-1].min() <= 0:
+        raise ValueError("it holds a weight that is not above zero")
+    return Rows(columns[:inputs].T, columns[inputs], columns[-1] if is_weighted else None)

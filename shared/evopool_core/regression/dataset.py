@@ -14,7 +14,7 @@ from pydantic import Field
 from evopool_core.errors import InputError
 from evopool_core.formula.names import formula_names
 from evopool_core.regression.observations import Observations, Rows
-from evopool_core.regression.selection import InputColumn, holds_dates, select
+from evopool_core.regression.selection import InputColumn, Selection, holds_dates, select
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables import read_table
 from evopool_core.tables.table import (
@@ -43,6 +43,7 @@ class TableOptions(ReadOptions):
     target: str | None = Field(None, description="The column to predict; by default the last.")
     columns: tuple[str, ...] | None = Field(None, min_length=1, description="The only inputs.")
     drop: tuple[str, ...] = Field((), description="Columns to leave out.")
+    weights: str | None = Field(None, description="A column that multiplies each squared error.")
     test_size: float | None = Field(
         None, ge=0, lt=1, description="The share held back: 0.25, or none below 50 rows."
     )
@@ -82,17 +83,18 @@ def read_dataset(content: bytes, options: TableOptions) -> Dataset:
 
 
 def make_dataset(table: Table, options: TableOptions) -> Dataset:
-    chosen = select(table, options.target, options.columns, options.drop)
+    chosen = select(table, options.target, options.columns, options.drop, options.weights)
     notes = [*table.notes, *chosen.notes]
     split, train, test = _split(table, chosen.rows, options, notes)
     levels = {c.name: _levels(c, chosen.rows) for c in chosen.inputs if isinstance(c, TextColumn)}
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
     names = tuple(formula_names([variable.label for variable in variables]))
-    train_rows, test_rows = (_gather(variables, chosen.target, rows) for rows in (train, test))
+    train_rows, test_rows = (_gather(variables, chosen, rows) for rows in (train, test))
     observations = Observations(names, train_rows, test_rows if len(test) else None)
     summary = DataSummary(
         hash=_hash(names, train_rows, test_rows),
         target=chosen.target.name,
+        weights=chosen.weights.name if chosen.weights else None,
         inputs=tuple(map(partial(_described, table), variables, names, train_rows.inputs.T)),
         levels=levels,
         rows=table.rows,
@@ -125,14 +127,16 @@ def _hash(names: tuple[str, ...], train: Rows, test: Rows) -> str:
     for rows in (train, test):
         digest.update(rows.inputs.T.data)
         digest.update(rows.target.data)
+        digest.update(b"" if rows.weights is None else rows.weights.data)
     return digest.hexdigest()
 
 
-def _gather(variables: list[Variable], target: NumberColumn, rows: Indices) -> Rows:
+def _gather(variables: list[Variable], chosen: Selection, rows: Indices) -> Rows:
     inputs = np.empty((len(rows), len(variables)), order="F")
     for place, variable in enumerate(variables):
         inputs[:, place] = variable.values(rows)
-    return Rows(inputs, target.values[rows])
+    weights = chosen.weights.values[rows] if chosen.weights else None
+    return Rows(inputs, chosen.target.values[rows], weights)
 
 
 def _levels(column: TextColumn, rows: Indices) -> tuple[str, ...]:

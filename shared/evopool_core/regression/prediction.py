@@ -78,9 +78,9 @@ def _check_header(data: DataSummary, table: Table) -> None:
         return
     if data.unnamed_columns is None:
         raise InputError("the file has no header, and this model finds its columns by their names")
-    width = data.unnamed_columns
-    target_was_last = data.target == f"x{width - 1}" or not data.target[1:].isdecimal()
-    if len(table.columns) not in (width, width - target_was_last):
+    width, columns = data.unnamed_columns, {variable.column for variable in data.inputs}
+    inputs_lead = columns == {f"x{place}" for place in range(len(columns))}
+    if not (len(columns) if inputs_lead else width) <= len(table.columns) <= width:
         raise InputError(
             f"the file has no header and {counted(len(table.columns), 'column')}, but the model "
             f"was fitted on {width}. Give it those columns, or a header such as x1,x2"

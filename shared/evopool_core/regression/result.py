@@ -24,9 +24,15 @@ class LinearScores(Record):
     test_rmse: float | None
 
 
+class Constant(Record):
+    value: float
+    standard_error: float | None  # null if the data do not determine the constant
+
+
 class FitResult(FrontEntry):
     """The chosen formula, the front by rising size, and all that is needed to repeat the run."""
 
+    constants: tuple[Constant, ...] = ()  # the chosen formula's fitted numbers, as printed
     front: tuple[FrontEntry, ...]
     linear: LinearScores
     evaluations: int
@@ -43,6 +49,10 @@ def fit_result(
 ) -> FitResult:
     return FitResult(
         **dict(_entry(findings.chosen)),
+        constants=tuple(
+            Constant(value=constant.value, standard_error=_finite(constant.standard_error))
+            for constant in findings.constants
+        ),
         front=tuple(map(_entry, findings.front)),
         linear=LinearScores(
             train_rmse=_finite(findings.linear_train_rmse),

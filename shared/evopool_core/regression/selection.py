@@ -33,17 +33,24 @@ InputColumn = NumberColumn | TextColumn
 @dataclass(frozen=True)
 class Selection:
     target: NumberColumn
+    weights: NumberColumn | None
     inputs: list[InputColumn]
     rows: NDArray[np.intp]  # the rows that have every value, in the table's order
     notes: list[str]
 
 
 def select(
-    table: Table, target: str | None, columns: Sequence[str] | None, drop: Sequence[str]
+    table: Table,
+    target: str | None,
+    columns: Sequence[str] | None,
+    drop: Sequence[str],
+    weights: str | None,
 ) -> Selection:
     """Choose target, inputs and rows. Columns named in `columns` are used, or refused."""
     dropped = {table.find(name).name for name in drop}
     offered = table.columns if columns is None else [table.find(name) for name in columns]
+    weighing = None if weights is None else _weights(table, weights, target)
+    dropped |= {weighing.name} if weighing else set()
     goal = _target(table, target, dropped)
     by_name = {c.name: c for c in offered if c.name not in dropped and c is not goal}
     notes: list[str] = []
@@ -53,7 +60,10 @@ def select(
         raise InputError(f"no column is left to predict {goal.name!r} from.{reasons}")
     if columns is None:
         inputs = _without_sparse(inputs, ~gaps(goal), notes)
-    return Selection(goal, inputs, _complete_rows([*inputs, goal], notes), notes)
+    rows = _complete_rows([*inputs, goal, *([weighing] if weighing else [])], notes)
+    if weighing:
+        rows = _rows_with_weight(weighing, rows, notes)
+    return Selection(goal, weighing, inputs, rows, notes)
 
 
 def gaps(column: InputColumn) -> NDArray[np.bool_]:
@@ -86,6 +96,32 @@ def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
             f"{role}, {column.name!r}, holds {content}, and a target must hold numbers: {advice}"
         )
     return column
+
+
+def _weights(table: Table, name: str, target: str | None) -> NumberColumn:
+    column = table.find(name)
+    if target is not None and column is table.find(target):
+        raise InputError(f"{column.name!r} cannot be both the target and the weights")
+    if isinstance(column, UnclearColumn):
+        raise InputError(column.problem())
+    if not isinstance(column, NumberColumn):
+        raise InputError(f"the weights, {column.name!r}, must be numbers")
+    if (column.values < 0).any():
+        lowest = np.nanmin(column.values)
+        raise InputError(f"weights cannot be negative, and {column.name!r} holds {lowest:g}")
+    return column
+
+
+def _rows_with_weight(
+    weights: NumberColumn, rows: NDArray[np.intp], notes: list[str]
+) -> NDArray[np.intp]:
+    kept: NDArray[np.intp] = rows[weights.values[rows] > 0]
+    if len(kept) < 2:
+        raise InputError("a fit needs at least 2 rows whose weight is above zero")
+    notes.append(f"Each row's squared error is multiplied by {weights.name!r}, in every RMSE too.")
+    if len(kept) < len(rows):
+        notes.append(f"Left out {counted(len(rows) - len(kept), 'row')} of weight 0.")
+    return kept
 
 
 def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> list[InputColumn]:
