@@ -28,9 +28,14 @@ OPERON_NAMES = {
 
 
 @entry_point
-def score_all(machines: list[Machine], trees: list[Tree]) -> None:
+def link_all(trees: list[Tree]) -> None:
     for index in range(len(trees)):
         link(trees[index])
+
+
+@entry_point
+def score_all(machines: list[Machine], trees: list[Tree]) -> None:
+    for index in range(len(trees)):
         trees[index].error = squared_error(machines[0], trees[index])
 
 
@@ -72,6 +77,7 @@ def own_trees(trees, dataset):
         postfix = as_postfix(tree.Nodes, tree.Length - 1, columns)
         record["count"], record["slope"] = len(postfix), 1
         record["nodes"][["opcode", "weight", "column"]][: len(postfix)] = postfix
+    link_all(records)
     return records
 
 

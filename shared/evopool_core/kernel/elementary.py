@@ -1,12 +1,14 @@
-"""NumPy's names for vectors: branch-free float32 functions, good to a few units in the last place.
+"""NumPy's names for vectors: branch-free float32 functions. Library calls take a row at a time.
 
-Library calls would take one row at a time. Where these differ from NumPy: `exp` overflows from
-88.3 and never quite reaches zero, `log` takes subnormal numbers for zero, and the trigonometric
-functions give NaN beyond `LARGEST_ANGLE`, where float32 has too few digits left for an angle.
+Each is about as exact as its argument, which was rounded to float32: the error of `exp`, `sin`
+and `cos` grows with the argument, by about 1e-7 of it. Where these differ from NumPy: `exp`
+overflows from 88.4 and never quite reaches zero; `log` takes subnormal numbers for zero and gives
+NaN for infinity; and an angle beyond `LARGEST_ANGLE`, which has too few digits left, gives NaN.
 """
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,11 @@ from evopool_core.kernel.lanes import FLOAT, INTEGER, Lanes
 
 LARGEST_ANGLE = 1e5
 
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _MANTISSA_BITS = 23
-_ROUNDER = 1.5 * 2**_MANTISSA_BITS  # adding it rounds to an integer, left in the lowest bits
+# Adding it rounds to an integer, left in the lowest bits with float32's exponent bias on top.
+_ROUNDER = 1.5 * 2**_MANTISSA_BITS + 127
+_TANH_FLAT = 9.0
 _LOG_2 = math.log(2)
 
 
@@ -48,26 +53,29 @@ def clip(x: Lanes, low: Lanes | float, high: Lanes | float) -> Lanes:
 
 
 def exp(x: Lanes) -> Lanes:
-    # At the upper bound the power of two is infinite, and the rest is positive.
-    power_of_two, rest = _split_exponential(clip(x, -87, 88.8))
-    return power_of_two * (1 + rest)
+    """It is 2**k times 2**fraction. At the upper bound of the clip, 2**k is infinite."""
+    doublings = clip(x * (1 / _LOG_2), -126, 128)
+    rounded = doublings + _ROUNDER
+    fraction = doublings - (rounded - _ROUNDER)
+    power_of_two = _floats(_bits(rounded).emit("shl", _MANTISSA_BITS))
+    return power_of_two * _polynomial(fraction, np.exp2, -0.5, 0.5, 5)
 
 
 def tanh(x: Lanes) -> Lanes:
-    power_of_two, rest = _split_exponential(clip(2 * x, -20, 20))
-    less_one = power_of_two * rest + (power_of_two - 1)
-    return less_one / (less_one + 2)
+    """An odd polynomial over an even one. Beyond the clip, float32 rounds tanh to 1."""
+    x = clip(x, -_TANH_FLAT, _TANH_FLAT)
+    above, below = (_horner(x * x, coefficients) for coefficients in _tanh_rational())
+    return x * above / below
 
 
 def log(x: Lanes) -> Lanes:
-    """For magnitudes only."""
-    root_half = math.sqrt(0.5)
-    exponent = _bits(x).emit("sub", _bits(x.like(root_half))).emit("ashr", _MANTISSA_BITS)
-    near_zero = _floats(_bits(x).emit("sub", exponent.emit("shl", _MANTISSA_BITS))) - 1
-    ratio = _polynomial(near_zero, lambda t: np.log1p(t) / t, root_half - 1, 2 * root_half - 1, 8)
-    value = near_zero * ratio + exponent.convert("sitofp", FLOAT) * _LOG_2
-    value = where(x < 2.0**-126, x.like(-math.inf), value)
-    return where(x < math.inf, value, x)
+    """For magnitudes only. With x = m * 2**k and m near 1, log(m) is 2*atanh((m-1)/(m+1))."""
+    exponent = _bits(x).emit("sub", _bits(x.like(math.sqrt(0.5)))).emit("ashr", _MANTISSA_BITS)
+    near_one = _floats(_bits(x).emit("sub", exponent.emit("shl", _MANTISSA_BITS)))
+    small = (near_one - 1) / (near_one + 1)
+    ratio = _polynomial(small * small, lambda t: 2 * np.arctanh(t**0.5) / t**0.5, 0, 0.0295, 2)
+    value = small * ratio + (exponent.convert("sitofp", FLOAT) * _LOG_2 + 0 * x)
+    return where(x < 2.0**-126, x.like(-math.inf), value)
 
 
 def power(base: Lanes, exponent: Lanes) -> Lanes:
@@ -75,43 +83,24 @@ def power(base: Lanes, exponent: Lanes) -> Lanes:
 
 
 def sin(x: Lanes) -> Lanes:
-    rounded = x * (1 / math.pi) + _ROUNDER
-    return _sine_near(x, rounded - _ROUNDER, rounded)
+    turn = _part_of_a_turn(x)
+    return turn * _polynomial(turn * turn, lambda t: np.sin(math.tau * t**0.5) / t**0.5, 0, 0.25, 5)
 
 
 def cos(x: Lanes) -> Lanes:
-    rounded = (x * (1 / math.pi) + 0.5) + _ROUNDER
-    return _sine_near(x, (rounded - _ROUNDER) - 0.5, rounded)
+    turn = _part_of_a_turn(x)
+    return _polynomial(turn * turn, lambda t: np.cos(math.tau * t**0.5), 0, 0.25, 6)
 
 
 def tan(x: Lanes) -> Lanes:
     return sin(x) / cos(x)
 
 
-def _sine_near(x: Lanes, half_turns: Lanes, rounded: Lanes) -> Lanes:
-    """Give sin(x - half_turns*pi), negated where the integer in `rounded` is odd."""
-    angle = _reduce(x, half_turns, math.pi, parts=3)
-    ratio = _polynomial(angle * angle, lambda t: np.sin(t**0.5) / t**0.5, 0, 2.5, 4)
-    signed = _floats(_bits(angle * ratio).emit("xor", _bits(rounded).emit("shl", 31)))
-    return where(abs(x) < LARGEST_ANGLE, signed, math.nan)
-
-
-def _split_exponential(x: Lanes) -> tuple[Lanes, Lanes]:
-    """Give 2**k and a small rest such that exp(x) = 2**k * (1 + rest)."""
-    biased = _ROUNDER + 127  # float32's exponent bias
-    rounded = x * (1 / _LOG_2) + biased
-    small = _reduce(x, rounded - biased, _LOG_2, parts=2)
-    ratio = _polynomial(small, lambda t: np.expm1(t) / t, -_LOG_2 / 2, _LOG_2 / 2, 5)
-    return _floats(_bits(rounded).emit("shl", _MANTISSA_BITS)), small * ratio
-
-
-def _reduce(x: Lanes, count: Lanes, period: float, parts: int) -> Lanes:
-    """Give x - count*period, taking the period in parts short enough to multiply exactly."""
-    for _ in range(parts - 1):
-        fraction, exponent = math.frexp(period)
-        leading = math.ldexp(round(fraction * 256), exponent - 8)
-        x, period = x - count * leading, period - leading
-    return x - count * period
+def _part_of_a_turn(angle: Lanes) -> Lanes:
+    """Give it between -1/2 and 1/2."""
+    turns = angle * (1 / math.tau)
+    overflows_if_too_large = turns * (_LARGEST_FLOAT / LARGEST_ANGLE * math.tau)
+    return turns - turns.intrinsic("rint") + 0 * overflows_if_too_large
 
 
 def _polynomial(
@@ -119,10 +108,28 @@ def _polynomial(
 ) -> Lanes:
     """Approximate a function on an interval by interpolating it at Chebyshev's points."""
     series = np.polynomial.Chebyshev.interpolate(function, degree, (low, high))
-    coefficients: Any = series.convert(kind=np.polynomial.Polynomial).coef.tolist()
-    value = x.like(coefficients.pop())
-    for coefficient in reversed(coefficients):
-        value = value * x + coefficient
+    return _horner(x, series.convert(kind=np.polynomial.Polynomial).coef)
+
+
+@cache
+def _tanh_rational() -> tuple[Any, Any]:
+    """Fit tanh(x)/x = P(x²)/Q(x²) by linear least squares, reweighted towards relative error."""
+    x = _TANH_FLAT * np.sin(np.linspace(1e-3, math.pi / 2, 400))
+    wanted, powers = np.tanh(x) / x, np.polynomial.polynomial.polyvander((x / _TANH_FLAT) ** 2, 4)
+    below = np.eye(5)[0]
+    for _ in range(10):
+        weights = 1 / (wanted * (powers @ below))
+        system = np.hstack([powers, -wanted[:, None] * powers[:, 1:]]) * weights[:, None]
+        above, rest = np.split(np.linalg.lstsq(system, wanted * weights)[0], [5])
+        below = np.array([1, *rest])
+    scales = _TANH_FLAT ** (-2.0 * np.arange(5))
+    return above * scales, below * scales
+
+
+def _horner(x: Lanes, coefficients: Any) -> Lanes:
+    value = x.like(float(coefficients[-1]))
+    for coefficient in coefficients[-2::-1]:
+        value = value * x + float(coefficient)
     return value
 
 

@@ -90,6 +90,19 @@ class Lanes:
     __rmul__ = __mul__
 
 
+@dataclass(frozen=True, eq=False)
+class Weighted(Lanes):
+    """A column times a weight. A further number goes into the weight, outside the loop."""
+
+    column: Lanes
+    weight: Lanes
+
+    def __mul__(self, other: Lanes | float) -> Lanes:
+        if isinstance(other, Lanes):
+            return super().__mul__(other)
+        return self.column * (self.weight * other)
+
+
 @dataclass(frozen=True)
 class Position:
     """One step of a loop down columns of float32, each known by its address."""
@@ -100,6 +113,10 @@ class Position:
 
     def load(self, address: Any) -> Lanes:
         return Lanes(self.builder, self.builder.load(self._pointer(address), align=FLOAT_BYTES))
+
+    def load_weighted(self, address: Any, weight: Any) -> Lanes:
+        column, weights = self.load(address), broadcast(self.builder, weight, self.width)
+        return Weighted(self.builder, (column * weights).vector, column, weights)
 
     def store(self, address: Any, lanes: Lanes) -> None:
         self.builder.store(lanes.vector, self._pointer(address), align=FLOAT_BYTES)

@@ -23,7 +23,7 @@ def _arguments(
     at: Position, function: Function, operands: Iterable[tuple[Address, Real]]
 ) -> list[Lanes]:
     used = list(operands)[: function.arity]
-    return [at.load(address) * broadcast(at.builder, weight, at.width) for address, weight in used]
+    return [at.load_weighted(address, weight) for address, weight in used]
 
 
 def _with_magnitude(function: Function, arguments: list[Lanes]) -> list[Lanes]:
@@ -77,7 +77,7 @@ def pass_adjoint_down(
                 # At zero there is no slope, and a column with zeros should not stop a fit.
                 slopes[0] = slopes[0] * elementary.copysign(1, arguments[0])
                 slopes = [elementary.where(seen[0] > 0, slope, 0) for slope in slopes]
-            incoming = at.load(adjoint) * broadcast(builder, weight, at.width)
+            incoming = at.load_weighted(adjoint, weight)
             for address, slope in zip((left_adjoint, right_adjoint), slopes, strict=False):
                 at.store(address, incoming * slope)
 
@@ -89,7 +89,7 @@ def multiply(
     builder: Any, out: Address, left: Address, right: Address, factor: Real, rows: Integer
 ) -> None:
     def body(at: Position) -> None:
-        at.store(out, at.load(left) * at.load(right) * broadcast(builder, factor, at.width))
+        at.store(out, at.load(left) * at.load_weighted(right, factor))
 
     for_rows(builder, rows, ROW_MULTIPLE, body)
 
@@ -108,7 +108,7 @@ def write_residuals(
     """Write mask * (target - slope*value - offset), and give the sum of its squares."""
 
     def body(at: Position) -> list[Lanes]:
-        line = at.load(value) * broadcast(builder, slope, at.width)
+        line = at.load_weighted(value, slope)
         residual = at.load(mask) * (at.load(target) - (line + broadcast(builder, offset, at.width)))
         at.store(out, residual)
         return [residual * residual]

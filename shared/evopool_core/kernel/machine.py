@@ -10,8 +10,8 @@ from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import ROW_MULTIPLE, read_flag, read_float
 from evopool_core.kernel.trees import MAX_NODES
 
-BLOCK_ROWS = 256  # a tree's intermediate values for this many rows stay in the fastest cache
-MAX_BLOCK_ROWS = 512
+BLOCK_ROWS = 256  # all a tree's values and derivatives for this many rows stay in the cache
+MAX_BLOCK_ROWS = 1024  # when only a stack of values is kept
 OVERHEAD_ROWS = 128  # starting a loop costs as much work as so many rows
 CACHE_LINE_FLOATS = 16
 

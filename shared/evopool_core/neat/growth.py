@@ -18,7 +18,6 @@ from evopool_core.kernel.jacobian import choose_parameters, linearise_block, mul
 from evopool_core.kernel.least_squares import factorise, move_parameters, solve_lower, solve_upper
 from evopool_core.kernel.loops import ROW_MULTIPLE, multiply, sum_of_squares
 from evopool_core.kernel.machine import (
-    MAX_BLOCK_ROWS,
     ONES,
     PANEL,
     afford,
@@ -41,6 +40,7 @@ from evopool_core.neat.building import append_feature, random_site
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign
 from evopool_core.neat.state import Candidate, Search
 
+GROWTH_ROWS = 512  # candidates are compared on a window of so many rows
 DAMPING = 1e-4
 JOINT_SIZE = 4  # about how many nodes it takes to weight a feature and join it on
 # How often a candidate is each of these, and how often a factor takes each form.
@@ -52,7 +52,7 @@ LEAST_NOVELTY = 1e-4  # of a direction's length: less than this beyond the Jacob
 @compiled
 def grow(search: Search, child: Tree, donor: Tree) -> None:
     machine = search.machine
-    rows = min(padded(machine.rows), MAX_BLOCK_ROWS)
+    rows = min(padded(machine.rows), GROWTH_ROWS)
     start = ROW_MULTIPLE * below(search, (padded(machine.rows) - rows) // ROW_MULTIPLE + 1)
     candidates = search.rules.growth_candidates
     passes = 1 + machine.jacobian_cost + candidates

@@ -7,6 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from evopool_core.errors import InputError
+
+LARGEST_MAGNITUDE = 1e300
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -47,6 +51,14 @@ class Observations:
     names: tuple[str, ...]  # the columns' distinct identifiers, as formulas print them
     train: Rows
     test: Rows | None = None
+
+
+def check_magnitudes(data: Observations) -> None:
+    """Refuse numbers so large that their sums and differences would overflow."""
+    for rows in filter(None, (data.train, data.test)):
+        for name, values in (("an input column", rows.inputs), ("the target", rows.target)):
+            if max(values.max(initial=0), -values.min(initial=0)) > LARGEST_MAGNITUDE:
+                raise InputError(f"{name} has a number beyond {LARGEST_MAGNITUDE:g}; rescale it")
 
 
 def root_mean_square(values: NDArray[np.float64]) -> float:

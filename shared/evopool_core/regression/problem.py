@@ -22,7 +22,7 @@ from evopool_core.regression.course import Course
 from evopool_core.regression.findings import Findings
 from evopool_core.regression.forest import Forest, join
 from evopool_core.regression.front import Front
-from evopool_core.regression.observations import Observations, spread
+from evopool_core.regression.observations import Observations, check_magnitudes, spread
 from evopool_core.regression.planting import plant, read_start
 from evopool_core.regression.report import Reporter
 from evopool_core.regression.request import FitRequest
@@ -53,6 +53,7 @@ class Regression:
 
     def __init__(self, observations: Observations, request: FitRequest, workers: int) -> None:
         train, settings = observations.train, request.resolved_settings()
+        check_magnitudes(observations)
         sample = draw_sample(train, settings.sample_rows)
         units = self._units = choose_units(train, sample, settings.scale_columns)
         self.target_spread = spread(train.target)

@@ -26,8 +26,8 @@ class Fit:
 
 def is_round(value: float) -> bool:
     """Round numbers are part of a formula's structure, so a refit leaves them alone."""
-    twelfths = value * ROUND_DENOMINATOR
-    return abs(value) <= LARGEST_ROUND_NUMBER and value == round(twelfths) / ROUND_DENOMINATOR
+    is_small = abs(value) <= LARGEST_ROUND_NUMBER
+    return is_small and value == round(value * ROUND_DENOMINATOR) / ROUND_DENOMINATOR
 
 
 def numbers_of(expression: Expression) -> list[float]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from evopool_core.formula.expression import Call, Expression, Number, size, walk
 from evopool_core.regression.observations import Rows
 from evopool_core.regression.refitting import (
+    LARGEST_ROUND_NUMBER,
     ROUND_DENOMINATOR,
     Fit,
     is_round,
@@ -42,7 +43,24 @@ def shrink(
             fit = refit(simplified, rows, REFIT_STEPS)
             if description(fit) < description(best):
                 best, proposals = fit, _roundings(fit, exact_rmse)
-    return best
+    return _with_short_decimals(best, rows, exact_rmse) if best.rmse <= exact_rmse else best
+
+
+def _with_short_decimals(fit: Fit, rows: Rows, exact_rmse: float) -> Fit:
+    """In an exact fit, 0.3099999999999999 is 0.31, and a multiple of pi is that to the last bit."""
+    numbers = [value if is_round(value) else _tidied(value) for value in numbers_of(fit.expression)]
+    tidied = refit(with_numbers(fit.expression, numbers), rows, steps=0)
+    return tidied if tidied.rmse <= exact_rmse else fit
+
+
+def _tidied(value: float) -> float:
+    twelfths = (
+        round(value / math.pi * ROUND_DENOMINATOR) if abs(value) < LARGEST_ROUND_NUMBER else 0
+    )
+    for tidy in (float(f"{value:.8g}"), twelfths / ROUND_DENOMINATOR * math.pi):
+        if math.isclose(tidy, value, rel_tol=1e-11):
+            return tidy
+    return value
 
 
 def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
@@ -66,7 +84,7 @@ def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
         if is_exact:  # rounding errors are all that is left, so judge as if there were more
             error = max(error * exact_rmse / max(fit.rmse, 1e-6 * exact_rmse), 1e-9 * abs(value))
         targets = {0.0, math.copysign(1, value)}
-        if is_exact or id(node) in exponents:
+        if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
             steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
             targets |= {round(value * step) / step for step in steps}
         for target in filter(is_round, targets):
