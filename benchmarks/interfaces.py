@@ -70,7 +70,7 @@ def threads(folder):
     """One search on two threads, against two one-thread searches side by side."""
 
     def rate(jobs, processes):
-        command = [*EVOPOOL, "fit", CONCRETE, "--json", "--seconds", "8", "--jobs", str(jobs)]
+        command = [*EVOPOOL, "fit", CONCRETE, "--json", "--seconds", "5", "--jobs", str(jobs)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         fits = [subprocess.Popen([*command, "--species", "8"], **options) for _ in range(processes)]
         results = [json.loads(fit.communicate()[0]) for fit in fits]
@@ -107,7 +107,7 @@ def interrupt(folder):
     for name, table in (("1,030 rows", CONCRETE), ("a million rows", large)):
         command = [*EVOPOOL, "fit", table, "--seconds", "600", "--json"]
         fit = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        time.sleep(12)
+        time.sleep(8)
         pressed = time.perf_counter()
         fit.send_signal(signal.SIGINT)
         reason = json.loads(fit.communicate()[0])["stop_reason"]

@@ -116,7 +116,8 @@ def constant_text(constant: Constant) -> str:
     value, error = constant.value, constant.standard_error
     if error is None:
         return f"{value:.4g} (not determined)"
-    return f"{_digits_that_matter(value, error)} ± {float(f'{error:.2g}'):g}"
+    two_digits = f"{error:#.2g}" if 0 < error < 9.9 else f"{float(f'{error:.2g}'):g}"
+    return f"{_digits_that_matter(value, error)} ± {two_digits}"
 
 
 def _digits_that_matter(value: float, error: float) -> str:
