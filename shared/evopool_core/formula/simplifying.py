@@ -86,16 +86,21 @@ class Simplifier:
         for base, power in product:
             is_even = power * exponent % 2 == 0
             inner = base[2] if base[:2] == (FUNCTION, "abs") and is_even else atom(base)
-            powers += [(b, p * power * exponent) for b, p in algebra.as_term(inner)[0]]
+            factors, inner_coefficient = algebra.as_term(inner)
+            powers += [(factor, own * power * exponent) for factor, own in factors]
+            coefficient *= abs(inner_coefficient) ** power
         return algebra.from_factors(powers, math.pow(coefficient, exponent))
 
     def _as_positive_term(self, value: Sum, any_sign: bool) -> tuple[algebra.Product, float]:
         """Split a value into factors that a fractional power or a logarithm may take one by one."""
         product, coefficient = algebra.as_term(value)
-        if any_sign or (coefficient > 0 and all(self._sign(base) > 0 for base, _ in product)):
+        if any_sign or len(value) > 1:
             return product, coefficient
-        if len(value) > 1:
-            return product, coefficient
+        if coefficient > 0 and all(self._sign(b) > 0 or power % 2 == 0 for b, power in product):
+            magnitudes = [
+                b if self._sign(b) > 0 else (FUNCTION, "abs", _value(b)) for b, _ in product
+            ]
+            return tuple(zip(magnitudes, (power for _, power in product), strict=True)), coefficient
         return (((GROUP, ((product, math.copysign(1, coefficient)),)), 1.0),), abs(coefficient)
 
     def _exp(self, value: Sum) -> Sum:
@@ -117,7 +122,7 @@ class Simplifier:
         if base[:2] == (FUNCTION, "exp"):
             logarithm: Sum = base[2]
         else:
-            logarithm = atom((FUNCTION, "log", base[1] if base[0] == GROUP else atom(base)))
+            logarithm = atom((FUNCTION, "log", _value(base)))
         return add(scale(logarithm, power), number(math.log(coefficient)))
 
     def _abs(self, value: Sum) -> Sum:
@@ -140,3 +145,7 @@ class Simplifier:
             low, high = bounds(write(atom(base)), self.box)
             self._signs[base] = 1 if low >= 0 else -1 if high <= 0 else 0
         return self._signs[base]
+
+
+def _value(base: Base) -> Sum:
+    return algebra.from_factors([(base, 1.0)], 1.0)

@@ -7,11 +7,21 @@ import math
 from collections.abc import Iterator
 
 from evopool_core.formula.bounds import Box, bounds
-from evopool_core.formula.expression import Call, Column, Expression, Number, size, walk
+from evopool_core.formula.expression import (
+    Call,
+    Column,
+    Expression,
+    Number,
+    columns_used,
+    size,
+    walk,
+)
+from evopool_core.regression.refitting import is_round, numbers_of
 
 # Beyond so many rows any gain is significant, and a node must instead be worth reading.
 MOST_COUNTED_ROWS = 5000
 NODE_LENGTH = 0.7  # a linear term has length 1 in all: there are few of them to choose from
+FITTING_LENGTH = 1.5  # of a number
 PLIABLE_FUNCTIONS, PLIABLE_LENGTH = ("sin", "cos", "abs"), 2.0  # these can bend to any noise
 TAME_RANGE, WILDNESS_LENGTH = 3.0, 5.0  # for each e-fold beyond so many ranges of the target
 WILDEST = 1000.0
@@ -26,7 +36,8 @@ def formula_length(expression: Expression, rows: int, box: Box, target_range: fl
     """Infinite if the formula is so long that it could pass through any rows at all."""
     if isinstance(expression, Number):
         return 0.0
-    terms = [term for term in _terms(expression) if not isinstance(term, Number)]
+    all_terms = list(_terms(expression))
+    terms = [term for term in all_terms if not isinstance(term, Number)]
     linear = sum(map(_is_linear, terms))
     nodes = sum(size(term) + 1 for term in terms if not _is_linear(term))
     spare_rows = min(rows, MOST_COUNTED_ROWS) - 1 - linear - nodes / 2
@@ -34,17 +45,28 @@ def formula_length(expression: Expression, rows: int, box: Box, target_range: fl
         return math.inf
     calls = (node.function for node in walk(expression) if isinstance(node, Call))
     pliable = sum(function in PLIABLE_FUNCTIONS for function in calls)
-    length = linear + NODE_LENGTH * nodes + PLIABLE_LENGTH * pliable
+    length = _choice_of_columns(len(box)) * (
+        linear + NODE_LENGTH * nodes + PLIABLE_LENGTH * pliable
+    )
+    length += _surcharge_for_width(len(box)) * len(columns_used(expression))
+    # So far every number counts as fitted, and there is an offset.
+    unfitted = sum(map(is_round, numbers_of(expression))) + (len(terms) == len(all_terms))
+    length = max(length - FITTING_LENGTH * unfitted, length / 2)
     # A formula that can leave the target's range far behind will do so on some new row.
     low, high = bounds(expression, box)
     reach = (high - low) / (TAME_RANGE * target_range) if nodes else 1.0
     wildness = math.log(max(reach, 1.0) if reach < WILDEST else WILDEST)
-    return (_choice_of_columns(len(box)) * length + WILDNESS_LENGTH * wildness) / spare_rows
+    return (length + WILDNESS_LENGTH * wildness) / spare_rows
 
 
 def _choice_of_columns(columns: int) -> float:
     """About every fourth node names a column."""
     return 1 + math.log(max(columns, 1)) / 4
+
+
+def _surcharge_for_width(columns: int) -> float:
+    """Among hundreds of columns one always fits the noise: naming it must cost more than that."""
+    return max(1.5 * math.log(columns) - 1.7 - _choice_of_columns(columns), 0.0)
 
 
 def _terms(expression: Expression) -> Iterator[Expression]:

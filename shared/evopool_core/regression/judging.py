@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +24,8 @@ POLISHING_OVERHEAD_ROWS = 1500
 MOST_POLISHED = 3
 
 
-class Candidate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Candidate:
     size: int
     rmse: float
     expression: Expression
@@ -66,25 +67,30 @@ class Judge:
             best = sorted(best, key=lambda scored: scored[:2])[:MOST_POLISHED]
         return [candidate for *_, candidate in best]
 
-    def polish(self, candidates: list[Candidate], best: list[Candidate]) -> list[Candidate]:
-        """Refit and shrink the shortest exact fit or, within a bound on work, the best few."""
+    def polish(
+        self, candidates: list[Candidate], best: list[Candidate]
+    ) -> dict[Candidate, Candidate]:
+        """Refit and shrink the shortest exact fit or, within a bound on work, the best few.
+
+        Give each such candidate's replacement.
+        """
         nearly_exact = [c for c in pareto(candidates) if c.rmse < self.nearly_exact_rmse]
         for candidate in nearly_exact[:MOST_POLISHED]:
             if self.is_exact(candidate.expression):
-                return [
-                    self._shrunk(candidate, self.rows.first(EXACT_FIT_ROWS), EXACT_FIT_ATTEMPTS)
-                ]
+                few_rows = self.rows.first(EXACT_FIT_ROWS)
+                return {candidate: self._shrunk(candidate, few_rows, EXACT_FIT_ATTEMPTS)}
         rows = len(self.rows.target) + POLISHING_OVERHEAD_ROWS
         attempts = int(POLISHING_WORK / rows / best[0].size)
-        few = best[: 1 + attempts // 8]
-        polished = (self._shrunk(candidate, self.rows, attempts // len(few)) for candidate in few)
-        return [candidate for candidate in polished if self.is_trusted(candidate)]
+        few = [candidate for candidate in best[: 1 + attempts // 8] if candidate.size > 1]
+        polished = {c: self._shrunk(c, self.rows, attempts // len(few)) for c in few}
+        return {old: new for old, new in polished.items() if self.is_trusted(new)}
 
     def _shrunk(self, candidate: Candidate, rows: Rows, attempts: int) -> Candidate:
         price = self._settings.parsimony * node_price(*self.rows.inputs.shape)
         simplify = self._simplifier.simplify
-        fit = shrink(candidate.expression, rows, simplify, self.exact_rmse, price, attempts)
-        return self.score(fit.expression)
+        return self.score(
+            shrink(candidate.expression, rows, simplify, self.exact_rmse, price, attempts)
+        )
 
 
 @np.errstate(all="ignore")

@@ -56,7 +56,8 @@ def _scaled_tree(expression: Expression, units: Units) -> tuple[Nodes, float]:
         factor, weights = function.value(np, *weights), np.ones(2)
     elif function.scaling == Scaling.POWER:
         first = abs(weights[0]) if function.takes_magnitude else weights[0]
-        factor, weights[0] = function.value(np, first, *weights[1:]), 1.0
+        weights[0] = 1.0
+        factor = function.value(np, first, *weights[1:]) / function.value(np, *weights)
     nodes: Nodes = []
     for (*operands, (opcode, column, _)), weight in zip(trees, weights, strict=True):
         nodes += [*operands, (opcode, column, weight)]

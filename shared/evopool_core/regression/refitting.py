@@ -20,8 +20,8 @@ ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
 class Fit:
     expression: Expression
     rmse: float
-    # For each of the expression's numbers: 0 if it is round, infinite if the data leave it open.
-    standard_errors: list[float]
+    # Each number's standard error for an RMSE of 1: 0 if it is round, infinite if it is left open.
+    sensitivities: list[float]
 
 
 def is_round(value: float) -> bool:
@@ -51,7 +51,7 @@ def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
     tape = _Tape(expression, rows)
     numbers = np.array(numbers_of(expression))
     free = np.flatnonzero([not is_round(value) for value in numbers.tolist()])
-    errors = np.zeros(len(numbers))
+    sensitivities = np.zeros(len(numbers))
     residuals = tape.residuals(numbers)
     rmse, damping, moved = root_mean_square(residuals), LEAST_DAMPING, True
     for _ in range(steps if len(free) and rmse < math.inf else 0):
@@ -64,7 +64,7 @@ def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
             gradient = np.einsum("ir,r->i", jacobian, residuals)
         inverse = np.linalg.inv(normal + np.diag(damping * normal.diagonal() + 1e-30))
         if moved:
-            errors[free] = np.sqrt(np.abs(inverse.diagonal())) / lengths
+            sensitivities[free] = np.sqrt(np.abs(inverse.diagonal())) / lengths
         trial = numbers.copy()
         trial[free] += np.einsum("ij,j->i", inverse, gradient) / lengths
         trial_residuals = tape.residuals(trial)
@@ -76,9 +76,9 @@ def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
             break
         damping = max(damping / 100, LEAST_DAMPING) if moved else max(100 * damping, 1e-7)
     spare_rows = max(len(residuals) - len(free), 1)
-    errors[free] *= rmse * math.sqrt(len(residuals) / spare_rows)
-    errors[np.isnan(errors)] = np.inf
-    return Fit(with_numbers(expression, numbers), rmse, errors.tolist())
+    sensitivities[free] *= math.sqrt(len(residuals) / spare_rows)
+    sensitivities[np.isnan(sensitivities)] = np.inf
+    return Fit(with_numbers(expression, numbers), rmse, sensitivities.tolist())
 
 
 class _Tape:

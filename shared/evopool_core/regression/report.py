@@ -69,11 +69,13 @@ class Reporter:
         best = judge.shortlist(fitting(candidates))
         if self._settings.parsimony:
             polished = judge.polish(candidates, best)
-            candidates += polished
-            best = judge.shortlist(fitting(polished) + best)
+            candidates = [c for c in candidates if c not in polished] + list(polished.values())
+            best = judge.shortlist(
+                fitting([*polished.values(), *(c for c in best if c not in polished)]) or best
+            )
         # The search's own test for poles was in float32, and let nearly exact fits pass.
         while not judge.is_trusted(best[0]):
-            candidates.remove(best[0])
+            candidates = [candidate for candidate in candidates if candidate is not best[0]]
             best = judge.shortlist(fitting(candidates))
         others = (c for c in pareto(fitting(candidates)) if c is not best[0])
         others = (c for c in others if c.rmse > judge.nearly_exact_rmse or judge.is_trusted(c))
@@ -131,9 +133,8 @@ def _constants(chosen: ScoredFormula, rows: Rows) -> tuple[Constant, ...]:
     numbers = numbers_of(chosen.expression)
     # The cost grows with the square of their count, so a huge formula is measured on fewer rows.
     measured = rows.first(max(int(MOST_NODE_ROWS) // (1 + len(numbers)) ** 2, 1024))
-    shrinkage = math.sqrt(len(measured.target) / len(rows.target))
-    errors = refit(chosen.expression, measured, steps=1).standard_errors
+    noise = chosen.train_rmse * math.sqrt(len(measured.target) / len(rows.target))
+    sensitivities = refit(chosen.expression, measured, steps=1).sensitivities
+    errors = [math.inf if s == math.inf else s * noise for s in sensitivities]
     pairs = zip(numbers, errors, strict=True)
-    return tuple(
-        Constant(value, error * shrinkage) for value, error in pairs if not is_round(value)
-    )
+    return tuple(Constant(value, error) for value, error in pairs if not is_round(value))

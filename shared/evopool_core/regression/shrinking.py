@@ -26,7 +26,7 @@ def shrink(
     exact_rmse: float,
     node_price: float,
     attempts: int,
-) -> Fit:
+) -> Expression:
     """Round one number at a time, for as long as that shortens the description of the data."""
 
     def description(fit: Fit) -> float:
@@ -43,17 +43,17 @@ def shrink(
             fit = refit(simplified, rows, REFIT_STEPS)
             if description(fit) < description(best):
                 best, proposals = fit, _roundings(fit, exact_rmse)
-    return _with_short_decimals(best, rows, exact_rmse) if best.rmse <= exact_rmse else best
-
-
-def _with_short_decimals(fit: Fit, rows: Rows, exact_rmse: float) -> Fit:
-    """In an exact fit, 0.3099999999999999 is 0.31, and a multiple of pi is that to the last bit."""
-    numbers = [value if is_round(value) else _tidied(value) for value in numbers_of(fit.expression)]
-    tidied = refit(with_numbers(fit.expression, numbers), rows, steps=0)
-    return tidied if tidied.rmse <= exact_rmse else fit
+    # The last refit may have changed a sign, or hit a round number exactly.
+    shrunk = simplify(best.expression) or expression
+    if best.rmse <= exact_rmse:
+        tidied = with_numbers(shrunk, map(_tidied, numbers_of(shrunk)))
+        if refit(tidied, rows, steps=0).rmse <= exact_rmse:
+            return tidied
+    return shrunk
 
 
 def _tidied(value: float) -> float:
+    """In an exact fit, 0.3099999999999999 is 0.31, and a multiple of pi is that to the last bit."""
     twelfths = (
         round(value / math.pi * ROUND_DENOMINATOR) if abs(value) < LARGEST_ROUND_NUMBER else 0
     )
@@ -77,12 +77,11 @@ def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
     }
     nodes = [node for node in walk(fit.expression) if isinstance(node, Number)]
     options = []
-    for index, (node, error) in enumerate(zip(nodes, fit.standard_errors, strict=True)):
+    for index, (node, sensitivity) in enumerate(zip(nodes, fit.sensitivities, strict=True)):
         value = node.value
         if is_round(value):
             continue
-        if is_exact:  # rounding errors are all that is left, so judge as if there were more
-            error = max(error * exact_rmse / max(fit.rmse, 1e-6 * exact_rmse), 1e-9 * abs(value))
+        error = max(sensitivity * max(fit.rmse, exact_rmse), 1e-9 * abs(value), 1e-300)
         targets = {0.0, math.copysign(1, value)}
         if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
             steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
