@@ -67,12 +67,12 @@ def compiling(folder):
 
 
 def threads(folder):
-    """One search on two threads, against two one-thread searches side by side."""
+    """One search on two threads, against the very same search in two one-thread processes."""
 
     def rate(jobs, processes):
-        command = [*EVOPOOL, "fit", CONCRETE, "--json", "--seconds", "5", "--jobs", str(jobs)]
+        command = [*EVOPOOL, "fit", CONCRETE, "--json", "--evaluations", "1e6", "--jobs", str(jobs)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        fits = [subprocess.Popen([*command, "--species", "8"], **options) for _ in range(processes)]
+        fits = [subprocess.Popen(command, **options) for _ in range(processes)]
         results = [json.loads(fit.communicate()[0]) for fit in fits]
         return sum(result["evaluations"] / result["seconds"] for result in results)
 
