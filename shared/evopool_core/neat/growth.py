@@ -38,6 +38,7 @@ from evopool_core.kernel.trees import (
 from evopool_core.kernel.weights import NONLINEAR
 from evopool_core.neat.building import append_feature, random_site
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign
+from evopool_core.neat.scouting import tolerates_poles
 from evopool_core.neat.state import Candidate, Search
 
 GROWTH_ROWS = 512  # candidates are compared on a window of so many rows
@@ -121,7 +122,7 @@ def _best_candidate(search: Search, rows: int) -> tuple[int, float]:
         added_size = candidate.feature.count + JOINT_SIZE + candidate.is_factor
         worth = agreement**2 / novelty / added_size
         is_best = novelty > LEAST_NOVELTY * length and worth > best_worth
-        if is_best and search.rules.reject_poles:
+        if is_best and search.rules.reject_poles and not tolerates_poles(search):
             is_best = bound_tree(machine, candidate.feature) != UNBOUNDED
         if is_best:
             best, best_worth, best_gain = number, worth, agreement / novelty

@@ -10,6 +10,7 @@ from evopool_core.kernel.machine import afford
 from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree
 from evopool_core.kernel.weights import NONLINEAR, assign_roles
 from evopool_core.neat.pruning import prune, tidy
+from evopool_core.neat.scouting import tolerates_poles
 from evopool_core.neat.state import FRONT_SIZES, MAX_TREE_NODES, Search
 
 NEARLY_EXACT = 1e-4  # of the target's spread: so close a fit may have a pole between the rows
@@ -63,12 +64,11 @@ def _wanted_error(search: Search, tree: Tree, parent_error: float) -> float:
 @compiled
 def admit(search: Search, tree: Tree) -> None:
     """Offer a freshly scored tree to the front. One that breaks a rule gets an infinite error."""
-    if _has_forbidden_nesting(search, tree):
+    is_reportable = not search.rules.reject_poles or _check_bounds(search, tree)
+    if _has_forbidden_nesting(search, tree) or not (is_reportable or tolerates_poles(search)):
         tree.error = math.inf
-    elif search.rules.reject_poles:
-        _check_bounds(search, tree)
     place = min(tree.size, FRONT_SIZES - 1)
-    if tree.error < search.front_errors[place]:
+    if is_reportable and tree.error < search.front_errors[place]:
         copy_tree(search.front[place], tree)
         while place < FRONT_SIZES and tree.error < search.front_errors[place]:
             search.front_errors[place] = tree.error
@@ -78,15 +78,16 @@ def admit(search: Search, tree: Tree) -> None:
 
 
 @compiled
-def _check_bounds(search: Search, tree: Tree) -> None:
+def _check_bounds(search: Search, tree: Tree) -> bool:
+    """Tell whether the tree is free of poles or nearly exact, and settle its size and error."""
     magnitudes = bound_tree(search.machine, tree)
-    if magnitudes != UNBOUNDED:
-        tree.size += magnitudes
-        root = search.machine.slots[tree.count - 1]
-        reach = (root.high - root.low) * abs(tree.slope) / search.rules.target_range
-        tree.error *= 1 + WILDNESS_PENALTY * math.log(max(reach / TAME_RANGE, 1.0))
-    elif tree.error > NEARLY_EXACT:
-        tree.error = math.inf
+    if magnitudes == UNBOUNDED:
+        return tree.error <= NEARLY_EXACT
+    tree.size += magnitudes
+    root = search.machine.slots[tree.count - 1]
+    reach = (root.high - root.low) * abs(tree.slope) / search.rules.target_range
+    tree.error *= 1 + WILDNESS_PENALTY * math.log(max(reach / TAME_RANGE, 1.0))
+    return True
 
 
 @compiled

@@ -30,6 +30,12 @@ def should_start_afresh(search: Search, trees: list[Tree]) -> bool:
 
 
 @compiled
+def tolerates_poles(search: Search) -> bool:
+    """A law may have a pole between the rows, so every third start may keep trees that have one."""
+    return search.rules.largest_scouted_size > 0 and search.scout.size_limit % 3 == 0
+
+
+@compiled
 def start_afresh(search: Search) -> None:
     largest, scout = search.rules.largest_scouted_size, search.scout
     least = min(LEAST_SCOUTED_SIZE, largest)

@@ -20,7 +20,7 @@ from evopool_core.regression.refitting import is_round, numbers_of
 
 # Beyond so many rows any gain is significant, and a node must instead be worth reading.
 MOST_COUNTED_ROWS = 5000
-NODE_LENGTH = 0.7  # a linear term has length 1 in all: there are few of them to choose from
+NODE_LENGTH = 0.7
 FITTING_LENGTH = 1.5  # of a number
 PLIABLE_FUNCTIONS, PLIABLE_LENGTH = ("sin", "cos", "abs"), 2.0  # these can bend to any noise
 TAME_RANGE, WILDNESS_LENGTH = 3.0, 5.0  # for each e-fold beyond so many ranges of the target
@@ -62,6 +62,11 @@ def formula_length(expression: Expression, rows: int, box: Box, target_range: fl
 def _choice_of_columns(columns: int) -> float:
     """About every fourth node names a column."""
     return 1 + math.log(max(columns, 1)) / 4
+
+
+def _linear_length(rows: int) -> float:
+    """Of a whole linear term. There are few to choose from, so mostly its number has to be told."""
+    return max(math.log(rows) / 4, 0.8)
 
 
 def _surcharge_for_width(columns: int) -> float:

@@ -31,7 +31,6 @@ from evopool_core.regression.species import (
     MOST_ARRIVALS,
     UNITS_PART,
     Assignment,
-    Scout,
     Species,
     read_harvest,
     species_part,
@@ -170,7 +169,9 @@ class Regression:
         seconds = schedule.task_seconds(per_species, settings.task_seconds)
         price, max_size = self._node_price(rows), searched_size(course.max_size)
         scouted = min(course.scouted_size(own, front, price), max_size) if settings.scouts else 0
-        species, homes = self._species[own], self._draw_neighbours(own, draws)
+        species, homes = replace(self._species[own], inbox=()), self._draw_neighbours(own, draws)
+        if species.scout.size_limit and not scouted:
+            species = Species(species.members)  # to be scored anew, by the usual rules
         return Assignment(
             rules=self._rules
             | {
@@ -185,7 +186,7 @@ class Regression:
             # Twice the usual, since it should be the work that ends a task.
             rows_wanted=math.ceil(2 * rows * seconds / schedule.seconds_of(1, rows)),
             work_wanted=math.ceil(seconds * schedule.WORK_PER_SECOND),
-            species=Species(species.members, species.rows, species.scout if scouted else Scout()),
+            species=species,
             arrivals=Forest() if scouted else self._arrivals(own, rows, draws),
             mates=join(self._species[home].members.tree(0) for home in homes),
             mate_homes=homes,
