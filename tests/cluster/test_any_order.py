@@ -26,7 +26,7 @@ class Events(RuleBasedStateMachine):
         self.stack = ExitStack()
         self.bench = self.stack.enter_context(open_bench(rig))
         self.owners = [self.bench.start("a", evaluations=BUDGET)]
-        self.coordinator, self.grants, self.commits = "first", [], []
+        self.coordinator, self.grants, self.commits = "first", [], [self.owners[0].last_commit]
 
     def pick(self, items, place):
         return items[-1 - place % len(items)]
@@ -36,11 +36,13 @@ class Events(RuleBasedStateMachine):
         if grant := self.bench.leases.take(worker):
             self.grants.append(grant)
 
-    @rule(worker=workers)
-    def work(self, worker):
+    @rule(worker=workers, then_merge=st.booleans())
+    def work(self, worker, then_merge):
         if grant := self.bench.leases.take(worker):
             self.grants.append(grant)
             self.bench.push(grant)
+        if then_merge:
+            self.merge(None)
 
     @rule(place=places, action=st.sampled_from(["push", "renew", "fail", "push nonsense"]))
     def use_any_lease(self, place, action):
@@ -103,6 +105,7 @@ class Events(RuleBasedStateMachine):
         pool = CountingSearch(None).pool
         pool.restore({k.decode(): v for k, v in redis.hgetall("evopool:run:a:parts").items()})
         budget, problem = pool.ledger.budget, pool.problem
+        assert pool.ledger == self.owners[-1].pool.ledger
         assert budget.reserved == sum(task.allowance for task in pool.tasks.values())
         assert budget.spent + budget.reserved <= BUDGET
         assert sorted(task.species for task in pool.tasks.values()) == sorted(problem.out)
@@ -122,8 +125,7 @@ class Events(RuleBasedStateMachine):
             self.wait(7)
             for _ in range(BUDGET):
                 if owner.pool.tasks:
-                    self.work("finisher")
-                    self.merge(None)
+                    self.work("finisher", then_merge=True)
             assert owner.search.report().result == undisturbed(BUDGET)
 
 
