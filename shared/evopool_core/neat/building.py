@@ -23,7 +23,7 @@ from evopool_core.neat.state import Search
 ANY_OPERANDS = 0
 LARGEST_BORROWED_FEATURE = 9
 # How often a feature is each of these.
-BORROWED, BENT, LOGARITHMIC, MULTIPLIED, SQUARED = 0.35, 0.3, 0.08, 0.27, 0.15
+BORROWED, RECIPROCAL, BENT, LOGARITHMIC, MULTIPLIED, SQUARED = 0.35, 0.08, 0.3, 0.08, 0.27, 0.15
 
 
 @compiled
@@ -89,6 +89,9 @@ def append_random_tree(search: Search, tree: Tree, levels: int, full: bool) -> N
 def append_feature(search: Search, tree: Tree, donor: Tree) -> None:
     """Append a small expression that may be worth adding to a formula, or multiplying into it."""
     allowed = search.rules.allowed
+    is_reciprocal = allowed[DIVIDE] > 0 and chance(search, RECIPROCAL)
+    if is_reciprocal:
+        append_node(tree, CONSTANT, 1.0, 0)
     borrowed = random_site(search, donor)
     node = donor.nodes[borrowed]
     if chance(search, BORROWED) and node.span <= LARGEST_BORROWED_FEATURE:
@@ -97,6 +100,8 @@ def append_feature(search: Search, tree: Tree, donor: Tree) -> None:
             tree.nodes[tree.count - 1].weight = 1.0
     else:
         append_column(search, tree)
+    if is_reciprocal:
+        append_function(search, tree, DIVIDE)
     kind = uniform(search)
     if kind < BENT:
         _append_bend(search, tree, random_function(search, 1))

@@ -10,7 +10,7 @@ from evopool_core.kernel.machine import afford
 from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree
 from evopool_core.kernel.weights import NONLINEAR, assign_roles
 from evopool_core.neat.pruning import prune, tidy
-from evopool_core.neat.scouting import tolerates_poles
+from evopool_core.neat.scouting import is_left_out, tolerates_poles
 from evopool_core.neat.state import FRONT_SIZES, MAX_TREE_NODES, Search
 
 NEARLY_EXACT = 1e-4  # of the target's spread: so close a fit may have a pole between the rows
@@ -65,7 +65,7 @@ def _wanted_error(search: Search, tree: Tree, parent_error: float) -> float:
 def admit(search: Search, tree: Tree) -> None:
     """Offer a freshly scored tree to the front. One that breaks a rule gets an infinite error."""
     is_reportable = not search.rules.reject_poles or _check_bounds(search, tree)
-    if _has_forbidden_nesting(search, tree) or not (is_reportable or tolerates_poles(search)):
+    if _misuses_functions(search, tree) or not (is_reportable or tolerates_poles(search)):
         tree.error = math.inf
     place = min(tree.size, FRONT_SIZES - 1)
     if is_reportable and tree.error < search.front_errors[place]:
@@ -91,9 +91,12 @@ def _check_bounds(search: Search, tree: Tree) -> bool:
 
 
 @compiled
-def _has_forbidden_nesting(search: Search, tree: Tree) -> bool:
+def _misuses_functions(search: Search, tree: Tree) -> bool:
+    """Tell whether it nests those that may not nest, or has one that its scout leaves out."""
     last_seen = NOWHERE
     for index in range(tree.count):
+        if is_left_out(search, tree.nodes[index].opcode):
+            return True
         if search.rules.unnested[tree.nodes[index].opcode]:
             if last_seen > index - tree.nodes[index].span:
                 return True

@@ -50,7 +50,8 @@ class Rules:
     largest_scouted_size: int  # 0 if this species is no scout
     target_range: float
     node_price: float  # by how much the logarithm of the error must fall to pay for one node
-    allowed: Annotated[list[int], len(ARITY)]  # by opcode
+    offered: Annotated[list[int], len(ARITY)]  # by opcode
+    allowed: Annotated[list[int], len(ARITY)]  # the same, less what a scout leaves out
     unnested: Annotated[list[int], len(ARITY)]  # none of these may lie inside another
 
 
@@ -66,6 +67,7 @@ class Scout:
     """See `scouting`."""
 
     size_limit: int  # 0 until the species is first a scout
+    left_out: int  # a bit for each opcode that it does without
     idle_generations: int
     best_fitness: float
 

@@ -10,7 +10,7 @@ from evopool_core.neat.generation import fill_population, keep_the_best, run_gen
 from evopool_core.neat.local_search import improve
 from evopool_core.neat.pruning import tidy
 from evopool_core.neat.scoring import score
-from evopool_core.neat.scouting import should_start_afresh, start_afresh
+from evopool_core.neat.scouting import narrow_rules, should_start_afresh, start_afresh
 from evopool_core.neat.sharing import WORST_FITNESS
 from evopool_core.neat.speciation import distance
 from evopool_core.neat.state import Search
@@ -25,7 +25,7 @@ def run_task(searches: list[Search], trees: list[Tree]) -> None:
     search = searches[0]
     machine = search.machine
     if search.rules.largest_scouted_size > 0:
-        search.rules.max_size = search.scout.size_limit
+        narrow_rules(search)
         if search.scout.size_limit == 0:
             start_afresh(search)
     _take_in(search, trees)

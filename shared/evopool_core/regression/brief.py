@@ -33,7 +33,8 @@ class Brief:
         for name, field in Settings.model_fields.items():
             if get_origin(field.annotation) is Literal:
                 rules[name] = get_args(field.annotation).index(rules[name])
-        return rules | {"allowed": _flags(self.functions), "unnested": _flags(self.no_nesting)}
+        offered = _flags(self.functions)
+        return rules | {"offered": offered, "allowed": offered, "unnested": _flags(self.no_nesting)}
 
     def as_json(self) -> dict[str, Any]:
         lists = {

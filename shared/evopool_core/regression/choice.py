@@ -45,9 +45,8 @@ def formula_length(expression: Expression, rows: int, box: Box, target_range: fl
         return math.inf
     calls = (node.function for node in walk(expression) if isinstance(node, Call))
     pliable = sum(function in PLIABLE_FUNCTIONS for function in calls)
-    length = _choice_of_columns(len(box)) * (
-        linear + NODE_LENGTH * nodes + PLIABLE_LENGTH * pliable
-    )
+    length = _linear_length(rows) * linear + NODE_LENGTH * nodes + PLIABLE_LENGTH * pliable
+    length *= _choice_of_columns(len(box))
     length += _surcharge_for_width(len(box)) * len(columns_used(expression))
     # So far every number counts as fitted, and there is an offset.
     unfitted = sum(map(is_round, numbers_of(expression))) + (len(terms) == len(all_terms))

@@ -26,6 +26,7 @@ class Scout(msgspec.Struct, frozen=True, array_like=True):
     """The fields of `neat.state.Scout`."""
 
     size_limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_SIZE)] = 0
+    left_out: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
     idle_generations: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
     best_fitness: float = math.inf
 
