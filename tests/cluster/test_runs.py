@@ -6,10 +6,18 @@ import sys
 
 import pytest
 
-from benchmarks.cluster.rig import example_dataset, fit_locally, free_port, outcome, wait_for
+from benchmarks.cluster.rig import (
+    EXAMPLE,
+    example_dataset,
+    fit_locally,
+    free_port,
+    outcome,
+    wait_for,
+)
 from evopool.search import LocalSearch
 from evopool_core.protocol.client import RefusedError
 from evopool_core.protocol.messages import Extension
+from evopool_core.regression.dataset import TableOptions, read_dataset
 from evopool_core.regression.request import FitRequest
 
 WORKERS = 2
@@ -26,6 +34,16 @@ def test_many_runs_at_once_each_end_as_they_do_locally(rig):
     for run, request in zip(runs, requests, strict=True):
         assert outcome(rig.finish(run)) == outcome(fit_locally(FitRequest(**request)).result)
     assert rig.store.status(endless).evaluations > 0
+
+
+def test_table_options_and_search_options_pass_through_http(rig):
+    table = {"weights": "age", "drop": ["fly_ash"], "split": "last", "test_size": 0.1}
+    search = {"evaluations": 3000, "start_from": ["cement/water"], "no_nesting": ["sin", "cos"]}
+    upload = rig.store.upload(EXAMPLE.read_bytes())
+    run = rig.store.start({"dataset": upload.id} | table | search).id
+    dataset = read_dataset(EXAMPLE.read_bytes(), TableOptions(**table))
+    locally = LocalSearch(dataset, FitRequest(**search), 1, 0.0).run(print).result
+    assert outcome(rig.finish(run)) == outcome(locally)
 
 
 def test_species_and_history_are_shown(rig):

@@ -55,9 +55,8 @@ def test_schemathesis_finds_no_server_error(rig, tmp_path):
     assert not re.search("Traceback|Warning:", rig.log("store"))
 
 
-LARGEST = 1e300
-extremes = st.sampled_from(["", "a", "nan", "inf", LARGEST, -LARGEST])
-cells = st.floats(-LARGEST, LARGEST) | st.integers(-3, 3) | extremes
+extremes = st.sampled_from(["", "a", "nan", "inf", 1e300, -1e308])
+cells = st.floats() | st.integers(-3, 3) | extremes
 options = st.fixed_dictionaries(
     {},
     optional={
@@ -67,6 +66,8 @@ options = st.fixed_dictionaries(
         "seed": st.integers(0, 2**64 - 1),
         "species": st.integers(1, 20),
         "max_size": st.integers(1, 500),
+        "weights": st.just("b"),
+        "start_from": st.sampled_from(["a*b", "1/0", "a(", "log(-a)**b"]),
         "test_size": st.floats(0, 1),
     },
 )

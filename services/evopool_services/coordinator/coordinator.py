@@ -14,7 +14,7 @@ from evopool_services.storage.ownership import Claim, RunLostError
 
 CLAIM_SECONDS = 0.5
 REPORT_SECONDS = 1.0
-REPORT_SHARE = 0.05  # of one core, for the interim reports of all runs together
+REPORT_SHARE = 0.1  # of one core at most, for the interim reports of all runs together
 GOODBYE_SECONDS = 2.0
 
 log = logging.getLogger(__name__)

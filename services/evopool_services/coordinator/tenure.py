@@ -17,6 +17,9 @@ from evopool_services.coordinator.venue import Line, StorageVenue
 from evopool_services.storage.ownership import RunLostError, StoredRun
 from evopool_services.storage.runs import Report
 
+# A young run changes fast, so each doubling of its evaluations gets a report besides.
+STEADY_REPORT_SHARE = 0.01  # of one core
+
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +39,7 @@ class Tenure:
         self.line, self._reopen = line, reopen
         self._claim, self._ownership = line.claim, line.storage.ownership
         self._searching: Search | None = None
-        self._reported_tasks = 0
+        self._reported_evaluations, self._next_report = 0, 0.0
         self.thread = threading.Thread(target=self._run, name=self._claim.run, daemon=True)
 
     def _run(self) -> None:
@@ -55,12 +58,17 @@ class Tenure:
                 self.line.call(self._ownership.fail, self._claim, reason)
 
     def fresh_report(self) -> Report | None:
-        """Rescore the best so far if there is news. It is called beside the run's thread."""
-        search = self._searching
-        if search is None or search.pool.ledger.merged == self._reported_tasks:
+        """Rescore the best so far, if it is time to. This is called beside the run's thread."""
+        search, started = self._searching, time.monotonic()
+        if search is None:
             return None
-        self._reported_tasks = search.pool.ledger.merged
-        return search.report()
+        spent, before = search.pool.ledger.budget.spent, self._reported_evaluations
+        if spent == before or (spent < 2 * before and started < self._next_report):
+            return None
+        report = search.report()
+        self._reported_evaluations = spent
+        self._next_report = started + (time.monotonic() - started) / STEADY_REPORT_SHARE
+        return report
 
     def _resume(self, stored: StoredRun) -> Search:
         search = self._reopen(stored.spec, self._read_dataset)
