@@ -67,10 +67,11 @@ def test_an_invalid_result_is_refused_and_its_task_goes_to_another(rig, damage):
 
 
 def test_a_result_that_is_pushed_twice_is_charged_once(rig):
-    run, store = rig.submit(**SMALL), rig.store
+    run, store = rig.submit(evaluations=10**7), rig.store
     lease = wait_for(lambda: store.lease("worker"))
     _, result = true_result(store, lease)
-    assert store.push(lease, result, take_next=True) == store.push(lease, result, take_next=True)
+    first, again = (store.push(lease, result, take_next=True) for _ in range(2))
+    assert first == again != lease
     wait_for(lambda: store.status(run).tasks)
     store.push(lease, result, take_next=False)
     status = store.status(run)
