@@ -20,7 +20,7 @@ JUDGING_ROWS = 16_384  # or twice the search's, if that is more
 MOST_STEPWISE_ROWS = 2000  # with more, a linear model's brevity no longer outweighs its error
 MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this
 POLISHING_PASSES = 25
-SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 3e-5, 2e-9
+SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 4e-5, 2e-9
 
 
 class Reporter:
@@ -73,16 +73,17 @@ class Reporter:
             best = judge.shortlist(
                 fitting([*polished.values(), *(c for c in best if c not in polished)]) or best
             )
-        # The search's own test for poles was in float32, and let nearly exact fits pass.
+        # The search's test for poles was in float32 and on a worker, and passed nearly exact fits.
         while not judge.is_trusted(best[0]):
             candidates = [candidate for candidate in candidates if candidate is not best[0]]
             best = judge.shortlist(fitting(candidates))
-        others = (c for c in pareto(fitting(candidates)) if c is not best[0])
-        others = (c for c in others if c.rmse > judge.nearly_exact_rmse or judge.is_trusted(c))
+        others = [
+            c for c in pareto(fitting(candidates)) if c is not best[0] and judge.is_trusted(c)
+        ]
         chosen = self._scored(best[0].expression)
         if chosen.train_rmse == math.inf:  # undefined on a row outside the sample
             chosen = self._scored(self._mean)
-        rivals = [self._scored(candidate.expression) for candidate in self._thinned(list(others))]
+        rivals = [self._scored(candidate.expression) for candidate in self._thinned(others)]
         front_found = _front_around(chosen, rivals, judge.exact_rmse)
         return Findings(front_found, chosen, *self._linear_rmse, _constants(chosen, judge.rows))
 
