@@ -52,6 +52,21 @@ def test_under_noise_exponents_are_round_and_constants_have_their_errors():
     assert constant.standard_error == pytest.approx(noise.std() / np.linalg.norm(term), rel=0.02)
 
 
+def test_a_few_rounded_measurements_give_the_plain_law():
+    lengths = np.array([[0.25], [0.6], [1.1], [2.3], [4.7], [9.9]])
+    periods = 2.006 * np.sqrt(lengths[:, 0]) * (1 + np.array([1, -1, 2, 0, -2, 1]) / 1000)
+    pool = pool_for(lengths, periods, evaluations=200_000)
+    assert re.fullmatch(r"2\.0\d+\*sqrt\(x0\)", finish(pool).chosen.formula)
+    assert pool.ledger.stop_reason == "evaluations"  # passing through six points is no exact fit
+
+
+def test_a_line_through_the_origin_is_on_the_front_and_no_offset_is_rounded_to_one():
+    target = 500 * A[:30] + np.random.default_rng(4).normal(0, 200, 30)
+    formulas = [entry.formula for entry in search(INPUTS[:30, :1], target).front]
+    assert re.fullmatch(r"[45]\d\d\.\d+\*x0", formulas[1])
+    assert not any(formula.endswith(" 1") for formula in formulas)
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_front_is_scored_as_printed_and_improves_with_size(preset):
     findings = search(INPUTS, BUMPY, 8000, preset=preset)

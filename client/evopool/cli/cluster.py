@@ -14,10 +14,11 @@ from evopool.cli.files import check_writable
 from evopool.cli.fit import deliver
 from evopool.display import ProgressDisplay, error_text, printable, say
 from evopool.remote import Cluster, require_success
+from evopool_core.checking import first_problem
 from evopool_core.errors import InputError
 from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
 from evopool_core.regression.dataset import Dataset
-from evopool_core.regression.request import FitRequest, first_problem
+from evopool_core.regression.request import FitRequest
 
 DETACHED = 130  # what a shell expects after Ctrl-C
 

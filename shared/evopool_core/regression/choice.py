@@ -5,6 +5,8 @@ Lengths are in nats for each row, so they add to the logarithm of the error.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 from evopool_core.formula.bounds import Box, bounds
 from evopool_core.formula.expression import (
@@ -16,8 +18,10 @@ from evopool_core.formula.expression import (
     size,
     walk,
 )
+from evopool_core.regression.observations import Rows, spread
 from evopool_core.regression.refitting import is_round, numbers_of
 
+EXACT = 1e-10  # of the target's spread
 # Beyond so many rows any gain is significant, and a node must instead be worth reading.
 MOST_COUNTED_ROWS = 5000
 NODE_LENGTH = 0.7
@@ -30,6 +34,23 @@ WILDEST = 1000.0
 def node_price(rows: int, columns: int) -> float:
     """By how much a node must lower the logarithm of the error, while formulas are short."""
     return NODE_LENGTH * _choice_of_columns(columns) / min(rows, MOST_COUNTED_ROWS)
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How small an error is worth telling apart, in the target's units."""
+
+    exact: float
+    by_chance: float
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        """On a handful of rows a search hits about one e-fold for each row by mere chance."""
+        target_spread = spread(rows.target)
+        return cls(max(EXACT * target_spread, 1e-300), target_spread * math.exp(-len(rows.target)))
+
+    def credible(self, rmse: float) -> float:
+        return self.exact if rmse <= self.exact else max(rmse, self.by_chance)
 
 
 def formula_length(expression: Expression, rows: int, box: Box, target_range: float) -> float:

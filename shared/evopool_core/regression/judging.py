@@ -10,18 +10,18 @@ from evopool_core.formula.bounds import bounds
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.simplifying import Simplifier
-from evopool_core.regression.choice import formula_length, node_price
+from evopool_core.regression.choice import Precision, formula_length, node_price
 from evopool_core.regression.observations import Rows, spread
-from evopool_core.regression.refitting import refit
+from evopool_core.regression.refitting import is_round, numbers_of, refit
 from evopool_core.regression.settings import Settings
 from evopool_core.regression.shrinking import REFIT_STEPS, shrink
 
-# Shares of the target's spread. Float32 can be relied on to come nearly that close, no closer.
-EXACT, NEARLY_EXACT = 1e-10, 2e-5
+NEARLY_EXACT = 2e-5  # of the target's spread: float32 can be relied on to come no closer
 EXACT_FIT_ROWS, EXACT_FIT_ATTEMPTS = 1024, 60
 POLISHING_WORK = 1e6  # attempts times nodes times rows, where starting costs as much as...
 POLISHING_OVERHEAD_ROWS = 1500
 MOST_POLISHED = 3
+SHORT_SIZE, SHORT_ATTEMPTS = 7, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +34,18 @@ class Candidate:
 class Judge:
     def __init__(self, rows: Rows, simplifier: Simplifier, settings: Settings) -> None:
         self.rows, self._simplifier, self._settings = rows, simplifier, settings
-        target_spread = spread(rows.target)
-        self.exact_rmse = max(EXACT * target_spread, 1e-300)
-        self.nearly_exact_rmse = NEARLY_EXACT * target_spread
+        self._precision = Precision.of(rows)
+        self.exact_rmse = self._precision.exact
+        self.nearly_exact_rmse = NEARLY_EXACT * spread(rows.target)
         self._target_range = float(np.ptp(rows.target)) or 1.0
 
     def score(self, expression: Expression) -> Candidate:
         return Candidate(size(expression), rmse_of(expression, self.rows), expression)
 
     def is_exact(self, expression: Expression) -> bool:
-        """Tell whether a refit in float64 leaves no error."""
+        """Tell whether a refit in float64 leaves no error, on more rows than it has freedom for."""
+        if sum(not is_round(n) for n in numbers_of(expression)) >= len(self.rows.target):
+            return False
         fit = refit(expression, self.rows.first(EXACT_FIT_ROWS), REFIT_STEPS)
         return fit.rmse <= self.exact_rmse and self.score(fit.expression).rmse <= self.exact_rmse
 
@@ -57,7 +59,7 @@ class Judge:
         """Give the few with the shortest descriptions, best first."""
         best: list[tuple[float, int, Candidate]] = []
         for candidate in sorted(candidates, key=lambda candidate: candidate.rmse):
-            description = math.log(max(candidate.rmse, self.exact_rmse))
+            description = math.log(self._precision.credible(candidate.rmse))
             if len(best) == MOST_POLISHED and description > best[-1][0]:
                 break  # the rest could not win even at no length, so spare the measuring
             if parsimony := self._settings.parsimony:
@@ -85,11 +87,17 @@ class Judge:
         polished = {c: self._shrunk(c, self.rows, attempts // len(few)) for c in few}
         return {old: new for old, new in polished.items() if self.is_trusted(new)}
 
+    def shorter_forms(self, candidates: list[Candidate]) -> list[Candidate]:
+        """The search always fits an offset, so the very shortest formulas come only from here."""
+        short = [c for c in pareto(candidates) if 1 < c.size <= SHORT_SIZE][:MOST_POLISHED]
+        return [self._shrunk(c, self.rows.first(EXACT_FIT_ROWS), SHORT_ATTEMPTS) for c in short]
+
     def _shrunk(self, candidate: Candidate, rows: Rows, attempts: int) -> Candidate:
-        price = self._settings.parsimony * node_price(*self.rows.inputs.shape)
+        row_count, columns = self.rows.inputs.shape
+        price = self._settings.parsimony * node_price(max(row_count - candidate.size, 1), columns)
         simplify = self._simplifier.simplify
         return self.score(
-            shrink(candidate.expression, rows, simplify, self.exact_rmse, price, attempts)
+            shrink(candidate.expression, rows, simplify, self._precision, price, attempts)
         )
 
 

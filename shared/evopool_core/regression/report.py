@@ -69,10 +69,10 @@ class Reporter:
         best = judge.shortlist(fitting(candidates))
         if self._settings.parsimony:
             polished = judge.polish(candidates, best)
-            candidates = [c for c in candidates if c not in polished] + list(polished.values())
-            best = judge.shortlist(
-                fitting([*polished.values(), *(c for c in best if c not in polished)]) or best
-            )
+            finalists = [*polished.values(), *judge.shorter_forms(candidates)]
+            candidates = [c for c in candidates if c not in polished] + finalists
+            finalists += [candidate for candidate in best if candidate not in polished]
+            best = judge.shortlist(fitting(finalists) or best)
         # The search's test for poles was in float32 and on a worker, and passed nearly exact fits.
         while not judge.is_trusted(best[0]):
             candidates = [candidate for candidate in candidates if candidate is not best[0]]

@@ -3,9 +3,9 @@
 from difflib import get_close_matches
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
-from evopool_core.errors import InputError
+from evopool_core.checking import Options, first_problem
 from evopool_core.formula.functions import ALIASES, FUNCTIONS
 from evopool_core.regression.settings import MAX_SIZE, PRESETS, Settings
 
@@ -15,10 +15,8 @@ MAX_SPECIES = 4096
 MAX_STARTS = 100
 
 
-class FitRequest(BaseModel):
+class FitRequest(Options):
     """A search's budget and settings. What is left out follows from the preset and the table."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     evaluations: int | None = Field(None, ge=1, le=MAX_EVALUATIONS)
     seconds: float | None = Field(None, gt=0, le=MAX_SECONDS)
@@ -30,14 +28,6 @@ class FitRequest(BaseModel):
     max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
     no_nesting: tuple[str, ...] = ()
     start_from: tuple[str, ...] = Field((), max_length=MAX_STARTS)
-
-    @classmethod
-    def checked(cls, **fields: Any) -> Self:
-        """Build a request, or raise `InputError` with one message that names the cause."""
-        try:
-            return cls(**fields)
-        except ValidationError as error:
-            raise InputError(first_problem(error)) from None
 
     def resolved_settings(self) -> Settings:
         return Settings.model_validate(PRESETS[self.preset].model_dump() | self.settings)
@@ -72,15 +62,6 @@ class FitRequest(BaseModel):
         except ValidationError as error:
             raise ValueError(first_problem(error)) from None
         return self
-
-
-def first_problem(error: ValidationError) -> str:
-    """Put the first of pydantic's complaints in one line."""
-    problem = error.errors()[0]
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    field = problem["loc"][0] if problem["loc"] else "input"
-    return f"{field}: {problem['msg'][0].lower()}{problem['msg'][1:]} (got {problem['input']!r})"
 
 
 def _require_known(kind: str, name: str, known: list[str]) -> None:

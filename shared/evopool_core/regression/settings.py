@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from evopool_core.checking import Options
 
 MAX_POPULATION = 2000
 MAX_SIZE = 500
 
 
-class Settings(BaseModel):
+class Settings(Options):
     """What one engine needs to be any of the presets. The defaults are the `default` preset."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     population_size: int = Field(32, ge=4, le=MAX_POPULATION)
     initial_trees: Literal["full", "ramped"] = "ramped"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from evopool_core.formula.expression import Call, Expression, Number, size, walk
+from evopool_core.regression.choice import Precision
 from evopool_core.regression.observations import Rows
 from evopool_core.regression.refitting import (
     LARGEST_ROUND_NUMBER,
@@ -23,7 +24,7 @@ def shrink(
     expression: Expression,
     rows: Rows,
     simplify: Callable[[Expression], Expression | None],
-    exact_rmse: float,
+    precision: Precision,
     node_price: float,
     attempts: int,
 ) -> Expression:
@@ -31,23 +32,24 @@ def shrink(
 
     def description(fit: Fit) -> float:
         fitted = sum(not is_round(value) for value in numbers_of(fit.expression))
-        return math.log(max(fit.rmse, exact_rmse)) + node_price * (size(fit.expression) + fitted)
+        return math.log(precision.credible(fit.rmse)) + node_price * (size(fit.expression) + fitted)
 
     best = refit(expression, rows, REFIT_STEPS)
-    proposals = _roundings(best, exact_rmse)
+    proposals = _roundings(best, precision)
     for _ in range(attempts):
-        proposal = next(proposals, None)
+        proposal, must_shorten = next(proposals, (None, False))
         if proposal is None:
             break
-        if simplified := simplify(proposal):
+        simplified = simplify(proposal)
+        if simplified and not (must_shorten and size(simplified) >= size(best.expression)):
             fit = refit(simplified, rows, REFIT_STEPS)
             if description(fit) < description(best):
-                best, proposals = fit, _roundings(fit, exact_rmse)
+                best, proposals = fit, _roundings(fit, precision)
     # The last refit may have changed a sign, or hit a round number exactly.
     shrunk = simplify(best.expression) or expression
-    if best.rmse <= exact_rmse:
+    if best.rmse <= precision.exact:
         tidied = with_numbers(shrunk, map(_tidied, numbers_of(shrunk)))
-        if refit(tidied, rows, steps=0).rmse <= exact_rmse:
+        if refit(tidied, rows, steps=0).rmse <= precision.exact:
             return tidied
     return shrunk
 
@@ -63,13 +65,13 @@ def _tidied(value: float) -> float:
     return value
 
 
-def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
-    """Yield the formula with one number rounded, the most plausible first.
+def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, bool]]:
+    """Yield the formula with one number rounded, the most plausible first, and if it must shorten.
 
     Under noise only exponents are rounded, and numbers that then vanish from the formula: any
     other is a measurement, and its estimate is what the user wants.
     """
-    numbers, is_exact = numbers_of(fit.expression), fit.rmse <= exact_rmse
+    numbers, is_exact = numbers_of(fit.expression), fit.rmse <= precision.exact
     exponents = {
         id(node.arguments[1])
         for node in walk(fit.expression)
@@ -81,7 +83,7 @@ def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
         value = node.value
         if is_round(value):
             continue
-        error = max(sensitivity * max(fit.rmse, exact_rmse), 1e-9 * abs(value), 1e-300)
+        error = max(sensitivity * precision.credible(fit.rmse), 1e-9 * abs(value), 1e-300)
         targets = {0.0, math.copysign(1, value)}
         if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
             steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
@@ -90,4 +92,5 @@ def _roundings(fit: Fit, exact_rmse: float) -> Iterator[Expression]:
             if abs(value - target) <= PLAUSIBLE_ERRORS * error:
                 options.append((abs(value - target) / error, index, target))
     for _, index, target in sorted(options):
-        yield with_numbers(fit.expression, [*numbers[:index], target, *numbers[index + 1 :]])
+        rounded = with_numbers(fit.expression, [*numbers[:index], target, *numbers[index + 1 :]])
+        yield rounded, not is_exact and id(nodes[index]) not in exponents

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
+from evopool_core.checking import Options
 from evopool_core.errors import InputError
-from evopool_core.regression.request import first_problem
 
 MAX_FILE_BYTES = 2**30
 MAX_ROWS = 20_000_000
@@ -24,10 +24,8 @@ TimeOrder = Literal["rising", "falling"]
 Word = Annotated[str, Field(max_length=100)]
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(Options):
     """What a file cannot say for itself."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     sheet: str | None = Field(None, description="A workbook's sheet, by name or counted from 1.")
     missing: tuple[Word, ...] = Field(
@@ -39,14 +37,6 @@ class ReadOptions(BaseModel):
     delimiter: Literal[",", ";", "|", "tab", "space"] | None = Field(
         None, description="What separates the cells, where the file leaves it open."
     )
-
-    @classmethod
-    def checked(cls, **fields: Any) -> Self:
-        """Build the options, or raise `InputError` with one message that names the cause."""
-        try:
-            return cls(**fields)
-        except ValidationError as error:
-            raise InputError(first_problem(error)) from None
 
 
 @dataclass(frozen=True)
