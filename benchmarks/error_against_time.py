@@ -19,7 +19,7 @@ from benchmarks.tables import add_table_options, splits_of
 
 OWN_SECONDS = (0.15, 0.5, 1.5, 30.0)
 PEER_SECONDS = (1, 3, 30)  # Operon takes whole seconds
-GPLEARN_SECONDS = (1, 3, 10)
+GPLEARN_SECONDS = (1, 5)
 
 
 def gplearn_errors(split):

@@ -17,7 +17,7 @@ WORKERS = (1, 4, 16, 64)
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--evaluations", type=int, default=50_000, help="for each worker")
+    parser.add_argument("--evaluations", type=int, default=25_000, help="for each worker")
     add_table_options(parser)
     arguments = parser.parse_args()
     splits = splits_of(arguments)

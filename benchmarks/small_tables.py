@@ -26,7 +26,7 @@ def main():
             formula = evopool_formula(split, seconds=arguments.seconds)["formula"]
             ratios.append(test_rmse(formula, split) / model_rmse(LinearRegression(), split))
             sizes.append(sympy_size(formula))
-        spread = f"{np.median(ratios):.2f} | {max(ratios):.2f}"
+        spread = f"{np.median(ratios):.3f} | {max(ratios):.2f}"
         print(f"| {name} | {len(table)} | {spread} | {np.median(sizes):.0f} |")
 
 

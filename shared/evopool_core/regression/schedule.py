@@ -33,7 +33,7 @@ def species_count(seconds: float) -> int:
 
 def size_limit(seconds: float) -> int:
     """A short search cannot make good use of a long formula."""
-    return min(max(round(60 + 6 * math.log(seconds)), 50), 100)
+    return min(max(round(61 + 2.7 * math.log(seconds)), 50), 100)
 
 
 def task_seconds(seconds_per_species: float, longest: float) -> float:
