@@ -9,6 +9,7 @@ from evopool_core.formula.bounds import bounds
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, columns_used, walk
 from evopool_core.formula.parsing import parse_formula
+from evopool_core.regression.choice import wary_box
 from evopool_core.regression.observations import Rows
 from evopool_core.regression.planting import plant
 from evopool_core.regression.refitting import numbers_of
@@ -126,6 +127,13 @@ def test_a_pole_between_rows_is_reported_only_for_an_exact_fit():
 def test_pure_noise_gives_a_constant_or_nearly(rows, columns):
     target = np.random.default_rng(5).normal(size=rows)
     assert search(uniform(rows, columns), target).chosen.size <= 9
+
+
+def test_a_count_near_zero_may_be_zero_but_that_does_not_hold_a_law_back():
+    counts = np.arange(1.0, 61)
+    rows = Rows(np.column_stack([counts, counts + 0.5, counts + 20]), counts)
+    assert wary_box([(0.5, 66), (0.75, 67), (15, 86)], rows) == [(0, 66), (0.75, 67), (15, 86)]
+    assert "log(x0)" in search(counts[:, None], noisy(3.3 * np.log(counts), 0.02)).chosen.formula
 
 
 def test_odd_columns_and_targets():

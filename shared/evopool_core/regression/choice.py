@@ -29,6 +29,7 @@ FITTING_LENGTH = 1.5  # of a number
 PLIABLE_FUNCTIONS, PLIABLE_LENGTH = ("sin", "cos", "abs"), 2.0  # these can bend to any noise
 TAME_RANGE, WILDNESS_LENGTH = 3.0, 5.0  # for each e-fold beyond so many ranges of the target
 WILDEST = 1000.0
+FEW_ROWS, CLOSE_TO_ZERO = 200, 0.05
 
 
 def node_price(rows: int, columns: int) -> float:
@@ -51,6 +52,18 @@ class Precision:
 
     def credible(self, rmse: float) -> float:
         return self.exact if rmse <= self.exact else max(rmse, self.by_chance)
+
+
+def wary_box(box: Box, rows: Rows) -> Box:
+    """In a small table, a count that comes close to zero will be zero in some new row."""
+    if len(rows.target) > FEW_ROWS:
+        return box
+    is_count = (rows.inputs % 1 == 0).all(axis=0)
+    is_close = rows.inputs.min(axis=0) < CLOSE_TO_ZERO * rows.inputs.max(axis=0)
+    reaching = (is_count & is_close).tolist()
+    return [
+        (min(low, 0.0) if r else low, high) for (low, high), r in zip(box, reaching, strict=True)
+    ]
 
 
 def formula_length(expression: Expression, rows: int, box: Box, target_range: float) -> float:

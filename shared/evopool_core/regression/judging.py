@@ -10,7 +10,7 @@ from evopool_core.formula.bounds import bounds
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.simplifying import Simplifier
-from evopool_core.regression.choice import Precision, formula_length, node_price
+from evopool_core.regression.choice import Precision, formula_length, node_price, wary_box
 from evopool_core.regression.observations import Rows, spread
 from evopool_core.regression.refitting import is_round, numbers_of, refit
 from evopool_core.regression.settings import Settings
@@ -21,6 +21,7 @@ EXACT_FIT_ROWS, EXACT_FIT_ATTEMPTS = 1024, 60
 POLISHING_WORK = 1e6  # attempts times nodes times rows, where starting costs as much as...
 POLISHING_OVERHEAD_ROWS = 1500
 MOST_POLISHED = 3
+ROUGH = 0.25  # of the target's spread
 SHORT_SIZE, SHORT_ATTEMPTS = 7, 3
 
 
@@ -37,6 +38,10 @@ class Judge:
         self._precision = Precision.of(rows)
         self.exact_rmse = self._precision.exact
         self.nearly_exact_rmse = NEARLY_EXACT * spread(rows.target)
+        self._rough_rmse, self._wary_box = (
+            ROUGH * spread(rows.target),
+            wary_box(simplifier.box, rows),
+        )
         self._target_range = float(np.ptp(rows.target)) or 1.0
 
     def score(self, expression: Expression) -> Candidate:
@@ -63,7 +68,9 @@ class Judge:
             if len(best) == MOST_POLISHED and description > best[-1][0]:
                 break  # the rest could not win even at no length, so spare the measuring
             if parsimony := self._settings.parsimony:
-                measures = len(self.rows.target), self._simplifier.box, self._target_range
+                # A close fit may be a law, such as log(n), that zero lies outside of.
+                box = self._wary_box if candidate.rmse > self._rough_rmse else self._simplifier.box
+                measures = len(self.rows.target), box, self._target_range
                 description += parsimony * formula_length(candidate.expression, *measures)
             best.append((description, candidate.size, candidate))
             best = sorted(best, key=lambda scored: scored[:2])[:MOST_POLISHED]
