@@ -7,6 +7,7 @@ import socket
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import platformdirs
 
@@ -39,6 +40,11 @@ def client_token(host: str) -> str:
         f"there is no token for {host}: set EVOPOOL_TOKEN to what `evopool-store token` prints "
         "where the store runs, or start a cluster here with `evopool up`"
     )
+
+
+def sign_in_link(url: str, token: str) -> str:
+    """Give the dashboard's address with the token in the fragment, which browsers never send."""
+    return f"{url.rstrip('/')}/#token={quote(token, safe='')}"
 
 
 def is_this_machine(host: str) -> bool:
