@@ -46,6 +46,7 @@ services:
     environment:
       <<: *token
       EVOPOOL_REDIS_URL: redis://redis:6379
+      EVOPOOL_LINK_URL: http://localhost:${EVOPOOL_PORT:-8000}
     ports: ["${EVOPOOL_BIND:-127.0.0.1}:${EVOPOOL_PORT:-8000}:8000"]
     networks: [default, storage]
     volumes: ["secrets:/secrets"]
@@ -91,7 +92,9 @@ services:
         evopool fit /table --url http://store:8000 $$EVOPOOL_FIT_OPTIONS
         cat <<'END'
 
-        The cluster stays up. To query the store:
+        The cluster stays up.
+        For a link to the dashboard: docker compose exec store evopool-store link
+        To query the store:
           export EVOPOOL_TOKEN=$$(docker compose exec -T store evopool-store token)
           curl -H "Authorization: Bearer $$EVOPOOL_TOKEN" http://localhost:${EVOPOOL_PORT:-8000}/v1/runs
         The whole API is at http://localhost:${EVOPOOL_PORT:-8000}/docs

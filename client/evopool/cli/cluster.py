@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -18,19 +18,29 @@ from evopool_core.checking import first_problem
 from evopool_core.errors import InputError
 from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
 from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
 
 DETACHED = 130  # what a shell expects after Ctrl-C
 
 
-def fit_on_cluster(url: str, dataset: Dataset, request: FitRequest, arguments: Namespace) -> int:
+def fit_on_cluster(
+    url: str,
+    dataset: Dataset,
+    request: FitRequest,
+    arguments: Namespace,
+    deliver: Callable[[Model], None],
+) -> int:
     with _cluster(url) as cluster:
         status = cluster.start(dataset, request, arguments.name)
         if arguments.detach:
             _announce(cluster, status)
             print(status.model_dump_json(indent=2) if arguments.json else status.id)
             return 0
-        return _follow_and_deliver(cluster, status.id, arguments, is_new=True)
+        if not _follow(cluster, status.id, is_new=True):
+            return DETACHED
+        deliver(cluster.model(status.id))
+    return 0
 
 
 def runs(arguments: Namespace) -> None:
@@ -47,7 +57,10 @@ def runs(arguments: Namespace) -> None:
 def watch(arguments: Namespace) -> int:
     check_writable(arguments.out)
     with _cluster(arguments.url) as cluster:
-        return _follow_and_deliver(cluster, _run_id(arguments), arguments)
+        if not _follow(cluster, _run_id(arguments)):
+            return DETACHED
+        deliver(cluster.model(arguments.id), arguments)
+    return 0
 
 
 def result(arguments: Namespace) -> int:
@@ -101,9 +114,8 @@ def _run_id(arguments: Namespace) -> str:
     return run
 
 
-def _follow_and_deliver(
-    cluster: Cluster, run: str, arguments: Namespace, *, is_new: bool = False
-) -> int:
+def _follow(cluster: Cluster, run: str, *, is_new: bool = False) -> bool:
+    """Tell whether the run has ended. If not, the user has detached."""
     try:
         if is_new:
             say(f"Started run {run} on {cluster.store.url}.")
@@ -112,10 +124,9 @@ def _follow_and_deliver(
     except KeyboardInterrupt:
         say(f"\nDetached; the run goes on. To come back: {_command(cluster, 'watch', run)}")
         say(f"To stop it: {_command(cluster, 'cancel', run)}")
-        return DETACHED
+        return False
     require_success(status)
-    deliver(cluster.model(run), arguments)
-    return 0
+    return True
 
 
 def _announce(cluster: Cluster, status: RunStatus) -> None:

@@ -27,7 +27,9 @@ def fit(arguments: Namespace) -> int:
     if url:
         from evopool.cli.cluster import fit_on_cluster
 
-        return fit_on_cluster(url, dataset, request, arguments)
+        return fit_on_cluster(
+            url, dataset, request, arguments, lambda model: deliver(model, arguments)
+        )
     deliver(_search(dataset, request, seconds_used, arguments), arguments)
     return 0
 

@@ -16,7 +16,7 @@ import platformdirs
 from evopool.cli.supervisor import Child, Supervisor
 from evopool_core.errors import InputError
 from evopool_core.pool.local import available_cores
-from evopool_core.protocol.access import store_token, token_file
+from evopool_core.protocol.access import sign_in_link, store_token, token_file
 from evopool_core.protocol.client import StoreClient, StoreUnavailableError
 from evopool_core.protocol.process import listen_on, log_as
 
@@ -119,9 +119,10 @@ def _greet(url: str, folder: Path) -> None:
     source = "EVOPOOL_TOKEN" if os.environ.get("EVOPOOL_TOKEN") else token_file()
     print(
         f"The cluster is up at {url}. Ctrl-C stops it, and its runs go on at the next start.\n"
-        f"  fit a table:  evopool fit DATA --url {url}\n"
-        f"  the API:      {url}/docs\n"
-        f"  the token:    in {source}\n"
-        f"  the runs:     in {folder}",
+        f"  the dashboard: {sign_in_link(url, store_token())}\n"
+        f"  fit a table:   evopool fit DATA --url {url}\n"
+        f"  the API:       {url}/docs\n"
+        f"  the token:     in {source}\n"
+        f"  the runs:      in {folder}",
         flush=True,
     )

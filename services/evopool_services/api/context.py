@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, ParamSpec, TypeVar
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Query, Request
 
 from evopool_core.protocol.messages import RUN_PATTERN
 from evopool_services.api.dispatcher import Dispatcher
@@ -57,5 +57,6 @@ async def _run_id(run: Annotated[str, Path(alias="id")]) -> str:
     return run
 
 
+Offset = Annotated[int, Query(ge=0, le=10**9)]
 TheStore = Annotated[Store, Depends(_store)]
 RunId = Annotated[str, Depends(_run_id)]

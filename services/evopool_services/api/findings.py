@@ -13,7 +13,7 @@ from evopool_core.protocol.messages import HistoryPoint
 from evopool_core.regression.export import EXPORTS, export
 from evopool_core.regression.model import Model
 from evopool_core.regression.result import FitResult
-from evopool_services.api.context import RunId, Store, TheStore
+from evopool_services.api.context import Offset, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.formulas import UNITS_PART, Spec, show_species, species_part
 
@@ -48,9 +48,15 @@ async def get_export(
 
 
 @router.get("/species")
-async def list_species(run: RunId, store: TheStore) -> list[dict[str, Any]]:
+async def list_species(
+    run: RunId,
+    store: TheStore,
+    offset: Offset = 0,
+    limit: Annotated[int | None, Query(ge=1)] = None,
+) -> list[dict[str, Any]]:
     """Each species' population and best formula, as of its last task and as workers scored it."""
-    return await _species(store, run, await _species_numbers(store, run), individuals=False)
+    numbers = (await _species_numbers(store, run))[offset:][:limit]
+    return await _species(store, run, numbers, individuals=False)
 
 
 @router.get("/species/{n}")

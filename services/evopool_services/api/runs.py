@@ -18,7 +18,7 @@ from evopool_core.protocol.messages import (
 )
 from evopool_core.protocol.process import event
 from evopool_core.tables.table import ReadOptions
-from evopool_services.api.context import BYTES_BODY, RunId, Store, TheStore
+from evopool_services.api.context import BYTES_BODY, Offset, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.api.status import run_status
 from evopool_services.formulas import inspect_upload, plan_run
@@ -42,9 +42,11 @@ async def upload_dataset(
     store: TheStore,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    delimiter: Literal[",", ";", "|", "tab", "space"] | None = None,
 ) -> DatasetInfo:
     """Upload a table as the body. It is kept while a run uses it, and for a day until one does."""
-    content, options = await request.body(), ReadOptions(sheet=sheet, decimal=decimal)
+    content = await request.body()
+    options = ReadOptions(sheet=sheet, decimal=decimal, delimiter=delimiter)
     rows, columns = await store.off_loop(inspect_upload, content, options)
     digest = await store.storage.blobs.put("dataset", content)
     log.info(event("dataset_stored", dataset=digest, bytes=len(content), rows=rows))
@@ -85,7 +87,7 @@ async def start_run(wanted: RunRequest, store: TheStore, key: RequestKey = None)
 @router.get("/runs")
 async def list_runs(
     store: TheStore,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    offset: Offset = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
 ) -> list[RunStatus]:
     """The runs, the newest first."""

@@ -22,6 +22,8 @@ class Progress(msgspec.Struct, frozen=True):
     best_size: int
     mean_size: float
     species: int  # the paper's fine species, summed over the pool
+    # For up to 16 species, how many of the best quarter of their members each holds.
+    leaders: tuple[int, ...] = ()
 
 
 class Evolver(Protocol):

@@ -66,6 +66,11 @@ class HistoryPoint(Message):
     best_size: int
     mean_size: float
     species: int
+    leaders: tuple[int, ...] = Field(
+        (),
+        description="For each of the first 16 species, how many of the best quarter of their "
+        "members it holds.",
+    )
 
     @classmethod
     def of(cls, progress: Progress) -> Self:
