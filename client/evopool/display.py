@@ -1,25 +1,18 @@
-"""What a person sees of a run, local or on a cluster: the summary, the progress and the front."""
+"""What a person sees of a run, local or on a cluster: the summary and the front."""
 
 import math
 import re
 import shutil
 import sys
 import textwrap
-import time
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Self
 
-from evopool_core.pool.problem import Progress
+from evopool.progress import printable
 from evopool_core.regression.result import Constant, FitResult, FrontEntry
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables.table import counted
 
-if TYPE_CHECKING:
-    from rich.progress import Progress as Bar
-
-REDRAW_SECONDS = 0.2
-LOG_SECONDS = 10.0  # between lines, where standard error is no terminal
 MOST_ROWS = 12
 _NUMBER = re.compile(r"(?<![^-+*/( ])\d[\d.]*(?:e[-+]\d+)?")
 _STOPPED = {
@@ -30,10 +23,6 @@ _STOPPED = {
     "interrupted": "Interrupted",
     "cancelled": "Cancelled",
 }
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def summary_text(data: DataSummary) -> str:
@@ -150,69 +139,5 @@ def renamed_inputs(result: FitResult) -> list[Input]:
     return [i for i in result.data.inputs if i.name != i.column and i.name in used]
 
 
-def printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
-
-
 def error_text(error: float | None) -> str:
     return "undefined" if error is None else f"{error:.4g}"
-
-
-class ProgressDisplay:
-    """A live line on a terminal, and a line now and then in a log. Both go to standard error."""
-
-    def __init__(self) -> None:
-        self._bar = _new_bar() if sys.stderr.isatty() else None
-        self._next_time = time.monotonic() + (0 if self._bar else LOG_SECONDS)
-
-    def __enter__(self) -> Self:
-        if self._bar:
-            self._task = self._bar.add_task("", total=1)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar and self._bar.live.is_started:
-            self._bar.stop()
-
-    @property
-    def due(self) -> bool:
-        """Whether `update` would draw, for callers to whom finding the progress is a cost."""
-        return time.monotonic() >= self._next_time
-
-    def update(
-        self,
-        progress: Progress,
-        seconds_used: float,
-        evaluations_limit: int | None,
-        seconds_limit: float | None,
-    ) -> None:
-        if not self.due:
-            return
-        self._next_time = time.monotonic() + (REDRAW_SECONDS if self._bar else LOG_SECONDS)
-        share = max(
-            progress.evaluations / (evaluations_limit or math.inf),
-            seconds_used / (seconds_limit or math.inf),
-        )
-        text = f"{seconds_used:.0f} s, {progress.evaluations:,} evaluations"
-        if progress.evaluations:
-            text += f", best RMSE {progress.best_error:.4g}"
-        if self._bar:
-            self._bar.update(self._task, completed=share, description=text, refresh=True)
-            self._bar.start()  # only now, so that what is said while starting stays above it
-        elif progress.evaluations:
-            say(f"{min(share, 1):4.0%} {text}")
-
-
-def _new_bar() -> "Bar":
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-    return Progress(
-        BarColumn(bar_width=20),
-        TaskProgressColumn(),
-        TextColumn("{task.description}", markup=False),
-        console=Console(stderr=True),
-        auto_refresh=False,  # a drawing thread would take the interpreter from the search
-        transient=True,
-        redirect_stdout=False,
-    )

@@ -18,9 +18,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from evopool.display import ProgressDisplay, result_text, say, summary_text
+from evopool.display import result_text, summary_text
 from evopool.frames import evaluate_checked
 from evopool.notebook import result_html
+from evopool.progress import ProgressDisplay, say
 from evopool.validation import checked_array, checked_dataset, checked_table
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from http import HTTPStatus
 
-from evopool.display import ProgressDisplay
+from evopool.progress import ProgressDisplay
 from evopool_core.errors import InputError
 from evopool_core.pool.problem import Progress
 from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError

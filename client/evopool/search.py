@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 
-from evopool.display import ProgressDisplay
+from evopool.progress import ProgressDisplay
 from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
 from evopool_core.pool.local import CtrlC, Threads, Workers, available_cores, run_on

@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from evopool.cli.cluster_commands import DEFAULT_URL, cluster_url
 from evopool.cli.files import check_writable
 from evopool.cli.fit import deliver
-from evopool.display import ProgressDisplay, error_text, printable, say
+from evopool.display import error_text
+from evopool.progress import ProgressDisplay, printable, say
 from evopool.remote import Cluster, require_success
 from evopool_core.checking import first_problem
 from evopool_core.errors import InputError

@@ -6,7 +6,8 @@ from argparse import Namespace
 
 from evopool.cli.cluster_commands import cluster_url
 from evopool.cli.files import check_writable, read_bytes
-from evopool.display import ProgressDisplay, print_result, say, summary_text
+from evopool.display import print_result, summary_text
+from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import CheckpointFile

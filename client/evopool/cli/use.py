@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool.cli.files import check_writable, read_bytes
-from evopool.display import say
+from evopool.progress import say
 from evopool_core.files import write_whole
 from evopool_core.formula.expression import columns_used
 from evopool_core.formula.names import formula_names
