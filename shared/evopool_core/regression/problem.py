@@ -35,6 +35,7 @@ from evopool_core.regression.species import (
     read_harvest,
     species_part,
 )
+from evopool_core.regression.standing import count_leaders
 
 COURSE_PART, FRONT_PART = "course", "front"
 FOREIGN_MATES = 4
@@ -126,7 +127,8 @@ class Regression:
             best_size = entries[-1].size
         mean_size = sum(float(head["count"].mean()) for head in heads) / max(len(heads), 1)
         niches = sum(len(set(head["species"].tolist())) for head in heads)
-        return Progress(evaluations, best_error, best_size, mean_size, niches)
+        leaders = count_leaders(self._species)
+        return Progress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
     def report(self) -> Findings:
         return self._reporter.report(self._front, self._course.max_size)
