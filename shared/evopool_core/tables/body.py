@@ -32,16 +32,16 @@ def to_table(grid: Grid, options: ReadOptions, as_text: Collection[str]) -> Tabl
     blank = _blank_rows(grid.columns)
     other = _repeated_headers(grid) | _footer(grid, blank)
     is_data = ~(blank | other)
-    rows = np.flatnonzero(is_data)
-    if not len(rows):
+    rows = int(np.count_nonzero(is_data))
+    if not rows:
         raise InputError("the file has no rows of data")
-    context = Context(options, lambda wanted: grid.locate(rows[list(wanted)].tolist()))
+    context = Context(options, lambda at: grid.locate(np.flatnonzero(is_data)[list(at)].tolist()))
     text_names = set(map(fold, as_text))
     typed: list[TableColumn | Undecided] = []
     proven = set(grid.marks)
     for name in _names(grid):
         cells = grid.columns.pop(0)
-        if len(rows) < len(cells):
+        if rows < len(cells):
             cells = cells.filter(to_arrow(is_data))
         if fold(name) in text_names:
             typed.append(text_column(name, cells, options.missing))
@@ -54,8 +54,13 @@ def to_table(grid: Grid, options: ReadOptions, as_text: Collection[str]) -> Tabl
         for c in typed
     )
     grid.notes += [_unit_note(c) for c in columns if isinstance(c, NumberColumn) and c.unit]
-    places = np.flatnonzero(is_data[~other]) if blank[: rows[-1]].any() else None
-    return Table(columns, len(rows), grid.header is not None, tuple(grid.notes), places, positions)
+    places = np.flatnonzero(is_data[~other]) if blank[: _last(is_data)].any() else None
+    return Table(columns, rows, grid.header is not None, tuple(grid.notes), places, positions)
+
+
+def _last(mask: NDArray[np.bool_]) -> int:
+    """Give the place of the last True, or -1."""
+    return mask.tobytes().rfind(1)
 
 
 def _unit_note(column: NumberColumn) -> str:
@@ -109,9 +114,10 @@ def _repeated_headers(grid: Grid) -> NDArray[np.bool_]:
 
 def _footer(grid: Grid, blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Find the totals and remarks under a table."""
-    footer, labels = np.zeros_like(blank), []
-    for row in np.flatnonzero(~blank)[::-1][:MOST_FOOTER_ROWS]:
-        cells = [column[int(row)].as_py() for column in grid.columns]
+    footer = np.zeros_like(blank)
+    labels: list[str] = []
+    while len(labels) < MOST_FOOTER_ROWS and (row := _last(~(blank | footer))) >= 0:
+        cells = [column[row].as_py() for column in grid.columns]
         cells = [None if isinstance(cell, float) and np.isnan(cell) else cell for cell in cells]
         filled = [str(cell).strip() for cell in cells if cell is not None]
         label = filled[0]

@@ -22,6 +22,7 @@ from evopool_core.tables.spelling import MISSING, Mark, is_plain, proven_marks, 
 from evopool_core.tables.table import (
     MAX_COLUMNS,
     MAX_ROWS,
+    Content,
     ReadOptions,
     check_shape,
     counted,
@@ -29,7 +30,8 @@ from evopool_core.tables.table import (
     quoted,
 )
 
-SPAN_BYTES = 2**20 - 2**16  # a little under one of Arrow's blocks
+BLOCK_BYTES = 2**21  # what Arrow parses at once
+SPAN_BYTES = BLOCK_BYTES - 2**16  # so that a span, to the end of its last line, is one block
 MOST_THREADS = 8
 _UNCLOSED_QUOTE = "there is an unclosed quote"
 
@@ -37,7 +39,7 @@ _UNCLOSED_QUOTE = "there is an unclosed quote"
 class Text:
     """UTF-8 text in a known dialect. Messages call a line of it `line_word`."""
 
-    def __init__(self, text: bytes, delimiter: str, quote: str, line_word: str = "line") -> None:
+    def __init__(self, text: Content, delimiter: str, quote: str, line_word: str = "line") -> None:
         self._text, self._delimiter, self._quote = text, delimiter, quote
         self._line_word = line_word
         self._width = self._lines_above = 0
@@ -71,7 +73,7 @@ class Text:
             for cells in zip(*rows, strict=True)
         ]
         columns = self._columns(start, plain, mark, options.missing)
-        if any(map(is_text, columns)) and self._has_quotes(start, None):
+        if any(map(is_text, columns)) and self._has_quotes(start, len(self._text)):
             self._refuse_swallowed_rows(columns)
         notes = list(layout.notes)
         if self._remarks:
@@ -92,7 +94,9 @@ class Text:
         def read(types: list[Any], on_other_width: Any, span: slice) -> list[Cells]:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(self._text)[span],
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=BLOCK_BYTES
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._delimiter,
                     quote_char=self._quote,
@@ -117,7 +121,9 @@ class Text:
                 pieces = _in_parallel(partial(read, types, None), self._spans(start))
                 return joined(pieces, types, most_rows)
         try:
-            return read([pa.string()] * self._width, self._on_other_width, slice(start, None))
+            return read(
+                [pa.string()] * self._width, self._on_other_width, slice(start, len(self._text))
+            )
         except pa.ArrowInvalid as error:
             if (row := self._misfit) is None:
                 raise InputError(f"{_UNCLOSED_QUOTE}, or the file is damaged: {error}") from None
@@ -133,17 +139,23 @@ class Text:
         while end < len(text):
             last, end = end, text.find(b"\n", end + SPAN_BYTES) + 1 or len(text)
             if self._has_quotes(last, end):
-                quotes += text.count(self._quote.encode(), last, end)
+                quotes += text[last:end].count(self._quote.encode())
             if quotes % 2 == 0 or end == len(text):
                 yield slice(start, end)
                 start = end
 
-    def _has_quotes(self, start: int, end: int | None) -> bool:
+    def _has_quotes(self, start: int, end: int) -> bool:
         return self._text.find(self._quote.encode(), start, end) >= 0
 
     def _line_ends(self) -> int:
-        text = self._text
-        return text.count(b"\n") + (b"\r" in text and text.count(b"\r") - text.count(b"\r\n"))
+        text, ends = self._text, 0
+        for start in range(0, len(text), BLOCK_BYTES):
+            block = text[start : start + BLOCK_BYTES]
+            ends += block.count(b"\n") + (
+                b"\r" in block and block.count(b"\r") - block.count(b"\r\n")
+            )
+            ends -= start > 0 and text[start - 1 : start + 1] == b"\r\n"
+        return ends
 
     def _on_other_width(self, row: Any) -> str:
         """Skip a remark. Any other row of the wrong width may have its values out of place."""
@@ -183,7 +195,7 @@ class Text:
         found.append(last_line + 1)
         return [f"{self._line_word} {found[min(row, len(found) - 1)]:,}" for row in rows]
 
-    def _records(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
+    def _records(self, text: Content) -> Iterator[tuple[int, list[str]]]:
         """Yield each row after the number of the line on which it ends."""
         lines = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", errors="replace", newline="")
         reader = csv.reader(lines, delimiter=self._delimiter, quotechar=self._quote)

@@ -2,11 +2,14 @@
 
 import codecs
 import math
+import sys
 
 import charset_normalizer
 import clevercsv
+import numpy as np
 
 from evopool_core.errors import InputError
+from evopool_core.tables.table import Content
 
 HEAD_LINES = 300  # the header must be among these
 HEAD_BYTES = 2**20
@@ -16,26 +19,27 @@ _ONE_COLUMN = "\x1f"  # a delimiter that no file has
 _NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
 
 
-def decode(content: bytes, delimiter: str | None) -> tuple[bytes, str, str]:
+def decode(content: Content, delimiter: str | None) -> tuple[Content, str, str]:
     """Give the text in UTF-8, its delimiter and its quote. Runs of spaces become one delimiter."""
     text = _as_utf8(content)
     detected, quote = _dialect(text)
     delimiter = _NAMED_DELIMITERS.get(delimiter or detected, delimiter or detected)
-    return _squeezed(text) if delimiter == " " else text, delimiter, quote
+    return _squeezed(text[:]) if delimiter == " " else text, delimiter, quote
 
 
-def _as_utf8(content: bytes) -> bytes:
+def _as_utf8(content: Content) -> Content:
     end = len(content) + -len(content) % HEAD_BYTES
-    while end and content[end - HEAD_BYTES : end].isascii():  # such blocks decide nothing
+    while end and _is_ascii(memoryview(content)[end - HEAD_BYTES : end]):  # that decides nothing
         end -= HEAD_BYTES
+    unchecked = end
     # The library scores readings by their likeness to prose, which says little of a table.
     readings = charset_normalizer.from_bytes(
         content[:end], cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is not None and text.encoding != "utf_8":
-        content = content.decode(text.encoding, "replace").encode()
-    if text is None or b"\0" in content:
+        content, unchecked = str(content, text.encoding, "replace").encode(), sys.maxsize
+    if text is None or content.find(b"\0", 0, unchecked) >= 0:
         raise InputError(
             "the file is damaged, or is not text (UTF-8, UTF-16 with a byte-order mark, "
             "Windows-1252), a workbook or Parquet"
@@ -43,14 +47,19 @@ def _as_utf8(content: bytes) -> bytes:
     return content  # with its byte-order mark, since cutting that off would copy the file
 
 
-def head_lines(text: bytes) -> list[bytes]:
+def _is_ascii(block: memoryview) -> bool:
+    """Whether every byte is from 1 to 127, seen without a copy."""
+    return bool(np.frombuffer(block, np.int8).min() > 0)
+
+
+def head_lines(text: Content) -> list[bytes]:
     lines = text[:HEAD_BYTES].splitlines(keepends=True)
     if len(text) > HEAD_BYTES and len(lines) > 1:
         lines.pop()  # it was cut off
     return lines[:HEAD_LINES]
 
 
-def _dialect(text: bytes) -> tuple[str, str]:
+def _dialect(text: Content) -> tuple[str, str]:
     lines = _squeezed(b"".join(head_lines(text)), blanks=b" ").decode(errors="ignore").splitlines()
     sample: list[str] = []
     size = 0

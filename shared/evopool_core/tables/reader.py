@@ -4,7 +4,7 @@ from collections.abc import Collection
 from importlib import import_module
 
 from evopool_core.errors import InputError
-from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE, ReadOptions, Table
+from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE, Content, ReadOptions, Table
 
 
 def load_reader() -> None:
@@ -13,7 +13,7 @@ def load_reader() -> None:
 
 
 def read_table(
-    content: bytes, options: ReadOptions | None = None, *, as_text: Collection[str] = ()
+    content: Content, options: ReadOptions | None = None, *, as_text: Collection[str] = ()
 ) -> Table:
     """Read a file, or raise `InputError`. The columns named in `as_text` are never numbers."""
     if len(content) > MAX_FILE_BYTES:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from mmap import mmap
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,7 +20,9 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 200_000_000
 TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB"
+UNPACKS_TOO_LARGE = f"the file unpacks to more than the limit of {MAX_FILE_BYTES >> 30} GiB"
 
+Content = bytes | mmap  # of a file. Both can be sliced, and searched with `find`.
 TimeOrder = Literal["rising", "falling"]
 Word = Annotated[str, Field(max_length=100)]
 

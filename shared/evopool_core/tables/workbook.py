@@ -1,0 +1,67 @@
+"""Gets a workbook's cells. As text, a sheet goes the same way as any other table.
+
+A small workbook can repeat a long text, or span empty cells, until it fills any memory. calamine
+does that in one call, and aborts when it cannot. So it runs in a process of its own, under a limit.
+"""
+
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+from evopool_core.errors import InputError
+from evopool_core.tables.delimited import Text
+from evopool_core.tables.grid import Grid
+from evopool_core.tables.table import MAX_FILE_BYTES, UNPACKS_TOO_LARGE, ReadOptions, quoted
+
+ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+LEAST_MEMORY, MOST_MEMORY, MEMORY_PER_BYTE = 2 * 2**30, 8 * 2**30, 40
+_UNREADABLE = "the file is damaged, locked, too large or no workbook"
+
+
+def read_workbook(content: bytes, options: ReadOptions, *, keep_text: bool) -> Grid:
+    """Take the sheet that was named, or else the first that could be the table."""
+    about, _, text = _converted(content, options).partition(b"\n")
+    names, candidates = json.loads(about)
+    if not candidates and options.sheet is not None:
+        raise InputError(f"there is no sheet {options.sheet!r}: the sheets are {quoted(names)}")
+    if not candidates:
+        raise InputError("the workbook is empty")
+    chosen, *others = candidates
+    notes = [f"Read the sheet {chosen!r}; --sheet picks {quoted(others, 'or')}."] if others else []
+    grid = Text(text, ",", '"', "row").split(options, keep_text=keep_text)
+    return replace(grid, notes=notes + grid.notes)
+
+
+def _converted(content: bytes, options: ReadOptions) -> bytes:
+    settings = {
+        "wanted": options.sheet and options.sheet[:200],
+        "decimal": options.decimal or ".",
+        "most_memory": min(LEAST_MEMORY + MEMORY_PER_BYTE * _unpacked_bytes(content), MOST_MEMORY),
+        "most_characters": MAX_FILE_BYTES,
+    }
+    # Without -P, this folder's numbers.py would hide the standard library's.
+    program = [sys.executable, "-P", str(Path(__file__).with_name("sheet_to_text.py"))]
+    done = subprocess.run([*program, json.dumps(settings)], input=content, capture_output=True)
+    if done.returncode == 0:
+        return done.stdout
+    said = done.stderr.decode(errors="replace").strip()
+    if "MemoryError" in said or "memory allocation" in said:
+        raise InputError("the workbook's cells take more memory than the limit for its size")
+    cause = said.rpartition("\n")[2].partition(": ")[2]
+    raise InputError(f"{_UNREADABLE}: {cause}")
+
+
+def _unpacked_bytes(content: bytes) -> int:
+    if not content.startswith(ZIP):
+        return len(content)
+    try:
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise InputError(f"{_UNREADABLE}: {error}") from None
+    if size > MAX_FILE_BYTES:
+        raise InputError(UNPACKS_TOO_LARGE)
+    return size
