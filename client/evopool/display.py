@@ -1,7 +1,6 @@
 """What a person sees of a run, local or on a cluster: the summary and the front."""
 
 import math
-import re
 import shutil
 import sys
 import textwrap
@@ -9,12 +8,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from evopool.progress import printable
-from evopool_core.regression.result import Constant, FitResult, FrontEntry
+from evopool_core.regression.digits import constant_text, rounded
+from evopool_core.regression.result import FitResult, FrontEntry
 from evopool_core.regression.summary import DataSummary, Input
 from evopool_core.tables.table import counted
 
 MOST_ROWS = 12
-_NUMBER = re.compile(r"(?<![^-+*/( ])\d[\d.]*(?:e[-+]\d+)?")
 _STOPPED = {
     None: "Still running",
     "evaluations": "The budget was spent",
@@ -26,6 +25,10 @@ _STOPPED = {
 
 
 def summary_text(data: DataSummary) -> str:
+    return "\n  ".join(summary_lines(data))
+
+
+def summary_lines(data: DataSummary) -> list[str]:
     held_back = {
         "none": "none held back",
         "random": f"{data.test_rows:,} held back at random (split seed {data.split_seed})",
@@ -39,7 +42,7 @@ def summary_text(data: DataSummary) -> str:
     for column in data.levels:
         names = [variable.name for variable in data.inputs if variable.column == column]
         lines.append(f"{column!r} holds text, and became 0 or 1 in {', '.join(names)}.")
-    return "\n  ".join(lines)
+    return lines
 
 
 def result_text(result: FitResult, width: int | None = None) -> str:
@@ -64,15 +67,18 @@ def result_text(result: FitResult, width: int | None = None) -> str:
     lines += textwrap.wrap(_abridgement(result, shown), width or 100)
     lines.append("")
     lines.append(f"{printable(result.data.target)} = {result.formula}")
-    lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(result)]
+    lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(result.data, result.front)]
     if result.constants:
         lines.append("\nIts fitted constants, in order, with their standard errors:")
         lines += [f"  {constant_text(constant)}" for constant in result.constants]
-    lines.append(
-        f"\n{_STOPPED[result.stop_reason]}: {counted(result.evaluations, 'evaluation')} "
+    return "\n".join([*lines, "", run_text(result)])
+
+
+def run_text(result: FitResult) -> str:
+    return (
+        f"{_STOPPED[result.stop_reason]}: {counted(result.evaluations, 'evaluation')} "
         f"in {result.seconds:.1f} s, seed {result.seed}."
     )
-    return "\n".join(lines)
 
 
 def highlights(result: FitResult) -> list[FrontEntry]:
@@ -85,36 +91,7 @@ def highlights(result: FitResult) -> list[FrontEntry]:
 
 
 def shown_formula(entry: FrontEntry, result: FitResult) -> str:
-    return rounded(entry.formula, result.constants if entry.size == result.size else ())
-
-
-def rounded(formula: str, constants: Sequence[Constant] = ()) -> str:
-    """Shorten the numbers for reading. Whole digits stay, since a timestamp needs them all."""
-    known = {abs(c.value): c.standard_error for c in constants if c.standard_error is not None}
-
-    def shorten(number: re.Match[str]) -> str:
-        value = float(number[0])
-        if value in known:
-            return _digits_that_matter(value, known[value])
-        return f"{value:.0f}" if 1e3 <= value < 1e13 else f"{value:.4g}"
-
-    return _NUMBER.sub(shorten, formula)
-
-
-def constant_text(constant: Constant) -> str:
-    value, error = constant.value, constant.standard_error
-    if error is None:
-        return f"{value:.4g} (not determined)"
-    two_digits = f"{error:#.2g}" if 0 < error < 9.9 else f"{float(f'{error:.2g}'):g}"
-    return f"{_digits_that_matter(value, error)} ± {two_digits}"
-
-
-def _digits_that_matter(value: float, error: float) -> str:
-    """Round at the error's second digit, but keep from 2 to 12 digits."""
-    digits = 12
-    if value and error:
-        digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    return f"{float(f'{value:.{min(max(digits, 2), 12)}g}'):.12g}"
+    return rounded(entry.formula, result.constants_of(entry))
 
 
 def _abridgement(result: FitResult, shown: list[FrontEntry]) -> str:
@@ -132,11 +109,11 @@ def print_result(result: FitResult, *, as_json: bool) -> None:
         )
 
 
-def renamed_inputs(result: FitResult) -> list[Input]:
-    """The inputs on the front whose names are not their columns' own."""
+def renamed_inputs(data: DataSummary, entries: Sequence[FrontEntry]) -> list[Input]:
+    """The inputs of these formulas whose names are not their columns' own."""
     symbols = str.maketrans("+-*/()", "      ")
-    used = {word for entry in result.front for word in entry.formula.translate(symbols).split()}
-    return [i for i in result.data.inputs if i.name != i.column and i.name in used]
+    used = {word for entry in entries for word in entry.formula.translate(symbols).split()}
+    return [i for i in data.inputs if i.name != i.column and i.name in used]
 
 
 def error_text(error: float | None) -> str:

@@ -22,7 +22,8 @@ from evopool.display import result_text, summary_text
 from evopool.frames import evaluate_checked
 from evopool.notebook import result_html
 from evopool.progress import ProgressDisplay, say
-from evopool.validation import checked_array, checked_dataset, checked_table
+from evopool.report.samples import Sample, samples_of_fit
+from evopool.validation import checked_array, checked_dataset, checked_table, checked_target
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import Checkpoint
@@ -30,7 +31,7 @@ from evopool_core.pool.local import available_cores
 from evopool_core.regression.dataset import Dataset
 from evopool_core.regression.export import export
 from evopool_core.regression.model import Model
-from evopool_core.regression.prediction import predict_table, undefined_message
+from evopool_core.regression.prediction import formula_columns, predict_table, undefined_message
 from evopool_core.regression.request import FitRequest
 
 
@@ -113,6 +114,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             say(summary_text(dataset.summary))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
         self._adopt(model, checkpoint)
+        self._samples = samples_of_fit(model, dataset.observations)
         if self.verbose:
             say(result_text(model.result))
         if model.result.stop_reason in ("interrupted", "cancelled"):
@@ -124,7 +126,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fitted()
         data, expression = model.result.data, model.pick(size)[1]
         if data.levels:
-            predictions = predict_table(data, expression, checked_table(self, X, self._columns))
+            table = checked_table(self, X, self._columns, has_text=True)
+            predictions = predict_table(data, expression, table)
             values, gaps = predictions.values, predictions.gaps
         else:
             inputs = checked_array(self, X, self._columns)
@@ -136,6 +139,24 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return values
 
+    def plot(self, X: Any = None, y: Any = None, *, size: int | None = None) -> Any:
+        """Give a plotly figure of the front, the fit, its residuals and each column's effect.
+
+        It shows the rows of `X` and `y`, or else a sample of the fitted ones. A loaded or
+        unpickled model has no rows, so on its own it shows the front and the effects.
+        """
+        from evopool.report.figure import model_figure
+
+        model, samples = self._fitted(), getattr(self, "_samples", [])
+        if (X is None) != (y is None):
+            raise InputError("give plot both X and y, or neither")
+        if X is not None:
+            data, expression = model.result.data, model.pick(size)[1]
+            table = checked_table(self, X, self._columns, has_text=bool(data.levels))
+            columns, _ = formula_columns(data, expression, table)
+            samples = [Sample.of("given rows", columns, checked_target(y, table.rows))]
+        return model_figure(model, size, samples)
+
     def to_sympy(self, *, size: int | None = None) -> Any:
         """Give the formula as a SymPy expression, with a plain `Symbol` for each column."""
         from evopool_core.formula.symbolic import to_sympy
@@ -145,6 +166,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def to_latex(self, *, size: int | None = None) -> str:
         return export(self._fitted(), "latex", size)
+
+    def to_mathml(self, *, size: int | None = None) -> str:
+        """Give a `<math>` element for a web page, with the constants rounded for reading."""
+        return export(self._fitted(), "mathml", size)
 
     def to_numpy(self, *, size: int | None = None) -> str:
         """Give the source of a Python function `predict` that needs only NumPy."""
@@ -242,8 +267,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return BaseEstimator.__sklearn_clone__(bare).set_params(executor=self.executor)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Nor can it be pickled."""
-        return dict(super().__getstate__(), executor=None)
+        """Nor can it be pickled. Like a model file, a pickle holds none of the user's rows."""
+        state = dict(super().__getstate__(), executor=None)
+        state.pop("_samples", None)
+        return state
 
     def _repr_html_(self) -> str:
         is_fitted = hasattr(self, "_model")

@@ -2,7 +2,8 @@
 
 from html import escape
 
-from evopool.display import constant_text, error_text, renamed_inputs, shown_formula
+from evopool.display import error_text, renamed_inputs, shown_formula
+from evopool_core.regression.digits import constant_text
 from evopool_core.regression.result import FitResult
 
 
@@ -30,7 +31,7 @@ def result_html(result: FitResult) -> str:
     rows.append(row("td", "", *linear, "a linear model of all inputs, for comparison"))
     heading = row("th", "size", "train RMSE", "test RMSE", "formula, with rounded constants")
     lines = [f"{result.data.target} = {result.formula}"]
-    lines += [f"where {variable.name} is {variable.meaning}" for variable in renamed_inputs(result)]
+    lines += [f"where {i.name} is {i.meaning}" for i in renamed_inputs(result.data, result.front)]
     if result.constants:
         lines.append(f"with standard errors: {', '.join(map(constant_text, result.constants))}")
     return (

@@ -34,7 +34,7 @@ def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Datas
     if y is None:
         raise InputError("SymbolicRegressor requires y to be passed, but the target y is None")
     label = getattr(y, "name", None)
-    y = column_or_1d(check_array(y, ensure_2d=False, input_name="y", **_AS_NUMBERS), warn=True)
+    y = _as_target(y)
     X = validate_data(estimator, X, skip_check_array=is_mixed, ensure_min_samples=2, **_AS_NUMBERS)
     check_consistent_length(X, y)
     is_named = hasattr(estimator, "feature_names_in_")
@@ -98,12 +98,28 @@ def checked_array(estimator: Any, X: Any, names: list[str]) -> Values:
     return np.asarray(values, np.float64)
 
 
-def checked_table(estimator: Any, X: Any, names: list[str]) -> Table:
+def checked_table(estimator: Any, X: Any, names: list[str], *, has_text: bool) -> Table:
+    if not has_text:
+        values = checked_array(estimator, X, names)
+        return Table(tuple(array_columns(values, names)), len(values))
     if not has_text_or_dates(X):
         raise InputError("the model was fitted on columns of text, so X must be a frame with them")
     _refuse_swapped(estimator, X, names)
     validate_data(estimator, X, reset=False, skip_check_array=True)
     return Table(tuple(frame_columns(X, names)), len(X))
+
+
+def checked_target(y: Any, rows: int) -> Values:
+    values = _as_target(y)
+    if len(values) != rows:
+        raise InputError(f"X has {rows} rows, and y has {len(values)}")
+    require_finite(values[:, None], ["y"])
+    return values
+
+
+def _as_target(y: Any) -> Values:
+    values = check_array(y, ensure_2d=False, input_name="y", **_AS_NUMBERS)
+    return np.asarray(column_or_1d(values, warn=True))
 
 
 def _is_plain(values: NDArray[Any], width: int) -> bool:

@@ -6,6 +6,7 @@ import io
 import random
 import subprocess
 from functools import reduce
+from xml.etree import ElementTree
 
 import numpy as np
 import openpyxl
@@ -19,9 +20,12 @@ from sympy.parsing.latex import parse_latex
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Column, Number, call, columns_used, walk
 from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.mathml import to_mathml
 from evopool_core.formula.symbolic import to_sympy
 from evopool_core.regression.export import export
+from evopool_core.regression.model import Model
 from evopool_core.regression.prediction import predict_file
+from evopool_core.regression.result import Constant
 from evopool_core.tables import ReadOptions
 
 POINTS = np.random.default_rng(0).uniform(-3, 3, (6, 3)).round(4)
@@ -70,10 +74,13 @@ def assert_agrees(model, values, points=POINTS, *, where_defined=False):
     np.testing.assert_allclose(values, expected[rows], 1e-9, 1e-9, err_msg=model.result.formula)
 
 
-def by_python(model, points):
+def by_python(model, points, formula=None):
     functions = {name: getattr(np, name, None) for name in FUNCTIONS}
     with np.errstate(all="ignore"):
-        return eval(model.result.formula, functions | dict(zip(model.names, points.T, strict=True)))
+        return eval(
+            formula or model.result.formula,
+            functions | dict(zip(model.names, points.T, strict=True)),
+        )
 
 
 def by_numpy(model, points):
@@ -147,6 +154,38 @@ def test_latex(models):
         assert_agrees(model, by_sympy(parsed, model, POINTS), where_defined=True)
 
 
+def from_mathml(element):
+    """Read the drawing back as a person would, with Python's rules of precedence."""
+    tag, parts = element.tag.rpartition("}")[2], [from_mathml(child) for child in element]
+    spelt = {"\u2212": "-", "\u22c5": "*", "\u00d7": "*", "\u2061": "", "ln": "log"}
+    if not parts:
+        return spelt.get(element.text, element.text)
+    if parts[0] == "|":
+        return f"abs({parts[1]})"
+    layouts = {
+        "mfrac": "(({})/({}))",
+        "msup": "{}**({})",
+        "msqrt": "sqrt(" + "{}" * len(parts) + ")",
+    }
+    return layouts.get(tag, "{}" * len(parts)).format(*parts)
+
+
+def test_mathml(models):
+    for model in models:
+        text = from_mathml(ElementTree.fromstring(to_mathml(model.pick()[1], model.names)))
+        assert_agrees(model, by_python(model, POINTS, text))
+
+
+def test_mathml_shows_the_digits_that_matter(model_of):
+    line = call("+", call("*", Number(-2.3456789e-7), Column(0)), Number(1.23456789))
+    model = model_of(PLAIN, line)
+    constants = (Constant(value=1.23456789, standard_error=2e-5),)
+    model = Model(model.result.model_copy(update={"constants": constants}), model.expressions)
+    assert (
+        from_mathml(ElementTree.fromstring(export(model, "mathml"))) == "-2.346*10**(-7)*a+1.234568"
+    )
+
+
 def test_c(models, tmp_path):
     for model, values in zip(models, by_c(models, POINTS, tmp_path), strict=True):
         assert_agrees(model, values)
@@ -196,6 +235,10 @@ def test_odd_names_stay_columns(model_of, tmp_path):
     latex = export(model, "latex")
     assert all(name in latex for name in (r"\gamma", r"\lambda", "x_{1}", r"\mathit{T\_C}"))
     MathTextParser("path").parse(f"${latex.replace('温度', 'T')}$")
+    drawn = ElementTree.fromstring(export(model, "mathml"))
+    names = [name.text for name in drawn.findall(".//{*}mi")]
+    assert len(names) == 1 + len(ODD_NAMES)
+    assert {"script", "T_C", "温度", "sin_", "\u03bb", "SUM_A1"} <= set(names)
 
 
 def test_sympy_keeps_an_exponential_of_a_timestamp_in_one_piece(model_of):

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evopool.display import rounded
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.pool.checkpoint import Checkpoint
+from evopool_core.regression.digits import rounded
 
 SMALL = ("--evaluations", 5000)
 NUMPY = {name: getattr(np, name, None) for name in FUNCTIONS}

@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import linregress
 
 from evopool import SymbolicRegressor
-from evopool.display import constant_text, rounded
 from evopool_core.formula.expression import Call, walk
 from evopool_core.protocol.fits import RunRequest, pack_dataset, unpack_dataset
 from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.digits import constant_text, rounded
 from evopool_core.regression.result import Constant
 
 RNG = np.random.default_rng(0)

@@ -93,6 +93,9 @@ def _add_fit(subcommands: Subcommands) -> None:
     output = fit.add_argument_group("output")
     add_result_options(output)
     output.add_argument(
+        "--report", type=Path, metavar="FILE.html", help="write a page of charts about the fit"
+    )
+    output.add_argument(
         "--checkpoint", type=Path, metavar="FILE", help="keep the run here, and resume it from here"
     )
 
@@ -117,7 +120,10 @@ def _add_export(subcommands: Subcommands) -> None:
     export.set_defaults(run=lazily("use", "export"))
     _add_model(export)
     export.add_argument(
-        "--to", required=True, type=str.lower, choices=["sympy", "latex", "numpy", "c", "excel"]
+        "--to",
+        required=True,
+        type=str.lower,
+        choices=["sympy", "latex", "mathml", "numpy", "c", "excel"],
     )
 
 

@@ -2,21 +2,28 @@
 
 import os
 import sys
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from evopool_core.errors import InputError
-from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE
+from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE, Content
+
+LARGEST_COPIED_BYTES = 2**24
 
 
-def read_bytes(name: str | Path) -> bytes:
-    """Read a file, or standard input for `-`."""
+def read_content(name: str | Path) -> Content:
+    """Read a file, or standard input for `-`. A large file is mapped, which spares a copy."""
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
-            content = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_FILE_BYTES:
+                raise InputError(TOO_LARGE)
+            if size > LARGEST_COPIED_BYTES and name != "-":
+                return mmap(file.fileno(), 0, access=ACCESS_READ)
+            content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {str(name)!r}: {error.strerror}") from None
-    if too_large or len(content) > MAX_FILE_BYTES:
+    if len(content) > MAX_FILE_BYTES:
         raise InputError(TOO_LARGE)
     return content
 

@@ -3,9 +3,10 @@
 import csv
 import time
 from argparse import Namespace
+from functools import partial
 
 from evopool.cli.cluster_commands import cluster_url
-from evopool.cli.files import check_writable, read_bytes
+from evopool.cli.files import check_writable, read_content
 from evopool.display import print_result, summary_text
 from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
@@ -14,7 +15,7 @@ from evopool_core.pool.checkpoint import CheckpointFile
 from evopool_core.regression.dataset import Dataset, TableOptions, read_dataset
 from evopool_core.regression.model import Model
 from evopool_core.regression.request import FitRequest
-from evopool_core.tables import load_reader
+from evopool_core.tables import Content, load_reader
 
 
 def fit(arguments: Namespace) -> int:
@@ -22,16 +23,16 @@ def fit(arguments: Namespace) -> int:
     url = cluster_url(arguments.url)
     _check_venue(url, arguments)
     check_writable(arguments.out, arguments.data, arguments.checkpoint)
+    check_writable(arguments.report, arguments.data, arguments.checkpoint, arguments.out)
     check_writable(arguments.checkpoint, arguments.data)
-    dataset, seconds_used = _timed_reading(read_bytes(arguments.data), options)
+    dataset, seconds_used = _timed_reading(read_content(arguments.data), options)
     say(summary_text(dataset.summary))
+    finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
     if url:
         from evopool.cli.cluster import fit_on_cluster
 
-        return fit_on_cluster(
-            url, dataset, request, arguments, lambda model: deliver(model, arguments)
-        )
-    deliver(_search(dataset, request, seconds_used, arguments), arguments)
+        return fit_on_cluster(url, dataset, request, arguments, finish)
+    finish(_search(dataset, request, seconds_used, arguments))
     return 0
 
 
@@ -42,11 +43,13 @@ def _check_venue(url: str | None, arguments: Namespace) -> None:
         raise InputError("--checkpoint is for local runs: a cluster keeps its runs itself")
     if arguments.detach and arguments.out:
         raise InputError("--detach returns before there is a model: use `evopool result --out`")
+    if arguments.detach and arguments.report:
+        raise InputError("--detach returns before there is anything to report: leave one out")
     if url and arguments.jobs:
         say("--jobs has no effect on a cluster, where all of its workers take part.")
 
 
-def _timed_reading(content: bytes, options: TableOptions) -> tuple[Dataset, float]:
+def _timed_reading(content: Content, options: TableOptions) -> tuple[Dataset, float]:
     load_reader()
     started = time.monotonic()
     return read_dataset(content, options), time.monotonic() - started
@@ -66,6 +69,17 @@ def _search(
         say(f"Resuming {arguments.checkpoint} after {spent:,} evaluations.")
     with ProgressDisplay() as display:
         return search.run(say, display, file)
+
+
+def _deliver_fit(model: Model, dataset: Dataset, arguments: Namespace) -> None:
+    try:
+        deliver(model, arguments)
+    finally:
+        if arguments.report:
+            from evopool.report.page import report_page
+
+            write_whole(arguments.report, [report_page(model, dataset.observations)])
+            say(f"Wrote the report to {arguments.report}.")
 
 
 def deliver(model: Model, arguments: Namespace) -> None:

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from evopool.cli.files import check_writable, read_bytes
+from evopool.cli.files import check_writable, read_content
 from evopool.progress import say
 from evopool_core.files import write_whole
 from evopool_core.formula.expression import columns_used
 from evopool_core.formula.names import formula_names
 from evopool_core.regression import export as exports
-from evopool_core.regression.model import Model
+from evopool_core.regression.model import MAX_MODEL_BYTES, Model
 from evopool_core.regression.prediction import predict_file
 from evopool_core.tables import ReadOptions
 
@@ -22,12 +22,12 @@ ROWS_AT_ONCE = 2**16
 
 
 def predict(arguments: Namespace) -> None:
-    model = Model.from_json(read_bytes(arguments.model))
+    model = _model(arguments)
     check_writable(arguments.out, arguments.model, arguments.data)
     options = ReadOptions.checked(
         **{key: getattr(arguments, key) for key in ReadOptions.model_fields}
     )
-    predictions = predict_file(model, read_bytes(arguments.data), options, arguments.size)
+    predictions = predict_file(model, read_content(arguments.data), options, arguments.size)
     # As an identifier, no target's name can be a formula to a spreadsheet.
     (header,) = formula_names([f"predicted {model.result.data.target}"])
     pieces = _csv(header, predictions.values)
@@ -41,14 +41,18 @@ def predict(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    model = Model.from_json(read_bytes(arguments.model))
+    model = _model(arguments)
     print(exports.export(model, arguments.to, arguments.size))
     for place in columns_used(model.pick(arguments.size)[1]):
         variable = model.result.data.inputs[place]
         if arguments.to == "excel":
             say(f"{exports.cell_of(variable)} is {variable.column!r}")
-        elif arguments.to in ("sympy", "latex") and variable.name != variable.column:
+        elif arguments.to in ("sympy", "latex", "mathml") and variable.name != variable.column:
             say(f"{variable.name} is {variable.meaning}")
+
+
+def _model(arguments: Namespace) -> Model:
+    return Model.from_json(read_content(arguments.model)[: MAX_MODEL_BYTES + 1])
 
 
 def _csv(header: str, values: NDArray[np.float64]) -> Iterator[bytes]:

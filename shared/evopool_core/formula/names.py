@@ -8,6 +8,13 @@ from collections.abc import Sequence
 from evopool_core.formula.functions import FUNCTIONS
 
 LONGEST_MADE_NAME = 24
+# The names that typeset formulas show as a Greek letter, or with a subscript.
+GREEK = frozenset({
+    "alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa",
+    "lambda_", "mu", "nu", "xi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi", "omega",
+    "Gamma", "Delta", "Theta", "Lambda", "Xi", "Sigma", "Phi", "Psi", "Omega",
+})  # fmt: skip
+NUMBERED = re.compile(r"([A-Za-z])([0-9]+)")
 _RESERVED = {*keyword.kwlist, *FUNCTIONS, "__debug__"}
 
 

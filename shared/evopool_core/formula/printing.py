@@ -1,10 +1,11 @@
 """Prints an expression in any language, with the very operations that `evaluate` performs."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from evopool_core.formula.expression import Column, Expression, Number, walk
-from evopool_core.formula.functions import FUNCTIONS, Binding, Form
+from evopool_core.formula.functions import FUNCTIONS, Binding, Form, Function
 
 
 def plain_number(value: float) -> str:
@@ -17,6 +18,12 @@ class Language:
     call: Callable[[str], Form] = lambda function: Form(function + "({0})")
     number: Callable[[float], str] = plain_number
     brackets: str = "({})"
+    forms: Mapping[str, Form] = field(default_factory=dict)  # these go before the table's
+    power_mark: str = "^"  # shows that a number was printed with a power of ten
+
+    def form_of(self, function: Function) -> Form:
+        tabled = function.forms.get(self.name) or function.forms.get("any")
+        return self.forms.get(function.name) or tabled or self.call(function.name)
 
 
 def _latex_number(value: float) -> str:
@@ -49,14 +56,13 @@ def print_in(language: Language, expression: Expression, names: Sequence[str]) -
     for node in walk(expression):
         if isinstance(node, Number):
             text = language.number(node.value)
-            own = Binding.SIGN if text[0] == "-" else Binding.POWER if "^" in text else Binding.ATOM
-            printed.append((text, own))
+            own = Binding.POWER if language.power_mark in text else Binding.ATOM
+            printed.append((text, Binding.SIGN if math.copysign(1, node.value) < 0 else own))
         elif isinstance(node, Column):
             printed.append((names[node.index], Binding.ATOM))
         else:
             function = FUNCTIONS[node.function]
-            forms = function.forms
-            form = forms.get(language.name) or forms.get("any") or language.call(function.name)
+            form = language.form_of(function)
             arguments = [
                 text if own >= least else language.brackets.format(text)
                 for (text, own), least in zip(printed[-function.arity :], form.needs, strict=False)

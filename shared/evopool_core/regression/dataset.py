@@ -16,7 +16,7 @@ from evopool_core.formula.names import formula_names
 from evopool_core.regression.observations import Observations, Rows
 from evopool_core.regression.selection import InputColumn, Selection, holds_dates, select
 from evopool_core.regression.summary import DataSummary, Input
-from evopool_core.tables import read_table
+from evopool_core.tables import Content, read_table
 from evopool_core.tables.table import (
     DateColumn,
     NumberColumn,
@@ -77,7 +77,7 @@ class Variable:
         return is_level[self.column.codes[rows]]  # the code of a gap, -1, picks the NaN
 
 
-def read_dataset(content: bytes, options: TableOptions) -> Dataset:
+def read_dataset(content: Content, options: TableOptions) -> Dataset:
     """Read a user's file. The same bytes and options always give the same dataset."""
     return make_dataset(read_table(content, options), options)
 

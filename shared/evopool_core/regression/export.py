@@ -8,109 +8,32 @@ from itertools import groupby
 from evopool_core.errors import InputError
 from evopool_core.formula import printing
 from evopool_core.formula.expression import Expression, columns_used
-from evopool_core.formula.names import made_distinct
+from evopool_core.formula.mathml import to_mathml
+from evopool_core.formula.names import GREEK, NUMBERED, made_distinct
 from evopool_core.formula.printing import print_in
+from evopool_core.regression.digits import number_writer
 from evopool_core.regression.model import Model
+from evopool_core.regression.result import Constant
 from evopool_core.regression.summary import DataSummary, Input
 
 LONGEST_EXCEL_FORMULA = 8192
-_GREEK = frozenset(
-    [
-        "alpha",
-        "beta",
-        "gamma",
-        "delta",
-        "epsilon",
-        "zeta",
-        "eta",
-        "theta",
-        "iota",
-        "kappa",
-        "lambda_",
-        "mu",
-        "nu",
-        "xi",
-        "rho",
-        "sigma",
-        "tau",
-        "upsilon",
-        "phi",
-        "chi",
-        "psi",
-        "omega",
-        "Gamma",
-        "Delta",
-        "Theta",
-        "Lambda",
-        "Xi",
-        "Sigma",
-        "Phi",
-        "Psi",
-        "Omega",
-    ]
-)
 # Keywords, the macros that compilers predefine, and what the function's body uses.
-_TAKEN_IN_C = frozenset(
-    [
-        "alignas",
-        "alignof",
-        "asm",
-        "auto",
-        "bool",
-        "break",
-        "case",
-        "char",
-        "const",
-        "constexpr",
-        "continue",
-        "default",
-        "do",
-        "double",
-        "else",
-        "enum",
-        "extern",
-        "false",
-        "float",
-        "for",
-        "goto",
-        "if",
-        "inline",
-        "int",
-        "long",
-        "nullptr",
-        "register",
-        "restrict",
-        "return",
-        "short",
-        "signed",
-        "sizeof",
-        "static",
-        "struct",
-        "switch",
-        "true",
-        "typedef",
-        "typeof",
-        "union",
-        "unsigned",
-        "void",
-        "volatile",
-        "while",
-        "errno",
-        "i386",
-        "linux",
-        "unix",
-        "math_errhandling",
-        "fabs",
-        "isfinite",
-        "prediction",
-    ]
-)
+_TAKEN_IN_C = frozenset({
+    "alignas", "alignof", "asm", "auto", "bool", "break", "case", "char", "const", "constexpr",
+    "continue", "default", "do", "double", "else", "enum", "extern", "false", "float", "for",
+    "goto", "if", "inline", "int", "long", "nullptr", "register", "restrict", "return", "short",
+    "signed", "sizeof", "static", "struct", "switch", "true", "typedef", "typeof", "union",
+    "unsigned", "void", "volatile", "while",
+    "errno", "i386", "linux", "unix", "math_errhandling",
+    "fabs", "isfinite", "prediction",
+})  # fmt: skip
 
 
 @dataclass(frozen=True)
 class _Formula:
     expression: Expression
     data: DataSummary
+    constants: tuple[Constant, ...]  # known only of the chosen formula
 
     @property
     def used(self) -> list[int]:
@@ -132,7 +55,8 @@ def export(model: Model, to: str, size: int | None = None) -> str:
     """Print the front's formula of this size, by default the chosen one, for the tool `to`."""
     if to not in _WRITERS:
         raise InputError(f"cannot export to {to!r}: choose from {', '.join(EXPORTS)}")
-    return _WRITERS[to](_Formula(model.pick(size)[1], model.result.data))
+    result, (entry, expression) = model.result, model.pick(size)
+    return _WRITERS[to](_Formula(expression, result.data, result.constants_of(entry)))
 
 
 def cell_of(variable: Input) -> str:
@@ -157,12 +81,19 @@ def _latex(formula: _Formula) -> str:
 
 
 def _latex_name(name: str) -> str:
-    if name in _GREEK:
+    if name in GREEK:
         return "\\" + name.removesuffix("_")
-    if numbered := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
-        return f"{numbered[1]}_{{{numbered[2]}}}" if numbered[2] else name
+    if numbered := NUMBERED.fullmatch(name):
+        return f"{numbered[1]}_{{{numbered[2]}}}"
+    if re.fullmatch("[A-Za-z]", name):
+        return name
     escaped = name.replace("_", r"\_")  # an identifier holds no other special character
     return rf"\mathit{{{escaped}}}" if name.isascii() else rf"\text{{{escaped}}}"
+
+
+def _mathml(formula: _Formula) -> str:
+    names = [variable.name for variable in formula.data.inputs]
+    return to_mathml(formula.expression, names, number_writer(formula.constants))
 
 
 def _numpy(formula: _Formula) -> str:
@@ -240,5 +171,12 @@ def _holds(variable: Input, level: str, levels: tuple[str, ...]) -> str:
     return f"EXACT({cell},{text})" if case_matters else f"{cell}={text}"
 
 
-_WRITERS = {"sympy": _sympy, "latex": _latex, "numpy": _numpy, "c": _c, "excel": _excel}
+_WRITERS = {
+    "sympy": _sympy,
+    "latex": _latex,
+    "mathml": _mathml,
+    "numpy": _numpy,
+    "c": _c,
+    "excel": _excel,
+}
 EXPORTS = tuple(_WRITERS)

@@ -1,6 +1,8 @@
 """A model's predictions for a table, with the columns understood as they were in the fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +12,7 @@ from evopool_core.formula.evaluation import evaluate_nodes
 from evopool_core.formula.expression import Expression, Number, columns_used, walk
 from evopool_core.regression.model import Model
 from evopool_core.regression.summary import DataSummary, Input
-from evopool_core.tables import read_table
+from evopool_core.tables import Content, read_table
 from evopool_core.tables.table import (
     NumberColumn,
     ReadOptions,
@@ -35,7 +37,7 @@ class Predictions:
 
 
 def predict_file(
-    model: Model, content: bytes, options: ReadOptions, size: int | None = None
+    model: Model, content: Content, options: ReadOptions, size: int | None = None
 ) -> Predictions:
     data, expression = model.result.data, model.pick(size)[1]
     options = options.model_copy(update={"missing": (*data.missing, *options.missing)})
@@ -44,16 +46,12 @@ def predict_file(
 
 def predict_table(data: DataSummary, expression: Expression, table: Table) -> Predictions:
     """Only the formula's own columns are needed, and every row keeps its place."""
-    _check_header(data, table)
-    gaps: list[str] = []
-    columns = {i: _values(data.inputs[i], data, table, gaps) for i in columns_used(expression)}
+    columns, gaps = formula_columns(data, expression, table)
     lacking, outside = np.zeros((2, table.rows), np.bool_)
     for place, column in columns.items():
         lacking |= np.isnan(column)
         outside |= (column < data.inputs[place].low) | (column > data.inputs[place].high)
-    nodes = list(walk(expression))
-    numbers = (np.float64(node.value) for node in nodes if isinstance(node, Number))
-    values = np.full(table.rows, evaluate_nodes(nodes, columns, numbers))
+    values = np.full(table.rows, evaluate_columns(expression, columns))
     if undefined := np.count_nonzero(~np.isfinite(values) & ~lacking):
         gaps.append(undefined_message(int(undefined)))
     values[lacking | np.isinf(values)] = np.nan
@@ -66,6 +64,22 @@ def predict_table(data: DataSummary, expression: Expression, table: Table) -> Pr
         gaps.append(f"No prediction (NaN) for {counted(len(spread) - len(values), 'empty row')}.")
         values = spread
     return Predictions(values, list(dict.fromkeys(gaps)), notes)
+
+
+def formula_columns(
+    data: DataSummary, expression: Expression, table: Table
+) -> tuple[dict[int, Values], list[str]]:
+    """Give the formula's inputs by their places, and the reasons for any NaN in them."""
+    _check_header(data, table)
+    gaps: list[str] = []
+    return {i: _values(data.inputs[i], data, table, gaps) for i in columns_used(expression)}, gaps
+
+
+def evaluate_columns(expression: Expression, columns: Mapping[int, Any]) -> Values:
+    """The columns broadcast, so a constant formula gives one number."""
+    nodes = list(walk(expression))
+    numbers = (np.float64(node.value) for node in nodes if isinstance(node, Number))
+    return np.asarray(evaluate_nodes(nodes, columns, numbers))
 
 
 def undefined_message(rows: int) -> str:

@@ -43,6 +43,10 @@ class FitResult(FrontEntry):
     version: str
     data: DataSummary
 
+    def constants_of(self, entry: FrontEntry) -> tuple[Constant, ...]:
+        """Only the chosen formula's constants are measured."""
+        return self.constants if entry.size == self.size else ()
+
 
 def fit_result(
     pool: Pool[Findings], findings: Findings, summary: DataSummary, seed: int

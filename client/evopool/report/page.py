@@ -1,0 +1,85 @@
+"""The report: one HTML page that needs no other file and no network."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from evopool.display import (
+    error_text,
+    highlights,
+    renamed_inputs,
+    run_text,
+    shown_formula,
+    summary_lines,
+)
+from evopool.report.charts import LAYOUT, Chart, Spec, effect_charts, fit_charts, front_chart
+from evopool.report.effects import inputs_by_column
+from evopool.report.samples import samples_of_fit
+from evopool_core.regression.digits import constant_text
+from evopool_core.regression.export import export
+from evopool_core.regression.model import Model
+from evopool_core.regression.observations import Observations, Rows
+from evopool_core.regression.result import FrontEntry
+
+LARGEST_TYPESET = 150  # nodes; a larger formula reads better as wrapped text
+MOST_NOTES = 40
+
+
+def report_page(model: Model, data: Observations) -> bytes:
+    result, samples = model.result, samples_of_fit(model, data)
+    scored = data.test or data.train
+    rmse = result.test_rmse if data.test else result.train_rmse
+    templates = Environment(
+        loader=PackageLoader("evopool.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters |= {
+        "error": error_text,
+        "with_error": constant_text,
+        "count": "{:,}".format,
+        "spec": _spec,
+    }
+    page = templates.get_template("page.html").render(
+        result=result,
+        typeset=lambda entry: _typeset(model, entry),
+        r_squared=_r_squared(rmse, scored),
+        renamed=lambda entries: renamed_inputs(result.data, entries),
+        highlights=highlights(result),
+        samples=samples,
+        front=front_chart(result, result),
+        fits=fit_charts(model, None, samples),
+        effects=effect_charts(model, None, samples[0]),
+        columns=list(inputs_by_column(model.pick()[1], result.data)),
+        notes=_abridged(summary_lines(result.data)),
+        run=run_text(result),
+        plotly=Markup((files("plotly") / "package_data/plotly.min.js").read_text("utf-8")),
+    )
+    return page.encode()
+
+
+def _typeset(model: Model, entry: FrontEntry) -> Markup:
+    if entry.size > LARGEST_TYPESET:
+        return Markup("<code>{}</code>").format(shown_formula(entry, model.result))
+    return Markup(export(model, "mathml", entry.size))
+
+
+def _r_squared(rmse: float | None, rows: Rows) -> str:
+    spread = rows.rmse(rows.target - rows.mean(rows.target))
+    if rmse is None or not spread:
+        return "undefined"
+    unexplained = (rmse / spread) * (rmse / spread)
+    return f"{1 - unexplained:.{3 if unexplained > 0.01 else 6}g}"
+
+
+def _spec(chart: Chart) -> Spec:
+    margin = {"t": 10, "b": 10, "l": 10, "r": 10}
+    return {
+        "data": chart.traces,
+        "layout": LAYOUT | {"xaxis": chart.x, "yaxis": chart.y, "margin": margin},
+    }
+
+
+def _abridged(notes: Sequence[str]) -> list[str]:
+    rest = len(notes) - MOST_NOTES
+    return [*notes[:MOST_NOTES], *([f"And {rest:,} more such notes."] if rest > 0 else [])]

@@ -1,0 +1,40 @@
+"""The rows that charts show: few enough to draw, with only the inputs that the front uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.formula.expression import columns_used
+from evopool_core.regression.model import Model
+from evopool_core.regression.observations import Observations
+
+MOST_POINTS = 1500  # of one sample
+
+Values = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: str
+    columns: dict[int, Values]  # by their places among the model's inputs
+    target: Values
+    drawn_from: int  # how many rows there were
+
+    @classmethod
+    def of(cls, label: str, columns: Mapping[int, Values], target: Values) -> Self:
+        """Copy some rows, in random order, so that any first few are a sample too."""
+        count = len(target)
+        rows = np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False)
+        return cls(label, {i: values[rows] for i, values in columns.items()}, target[rows], count)
+
+
+def samples_of_fit(model: Model, data: Observations) -> list[Sample]:
+    used = {place for expression in model.expressions for place in columns_used(expression)}
+    return [
+        Sample.of(label, {place: rows.inputs[:, place] for place in used}, rows.target)
+        for label, rows in (("train", data.train), ("test", data.test))
+        if rows
+    ]
