@@ -1,6 +1,5 @@
 """What a person sees of a run, local or on a cluster: the summary and the front."""
 
-import math
 import shutil
 import sys
 import textwrap
