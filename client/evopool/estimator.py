@@ -131,10 +131,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             values, gaps = predictions.values, predictions.gaps
         else:
             inputs = checked_array(self, X, self._columns)
-            values, gaps = evaluate_checked(expression, inputs, self._columns, self._jobs()), []
-            if not (is_defined := np.isfinite(values)).all():
-                values[~is_defined] = np.nan
-                gaps.append(undefined_message(int(np.count_nonzero(~is_defined))))
+            values, undefined = evaluate_checked(expression, inputs, self._columns, self._jobs())
+            gaps = [undefined_message(undefined)] if undefined else []
         for message in gaps:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return values

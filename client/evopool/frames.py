@@ -1,5 +1,6 @@
 """The estimator's arrays and data frames, as the tables that files also become."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.errors import InputError
-from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Expression
+from evopool_core.formula.expression import Expression, columns_used
+from evopool_core.regression.prediction import evaluate_columns
 from evopool_core.tables.table import DateColumn, NumberColumn, TableColumn, TextColumn
 
 PIECE_ROWS = 2**15
@@ -44,22 +45,33 @@ def require_finite(X: NDArray[np.float64], names: Sequence[str], first_row: int 
 
 def evaluate_checked(
     expression: Expression, X: NDArray[np.float64], names: Sequence[str], jobs: int
-) -> NDArray[np.float64]:
-    """Check and evaluate a long array piece by piece, while each is in the cache, on threads."""
+) -> tuple[NDArray[np.float64], int]:
+    """Give the values, and how many of them are NaN because the formula is undefined.
 
-    values = np.empty(len(X))
+    A long array is checked and evaluated piece by piece, while each is in the cache, on threads.
+    """
+    values, used = np.empty(len(X)), columns_used(expression)
 
-    def fill(start: int) -> None:
-        rows = slice(start, start + PIECE_ROWS)
-        require_finite(X[rows], names, start)
-        values[rows] = evaluate(expression, X[rows])
+    @np.errstate(all="ignore")
+    def fill(starts: range) -> int:
+        undefined = 0
+        for start in starts:
+            inputs, outputs = X[start : start + PIECE_ROWS], values[start : start + PIECE_ROWS]
+            if not math.isfinite(inputs.sum()):  # the quickest test, and right but for overflow
+                require_finite(inputs, names, start)
+            outputs[:] = evaluate_columns(expression, {i: inputs[:, i] for i in used})
+            if not math.isfinite(outputs.sum()):
+                outputs[np.isinf(outputs)] = np.nan
+                undefined += int(np.count_nonzero(np.isnan(outputs)))
+        return undefined
 
-    if len(X) <= PIECE_ROWS:
-        fill(0)
-    else:
-        with ThreadPoolExecutor(min(jobs, MOST_THREADS)) as threads:
-            list(threads.map(fill, range(0, len(X), PIECE_ROWS)))
-    return values
+    starts = range(0, len(X), PIECE_ROWS)
+    share = math.ceil(len(starts) / min(jobs, MOST_THREADS))
+    if share == len(starts):
+        return values, fill(starts)
+    with ThreadPoolExecutor() as threads:
+        shares = [starts[first : first + share] for first in range(0, len(starts), share)]
+        return values, sum(threads.map(fill, shares))
 
 
 def _column(name: str, cells: Any) -> TableColumn:

@@ -15,7 +15,6 @@ from evopool.frames import array_columns, frame_columns, has_text_or_dates, requ
 from evopool_core.errors import InputError
 from evopool_core.formula.names import made_distinct
 from evopool_core.regression.dataset import (
-    FEWEST_ROWS_TO_SPLIT,
     Dataset,
     TableOptions,
     make_dataset,
@@ -46,9 +45,6 @@ def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Datas
     weights = _weights(sample_weight, len(y))
     outputs = np.column_stack([y, weights])
     require_finite(outputs, [target, weighing])
-    if not is_mixed and len(y) < FEWEST_ROWS_TO_SPLIT:
-        require_finite(X, names)
-        X, outputs = _distinct_rows(X, outputs)
     columns = frame_columns(X, names) if is_mixed else array_columns(X, names)
     is_weighted = bool((outputs[:, 1] != 1).any())
     columns += array_columns(outputs, [target, weighing])[: 1 + is_weighted]
@@ -65,23 +61,6 @@ def _weights(sample_weight: Any, rows: int) -> Values:
     if weights.shape not in ((), (rows,)):
         raise InputError(f"sample_weight has the shape {weights.shape}, and there are {rows} rows")
     return np.broadcast_to(weights, rows)
-
-
-def _distinct_rows(X: Values, outputs: Values) -> tuple[Values, Values]:
-    """Sort a small table, and turn its repeated rows into weights.
-
-    scikit-learn wants a weight of 2 to act as a repeated row, in any order. For a random search
-    that holds only if both give it the very same numbers.
-    """
-    has_weight = outputs[:, 1] != 0
-    rows, places = np.unique(
-        np.column_stack([X, outputs[:, 0]])[has_weight], axis=0, return_inverse=True
-    )
-    if len(rows) < 2 or outputs[:, 1].min() < 0:
-        return X, outputs
-    return rows[:, :-1], np.column_stack(
-        [rows[:, -1], np.bincount(places.ravel(), outputs[has_weight, 1])]
-    )
 
 
 def checked_array(estimator: Any, X: Any, names: list[str]) -> Values:

@@ -1,5 +1,6 @@
 """`SymbolicRegressor`."""
 
+import json
 import os
 import pickle
 import random
@@ -80,6 +81,14 @@ def test_odd_names_stay_columns():
     model = regressor(evaluations=None).fit(FRAME.set_axis(names, axis=1), X.prod(axis=1))
     assert model.to_sympy().free_symbols == set(sympy.symbols("E lambda_ T_C"))
     assert list(model.feature_names_in_) == names
+
+
+@pytest.mark.parametrize("rows", [range(30), [*range(20), 3, 3, 7]], ids=["distinct", "repeated"])
+def test_a_small_table_gives_the_command_line_s_formulas(evopool, rows):
+    frame, y = FRAME.iloc[list(rows)], NOISY[list(rows)]
+    frame.assign(y=y)[::-1].to_csv("t.csv", index=False)
+    printed = json.loads(evopool("fit", "t.csv", "--evaluations", 3000, "--json").out)
+    assert regressor(evaluations=3000).fit(frame, y).front_ == printed["front"]
 
 
 def test_a_frame_of_x1_x0_is_refused_by_a_model_of_an_array():

@@ -4,6 +4,7 @@ import gzip
 import io
 import shlex
 import zipfile
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -13,12 +14,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evopool_core.errors import InputError
+from evopool_core.regression import dataset
 from evopool_core.regression.dataset import TableOptions, read_dataset
 from evopool_core.tables import ReadOptions, read_table, table
 
 
 def inputs(text, **options):
-    return read_dataset(text.encode(), TableOptions(**options)).observations.train.inputs
+    """The inputs' numbers in the file's order, where a small table's would be sorted."""
+    with mock.patch.object(dataset, "FEWEST_ROWS_TO_SPLIT", 0):
+        return read_dataset(
+            text.encode(), TableOptions(test_size=0, **options)
+        ).observations.train.inputs
 
 
 def column_of(*cells, delimiter="\t", other="7"):

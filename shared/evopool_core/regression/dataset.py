@@ -24,6 +24,7 @@ from evopool_core.tables.table import (
     Table,
     TextColumn,
     TimeOrder,
+    counted,
     quoted,
     time_order,
 )
@@ -90,15 +91,19 @@ def make_dataset(table: Table, options: TableOptions) -> Dataset:
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
     names = tuple(formula_names([variable.label for variable in variables]))
     train_rows, test_rows = (_gather(variables, chosen, rows) for rows in (train, test))
+    digest = _hash(names, train_rows, test_rows)
+    if split == "none" and len(train) < FEWEST_ROWS_TO_SPLIT:
+        train_rows = _distinct(train_rows, notes)
+    weighing = chosen.weights.name if chosen.weights else "repeats"
     observations = Observations(names, train_rows, test_rows if len(test) else None)
     summary = DataSummary(
-        hash=_hash(names, train_rows, test_rows),
+        hash=digest,
         target=chosen.target.name,
-        weights=chosen.weights.name if chosen.weights else None,
+        weights=None if train_rows.weights is None else weighing,
         inputs=tuple(map(partial(_described, table), variables, names, train_rows.inputs.T)),
         levels=levels,
         rows=table.rows,
-        train_rows=len(train),
+        train_rows=len(train_rows.target),
         test_rows=len(test),
         split=split,
         split_seed=options.split_seed,
@@ -137,6 +142,23 @@ def _gather(variables: list[Variable], chosen: Selection, rows: Indices) -> Rows
         inputs[:, place] = variable.values(rows)
     weights = chosen.weights.values[rows] if chosen.weights else None
     return Rows(inputs, chosen.target.values[rows], weights)
+
+
+def _distinct(rows: Rows, notes: list[str]) -> Rows:
+    """Sort a small table, and turn its repeated rows into weights.
+
+    scikit-learn wants a weight of 2 to act as a repeated row, in any order. For a random search
+    that holds only if both give it the very same numbers.
+    """
+    table = np.column_stack([rows.inputs, rows.target])
+    distinct, places = np.unique(table, axis=0, return_inverse=True)
+    if len(distinct) < 2:
+        return rows
+    if repeats := len(table) - len(distinct):
+        notes.append(f"Counted {counted(repeats, 'repeated row')} as extra weight.")
+    weights = np.bincount(places.ravel(), rows.weights).astype(np.float64)
+    inputs, target = np.asfortranarray(distinct[:, :-1]), distinct[:, -1].copy()
+    return Rows(inputs, target, weights if (weights != 1).any() else None)
 
 
 def _levels(column: TextColumn, rows: Indices) -> tuple[str, ...]:

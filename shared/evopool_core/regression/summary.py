@@ -35,7 +35,7 @@ class Input(Record):
 class DataSummary(Record):
     hash: str  # SHA-256 of the names and numbers that the run was given
     target: str
-    weights: str | None = None  # the column of the rows' weights
+    weights: str | None = None  # the column of the rows' weights, or "repeats"
     inputs: tuple[Input, ...]
     levels: dict[str, tuple[str, ...]] = {}  # all the texts of each column behind indicators
     rows: int  # in the table, the ones left out included
