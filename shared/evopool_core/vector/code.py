@@ -46,12 +46,17 @@ def _trials(population: Array, random: Generator) -> Array:
     shape = (TRIALS, len(population))
     scale, rate = np.moveaxis(CONTROLS[random.integers(len(CONTROLS), size=shape)], -1, 0)
     scale, uniform = scale[..., None], random.random((*shape, 1))
-    one, two, current = population[_donors(len(population), random)].transpose(0, 2, 1, 3)
+    size = len(population)
+    one, two = (
+        population[_distinct_others(size, random)],
+        population[_distinct_others(size, random)],
+    )
+    # Its authors draw these with replacement, and with distinct ones CoDE is half as fast.
+    any_three = population[random.integers(size, size=(3, size))]
     rand_1 = one[0] + scale[0] * (one[1] - one[2])
     rand_2 = two[0] + uniform[1] * (two[1] - two[2]) + scale[1] * (two[3] - two[4])
-    current_to_rand = (
-        population + uniform[2] * (current[0] - population) + scale[2] * (current[1] - current[2])
-    )
+    pulled = population + uniform[2] * (any_three[0] - population)
+    current_to_rand = pulled + scale[2] * (any_three[1] - any_three[2])
     return np.stack(
         [
             _binomial_crossover(population, rand_1, rate[0], random),
@@ -61,10 +66,10 @@ def _trials(population: Array, random: Generator) -> Array:
     )
 
 
-def _donors(size: int, random: Generator) -> np.ndarray:
-    """For each strategy and member, the indices of distinct other members."""
-    others = random.random((TRIALS, size, size - 1)).argsort()[..., :DONORS]
-    indices: np.ndarray = others + (others >= np.arange(size)[:, None])
+def _distinct_others(size: int, random: Generator) -> np.ndarray:
+    """Give a column of indices for each member."""
+    others = random.random((size, size - 1)).argsort()[:, :DONORS].T
+    indices: np.ndarray = others + (others >= np.arange(size))
     return indices
 
 

@@ -110,7 +110,7 @@ class Space:
                 )
             if parameter.scale == "int" and not float(value).is_integer():
                 raise InputError(f"x0 has {value} for {parameter.name}, which is an integer")
-        return np.array(values, float) + 0.0
+        return np.array([float(value) + 0.0 for value in values])
 
     def _unfolded(self, point: Array) -> Array:
         unfolded: Array = point.copy()
