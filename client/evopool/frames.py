@@ -26,8 +26,13 @@ def has_text_or_dates(X: object) -> bool:
 
 
 def frame_columns(X: Any, names: Sequence[str]) -> list[TableColumn]:
-    series = nw.from_native(X, eager_only=True).iter_columns()
-    return [_column(name, cells) for name, cells in zip(names, series, strict=True)]
+    """Plain numbers are taken all at once: a frame takes 0.1 ms to hand out one column."""
+    frame = nw.from_native(X, eager_only=True)
+    types = frame.schema.dtypes()
+    plain = [place for place, kind in enumerate(types) if kind.is_float() or kind.is_integer()]
+    numbers = np.asarray(frame[:, plain].to_numpy(), np.float64) if plain else np.empty((0, 0))
+    found = dict(zip(plain, array_columns(numbers, [names[i] for i in plain]), strict=True))
+    return [found.get(place) or _column(name, frame[:, place]) for place, name in enumerate(names)]
 
 
 def array_columns(X: NDArray[np.float64], names: Sequence[str]) -> list[TableColumn]:
@@ -36,6 +41,9 @@ def array_columns(X: NDArray[np.float64], names: Sequence[str]) -> list[TableCol
 
 
 def require_finite(X: NDArray[np.float64], names: Sequence[str], first_row: int = 0) -> None:
+    with np.errstate(all="ignore"):
+        if math.isfinite(X.sum()):  # the quickest test, and only overflow misleads it
+            return
     is_finite = np.isfinite(X)
     if not is_finite.all():
         row, column = divmod(int(is_finite.argmin()), X.shape[1])
@@ -57,8 +65,7 @@ def evaluate_checked(
         undefined = 0
         for start in starts:
             inputs, outputs = X[start : start + PIECE_ROWS], values[start : start + PIECE_ROWS]
-            if not math.isfinite(inputs.sum()):  # the quickest test, and right but for overflow
-                require_finite(inputs, names, start)
+            require_finite(inputs, names, start)
             outputs[:] = evaluate_columns(expression, {i: inputs[:, i] for i in used})
             if not math.isfinite(outputs.sum()):
                 outputs[np.isinf(outputs)] = np.nan
@@ -82,9 +89,12 @@ def _column(name: str, cells: Any) -> TableColumn:
         return array_columns(values[:, None], [name])[0]
     if cells.null_count():
         raise _gap_error(name, int(cells.is_null().to_numpy().argmax()), "a missing value")
-    levels: dict[object, int] = {}
-    codes = np.array([levels.setdefault(text, len(levels)) for text in cells.to_list()], np.int32)
-    return TextColumn(name, tuple(map(str, levels)), codes)
+    import pyarrow as pa
+
+    encoded = (
+        pa.chunked_array(cells.cast(nw.String).to_arrow()).dictionary_encode().combine_chunks()
+    )
+    return TextColumn(name, tuple(encoded.dictionary.to_pylist()), encoded.indices.to_numpy())
 
 
 def _is_text(kind: object) -> bool:

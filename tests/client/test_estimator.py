@@ -91,6 +91,27 @@ def test_a_small_table_gives_the_command_line_s_formulas(evopool, rows):
     assert regressor(evaluations=3000).fit(frame, y).front_ == printed["front"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (pd.cut([1, 3] * 60, [0, 2, 4, 6]), ["(0, 2]", "(2, 4]"]),
+        (pd.Categorical([1.0, 2.5] * 60), ["1.0", "2.5"]),
+        (pd.Series(["a"] * 110 + [7] * 10, dtype=object), ["7", "a"]),
+    ],
+)
+def test_a_frame_s_categories_are_named_as_python_prints_them(cells, levels):
+    model = regressor().fit(FRAME.assign(kind=cells, flag=X[:, 0] > 2), NOISY)
+    assert model.result_["data"]["levels"] == {"kind": levels}
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("kind", ["Int64", "Float64", "boolean", "int64[pyarrow]"])
+def test_a_gap_beside_text_is_named_whatever_its_type(convert, kind):
+    frame = FRAME.assign(oil=["thin", "thick"] * 60, n=pd.array([1, 0, None] * 40, kind))
+    with pytest.raises(ValueError, match="column 'n' holds NaN in row 2"):
+        regressor().fit(convert(frame), NOISY)
+
+
 def test_a_frame_of_x1_x0_is_refused_by_a_model_of_an_array():
     with pytest.raises(ValueError, match="order of the fit"):
         regressor().fit(X, NOISY).predict(FRAME.set_axis(["x1", "x0", "x2"], axis=1))

@@ -37,8 +37,7 @@ class _Row:
     @cached_property
     def values(self) -> set[int]:
         """The columns in which it has a number or a date."""
-        cells = enumerate(self.cells)
-        return {i for i, c in cells if c and (c.isdigit() or unit_of(c) is not None or is_date(c))}
+        return {column for column, cell in enumerate(self.cells) if cell and _is_value(cell)}
 
     @cached_property
     def words(self) -> set[int]:
@@ -73,6 +72,11 @@ def find_layout(head: Sequence[Sequence[str]], missing: Collection[str], *, spac
     if len(clear) > 1 and _counts_off(clear[0]) and not _counts_off(clear[1]):
         return Layout(width, clear[1].place, clear[0].cells, _skipped(above) + _doubt(clear[0]))
     return _layout_above(above, clear[0], numeric, spaced)
+
+
+def _is_value(cell: str) -> bool:
+    is_plain = cell.removeprefix("-").replace(".", "", 1).isdigit()  # far quicker than a pattern
+    return is_plain or unit_of(cell) is not None or is_date(cell)
 
 
 def _numeric_columns(rows: list[_Row]) -> set[int]:
