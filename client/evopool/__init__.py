@@ -1,22 +1,30 @@
-"""Short, accurate formulas for a table of data."""
+"""Short, accurate formulas for a table of data, and the minimum of a costly function."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from evopool_core import __version__
+from evopool_core.errors import ObjectiveError
 
 if TYPE_CHECKING:
     from evopool.estimator import SymbolicRegressor
+    from evopool.minimising.api import minimize
+    from evopool_core.vector.optimizer import Optimizer
 
-__all__ = ["SymbolicRegressor", "__version__"]
+__all__ = ["ObjectiveError", "Optimizer", "SymbolicRegressor", "__version__", "minimize"]
+
+# scikit-learn and SciPy take a second to import, which the command line must not pay.
+_HOMES = {
+    "SymbolicRegressor": "evopool.estimator",
+    "minimize": "evopool.minimising.api",
+    "Optimizer": "evopool_core.vector.optimizer",
+}
 
 
 def __getattr__(name: str) -> object:
-    # scikit-learn takes a second to import, which the command line must not pay.
-    if name == "SymbolicRegressor":
-        from evopool.estimator import SymbolicRegressor
-
-        return SymbolicRegressor
-    raise AttributeError(f"module 'evopool' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evopool' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack
 
+from evopool_core.pool.local import Arrivals
 from evopool_core.pool.problem import Evolver
 from evopool_core.pool.tasks import Result, StopFlag, Task
 
@@ -46,7 +47,7 @@ class ExecutorWorkers:
         self._executor, self._supply = executor, (make_evolver, data)
         self._run = f"evopool-{uuid.uuid4().hex}"
         self._pending: set[Future[Result | None]] = set()
-        self._stopped = False
+        self._arrivals, self._stopped = Arrivals(), False
         self._cleanup = ExitStack()
         self._cleanup.callback(forget, self._run)  # the workers may be this process's threads
         if type(executor).__module__.startswith("distributed."):
@@ -54,17 +55,21 @@ class ExecutorWorkers:
 
             self._cleanup.enter_context(data_on_every_worker(executor, self._run, *self._supply))
 
-    def submit(self, task: Task) -> Future[Result]:
+    def submit(self, task: Task) -> None:
         outcome: Future[Result] = Future()
+        self._arrivals.expect(outcome)
         self._attempt(task, outcome, None)
-        return outcome
 
-    def stop(self) -> None:
-        """Tasks that have begun cannot be reached. They are short, and nobody waits for them."""
+    def collect(self, seconds: float) -> Result | None:
+        return self._arrivals.next(seconds)
+
+    def stop(self) -> list[Result]:
+        """Tasks that have begun cannot be reached, and nobody waits for them."""
         self._stopped = True
         for attempt in self._pending.copy():
             attempt.cancel()
         self._cleanup.close()
+        return self._arrivals.rest()
 
     def _attempt(
         self, task: Task, outcome: Future[Result], supply: tuple[MakeEvolver, bytes] | None
@@ -79,7 +84,7 @@ class ExecutorWorkers:
                 else:
                     self._attempt(task, outcome, self._supply)
             except CancelledError:
-                outcome.set_exception(RuntimeError("the executor cancelled a task of this fit"))
+                outcome.set_exception(RuntimeError("the executor cancelled a task of this run"))
             except BaseException as error:  # it is raised again in the thread that drives the run
                 outcome.set_exception(error)
 

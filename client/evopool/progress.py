@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+import warnings
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Self
 
@@ -17,6 +18,11 @@ LOG_SECONDS = 10.0  # between lines, where standard error is no terminal
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    """Say something to a user of the Python interface, which is otherwise silent."""
+    warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
 def printable(text: str) -> str:

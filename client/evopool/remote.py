@@ -1,12 +1,11 @@
-"""A fit on a cluster: start it, follow it, fetch its model."""
+"""Following a run on a cluster; starting a fit there, and fetching its model."""
 
 import math
 import time
-import warnings
 from collections.abc import Callable
 from http import HTTPStatus
 
-from evopool.progress import ProgressDisplay
+from evopool.progress import ProgressDisplay, warn
 from evopool_core.errors import InputError
 from evopool_core.pool.problem import Progress
 from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError
@@ -58,8 +57,8 @@ class Cluster:
         while status.state == "running":
             self._mention(status.notice)
             if display:
-                best = status.best
-                progress = Progress(status.evaluations, best.train_rmse, best.size, 0.0, 0)
+                best = status.best.error
+                progress = Progress(status.evaluations, math.inf if best is None else best)
                 display.update(progress, status.seconds, status.budget, status.time_limit)
             waited = time.monotonic() - started
             time.sleep(min(FASTEST_POLL_SECONDS + waited / 50, SLOWEST_POLL_SECONDS))
@@ -68,6 +67,14 @@ class Cluster:
             except StoreUnavailableError as error:
                 raise StoreUnavailableError(f"{error}; run {run} goes on when it is back") from None
         return status
+
+    def follow_or_cancel(self, run: str, display: ProgressDisplay | None) -> RunStatus:
+        """As in a local run, Ctrl-C stops the run and keeps the best so far."""
+        try:
+            return self.follow(run, display)
+        except KeyboardInterrupt:
+            self.store.patience_seconds = FIRST_CONTACT_SECONDS
+            return self.store.cancel(run)
 
     def model(self, run: str) -> Model:
         return Model.from_json(self.store.model(run))
@@ -104,13 +111,8 @@ def require_success(status: RunStatus) -> None:
 def fit_remotely(
     url: str, dataset: Dataset, request: FitRequest, display: ProgressDisplay | None = None
 ) -> Model:
-    """Fit and wait. As in a local fit, Ctrl-C stops the run and keeps the best so far."""
-    cluster = Cluster(url, say=lambda text: warnings.warn(text, RuntimeWarning, stacklevel=1))
+    cluster = Cluster(url, warn)
     with cluster.store:
         run = cluster.start(dataset, request).id
-        try:
-            require_success(cluster.follow(run, display))
-        except KeyboardInterrupt:
-            cluster.store.patience_seconds = FIRST_CONTACT_SECONDS
-            cluster.store.cancel(run)
+        require_success(cluster.follow_or_cancel(run, display))
         return cluster.model(run)

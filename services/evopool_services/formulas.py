@@ -1,13 +1,13 @@
-"""All that the services know about what a run searches for: formulas."""
+"""All that the services know about runs that search for formulas."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, cast
+from typing import Any, Self, cast
 
 from evopool_core.errors import InputError
 from evopool_core.pool.pool import Pool
 from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpack_dataset
-from evopool_core.protocol.messages import Headline, Message, content_hash
+from evopool_core.protocol.messages import Headline, content_hash
 from evopool_core.regression.dataset import Dataset, read_dataset
 from evopool_core.regression.findings import Findings
 from evopool_core.regression.model import Model
@@ -18,21 +18,15 @@ from evopool_core.regression.species import UNITS_PART, check_result, describe_s
 from evopool_core.regression.summary import DataSummary
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
+from evopool_services.spec import Spec
 from evopool_services.storage.runs import Report
 
 __all__ = ["UNITS_PART", "check_result", "species_part"]  # passed on from the core
 
 
-class Spec(Message):
-    """What is fixed when a run starts. With its input, it is enough to build the pool anew."""
-
-    kind: Literal["formulas"] = "formulas"
-    name: str | None
-    dataset: str  # the upload
-    input: str  # its rows and columns as this run uses them, in binary form
+class FormulasSpec(Spec):
     request: FitRequest
     workers: int  # how many were connected at the start
-    species: int
 
 
 @dataclass(frozen=True)
@@ -79,9 +73,10 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
     else:
         packed = upload
     search = Search.prepare(unpack_dataset(packed), request.search(), workers)
-    spec = Spec(
+    spec = FormulasSpec(
         name=request.name,
         dataset=request.dataset,
+        target=search.summary.target,
         input=content_hash(packed),
         request=request.search(),
         workers=workers,
@@ -91,7 +86,7 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
 
 
 def reopen(stored_spec: bytes, fetch: Callable[[str], bytes]) -> Search:
-    spec = Spec.model_validate_json(stored_spec)
+    spec = FormulasSpec.model_validate_json(stored_spec)
     return Search.prepare(unpack_dataset(fetch(spec.input)), spec.request, spec.workers)
 
 

@@ -8,6 +8,7 @@ from msgspec import msgpack
 
 from evopool_core.pool.tasks import Result, Task
 from evopool_services.storage import Storage
+from evopool_services.storage.offers import Need
 from tests.cluster.counting import CountingSearch, evolve
 
 
@@ -57,7 +58,7 @@ class Bench:
         self.storage, self.redis = storage, redis
         self.leases, self.runs = storage.leases, storage.runs
 
-    def create(self, run, evaluations=1000, seconds=None, data=b"table", most_live=10):
+    def create(self, run, evaluations=1000, seconds=None, data=b"table", most_live=10, need=""):
         search = CountingSearch(evaluations, seconds)
         digest = self.storage.blobs.put("dataset", data)
         return self.runs.create(
@@ -67,6 +68,7 @@ class Bench:
             parts=search.pool.parts(),
             report=search.report(),
             most_live=most_live,
+            need=Need.parse(need),
         )
 
     def own(self, run, coordinator="first"):

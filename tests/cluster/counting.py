@@ -18,7 +18,7 @@ SPECIES, INDIVIDUALS, ALLOWANCE = 4, 3, 10
 class Counting:
     """An individual is (its own name, a digest of every result merged into it, in order)."""
 
-    data, solved = b"counting", False
+    data, ending = b"counting", None
 
     def __init__(self):
         self.species = [[[f"{s}.{i}", ""] for i in range(INDIVIDUALS)] for s in range(SPECIES)]

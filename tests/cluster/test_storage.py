@@ -49,7 +49,7 @@ def test_the_first_result_wins_even_after_its_lease_ran_out(bench):
 def test_an_idle_worker_gets_one_copy_of_the_task_that_holds_up_the_merging(bench):
     bench.start("a")
     take_all(bench)
-    assert bench.pass_time(1).work_waits
+    assert bench.pass_time(1).waiting
     copy = bench.leases.take("idle")
     assert (copy.lease.task, copy.second_copy) == (0, True)
     assert bench.leases.take("also-idle") is None

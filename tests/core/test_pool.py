@@ -115,5 +115,5 @@ def test_a_workers_false_score_does_not_reach_the_report():
     harvest = msgpack.decode(result.payload, type=Harvest)
     boast = replace(harvest, front=with_field(harvest.front, "heads", "error", 0))
     pool.merge(replace(result, payload=msgpack.encode(boast)))
-    assert not pool.problem.solved
+    assert pool.problem.ending is None
     assert pool.problem.report().front[-1].train_rmse > 0.04 * TARGET.std()

@@ -24,21 +24,32 @@ def main() -> int:
         "--url", default=url, required=not url, help="the store (default: $EVOPOOL_URL)"
     )
     parser.add_argument("--jobs", metavar="N", type=int, default=1, help="cores (default: 1)")
+    parser.add_argument(
+        "--objective",
+        metavar="MODULE:FUNCTION",
+        action="append",
+        default=os.environ.get("EVOPOOL_OBJECTIVES", "").split(),
+        help="a function to offer to `evopool minimize`, besides those in $EVOPOOL_OBJECTIVES",
+    )
     arguments = parser.parse_args()
     if not 1 <= arguments.jobs <= MOST_JOBS:
         parser.error(f"--jobs must be from 1 to {MOST_JOBS}")
-    return run_program("worker", lambda: _work(arguments.url, arguments.jobs))
+    return run_program("worker", lambda: _work(arguments.url, arguments.jobs, arguments.objective))
 
 
-def _work(url: str, jobs: int) -> None:
+def _work(url: str, jobs: int, objectives: list[str]) -> None:
     from evopool_core.regression.evolver import RegressionEvolver, compile_search
+    from evopool_worker.offers import Offers
     from evopool_worker.worker import Worker
 
-    worker = Worker(url, jobs, RegressionEvolver)
-    compile_search(on_compile=lambda: log.info(event("compiling", expected_seconds=30)))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: worker.close())
-    worker.run()
+    with Offers(objectives, otherwise=RegressionEvolver) as offers:
+        worker = Worker(url, jobs, offers.evolver, offers.versions)
+        for name, version in offers.versions.items():
+            log.info(event("objective_offered", objective=name, version=version))
+        compile_search(on_compile=lambda: log.info(event("compiling", expected_seconds=30)))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: worker.close())
+        worker.run()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec import msgpack
@@ -25,11 +26,17 @@ class Holding:
 
 class Job:
     def __init__(
-        self, name: str, store: StoreClient, evolvers: EvolverCache, closing: threading.Event
+        self,
+        name: str,
+        store: StoreClient,
+        evolvers: EvolverCache,
+        objectives: Mapping[str, str],
+        closing: threading.Event,
     ) -> None:
         self.name = name
         self.holding: Holding | None = None
         self._store, self._evolvers, self._closing = store, evolvers, closing
+        self._objectives = objectives
 
     def run(self) -> None:
         """Work until the worker closes. It raises if the store refuses the token or the version."""
@@ -37,7 +44,7 @@ class Job:
             lease = None
             while not self._closing.is_set():
                 if lease is None:
-                    lease = self._store.lease(self.name)
+                    lease = self._store.lease(self.name, self._objectives)
                 else:
                     self.holding = Holding(lease)
                     lease = self._serve(lease, self.holding.stop)

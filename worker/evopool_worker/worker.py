@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from evopool_core.pool.problem import Evolver
@@ -22,13 +22,26 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, url: str, jobs: int, make_evolver: Callable[[bytes], Evolver]) -> None:
+    def __init__(
+        self,
+        url: str,
+        jobs: int,
+        make_evolver: Callable[[bytes], Evolver],
+        objectives: Mapping[str, str] | None = None,
+    ) -> None:
+        """`objectives` has the version of each objective that `make_evolver` can serve."""
         self._url, self._name = url, process_name()
         self._closing, self._closed = threading.Event(), threading.Event()
         self._failure: Exception | None = None
         outage, evolvers = Outage(log, "store"), EvolverCache(make_evolver)
         self._jobs = [
-            Job(f"{self._name}-{n}", StoreClient(url, math.inf, outage), evolvers, self._closing)
+            Job(
+                f"{self._name}-{n}",
+                StoreClient(url, math.inf, outage),
+                evolvers,
+                objectives or {},
+                self._closing,
+            )
             for n in range(jobs)
         ]
 

@@ -12,11 +12,16 @@ from pydantic import ValidationError
 from evopool.cli.cluster_commands import DEFAULT_URL, cluster_url
 from evopool.cli.files import check_writable
 from evopool.cli.fit import deliver
+from evopool.cli.minimize import deliver_minimum
 from evopool.display import error_text
+from evopool.minimising.log import check_log
+from evopool.minimising.remote import fetch_minimum, start_minimising
 from evopool.progress import ProgressDisplay, printable, say
 from evopool.remote import Cluster, require_success
 from evopool_core.checking import first_problem
 from evopool_core.errors import InputError
+from evopool_core.minimising.objective import Reference
+from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
 from evopool_core.regression.dataset import Dataset
 from evopool_core.regression.model import Model
@@ -35,13 +40,24 @@ def fit_on_cluster(
     with _cluster(url) as cluster:
         status = cluster.start(dataset, request, arguments.name)
         if arguments.detach:
-            _announce(cluster, status)
-            print(status.model_dump_json(indent=2) if arguments.json else status.id)
-            return 0
-        if not _follow(cluster, status.id, is_new=True):
+            return _detach(cluster, status, arguments)
+        if not (ended := _follow(cluster, status, is_new=True)):
             return DETACHED
+        require_success(ended)
         deliver(cluster.model(status.id))
     return 0
+
+
+def minimise_on_cluster(
+    url: str, objective: Reference, request: MinimiseRequest, arguments: Namespace
+) -> int:
+    with _cluster(url) as cluster:
+        status = start_minimising(cluster, objective, request, arguments.name)
+        if arguments.detach:
+            return _detach(cluster, status, arguments)
+        if not (ended := _follow(cluster, status, is_new=True)):
+            return DETACHED
+        return _deliver(cluster, ended, arguments)
 
 
 def runs(arguments: Namespace) -> None:
@@ -56,24 +72,19 @@ def runs(arguments: Namespace) -> None:
 
 
 def watch(arguments: Namespace) -> int:
-    check_writable(arguments.out)
     with _cluster(arguments.url) as cluster:
-        if not _follow(cluster, _run_id(arguments)):
+        if not (ended := _follow(cluster, _status_for_output(cluster, arguments))):
             return DETACHED
-        deliver(cluster.model(arguments.id), arguments)
-    return 0
+        if ended.kind == "formulas":
+            require_success(ended)
+        return _deliver(cluster, ended, arguments)
 
 
 def result(arguments: Namespace) -> int:
     if arguments.wait:
         return watch(arguments)
-    check_writable(arguments.out)
     with _cluster(arguments.url) as cluster:
-        status = cluster.store.status(_run_id(arguments))
-        deliver(cluster.model(status.id), arguments)
-    if status.error:
-        say(f"This is the best so far of a run that failed: {status.error}.")
-    return 1 if status.error else 0
+        return _deliver(cluster, _status_for_output(cluster, arguments), arguments)
 
 
 def cancel(arguments: Namespace) -> None:
@@ -115,19 +126,45 @@ def _run_id(arguments: Namespace) -> str:
     return run
 
 
-def _follow(cluster: Cluster, run: str, *, is_new: bool = False) -> bool:
-    """Tell whether the run has ended. If not, the user has detached."""
+def _status_for_output(cluster: Cluster, arguments: Namespace) -> RunStatus:
+    """Look a run up, and refuse now the files that it could not be written to."""
+    check_writable(arguments.out)
+    check_log(arguments.log)
+    status = cluster.store.status(_run_id(arguments))
+    if status.kind == "minimising" and arguments.out:
+        raise InputError(f"run {status.id} minimises a function, so it has no model for --out")
+    if status.kind == "formulas" and arguments.log:
+        raise InputError(f"run {status.id} fits formulas, so it has no calls for --log")
+    return status
+
+
+def _deliver(cluster: Cluster, status: RunStatus, arguments: Namespace) -> int:
+    if status.kind == "minimising":
+        return deliver_minimum(fetch_minimum(cluster, status, arguments.log), arguments)
+    deliver(cluster.model(status.id), arguments)
+    if status.error:
+        say(f"This is the best so far of a run that failed: {status.error}.")
+    return 1 if status.error else 0
+
+
+def _detach(cluster: Cluster, status: RunStatus, arguments: Namespace) -> int:
+    _announce(cluster, status)
+    print(status.model_dump_json(indent=2) if arguments.json else status.id)
+    return 0
+
+
+def _follow(cluster: Cluster, status: RunStatus, *, is_new: bool = False) -> RunStatus | None:
+    """Give the run's status at its end, or None if the user detaches."""
+    run = status.id
     try:
         if is_new:
             say(f"Started run {run} on {cluster.store.url}.")
-        with ProgressDisplay() as display:
-            status = cluster.follow(run, display)
+        with ProgressDisplay("RMSE" if status.kind == "formulas" else "value") as display:
+            return cluster.follow(run, display)
     except KeyboardInterrupt:
         say(f"\nDetached; the run goes on. To come back: {_command(cluster, 'watch', run)}")
         say(f"To stop it: {_command(cluster, 'cancel', run)}")
-        return False
-    require_success(status)
-    return True
+        return None
 
 
 def _announce(cluster: Cluster, status: RunStatus) -> None:
@@ -144,10 +181,11 @@ def _runs_table(statuses: list[RunStatus]) -> str:
     def row(*cells: str) -> str:
         return "{:12}  {:9}  {:16}  {:>14}  {:>14}  {:>10}  {}".format(*cells).rstrip()
 
-    lines = [row("id", "state", "started", "evaluations", "budget", "train RMSE", "name")]
+    lines = [row("id", "state", "started", "evaluations", "budget", "best", "name")]
     for run in statuses:
         started = run.created.astimezone().strftime("%Y-%m-%d %H:%M")
         budget = f"{run.budget:,}" if run.budget else f"{run.time_limit:,.1f} s"
-        error, name = error_text(run.best.train_rmse), printable(run.name or "")
+        error = "" if run.best.error is None else error_text(run.best.error)
+        name = printable(run.name or run.objective or "")
         lines.append(row(run.id, run.state, started, f"{run.evaluations:,}", budget, error, name))
     return "\n".join(lines)

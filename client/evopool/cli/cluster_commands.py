@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from evopool.cli.commands import Subcommands, add_result_options, count, lazily
+from evopool_core.errors import InputError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -13,18 +14,30 @@ def cluster_url(given: str | None) -> str | None:
     return given or os.environ.get("EVOPOOL_URL") or None
 
 
+def check_venue(url: str | None, arguments: argparse.Namespace) -> None:
+    """Refuse the options that mean nothing where a new run will take place."""
+    from evopool.progress import say
+
+    if not url and (arguments.name or arguments.detach):
+        raise InputError("--name and --detach are for runs on a cluster: add --url")
+    if url and arguments.checkpoint:
+        raise InputError("--checkpoint is for local runs: a cluster keeps its runs itself")
+    if url and arguments.jobs:
+        say("--jobs has no effect on a cluster, where all of its workers take part.")
+
+
 def add_commands(subcommands: Subcommands) -> None:
     _add_up(subcommands)
 
     runs = _add_command(subcommands, "runs", "list the runs on a cluster", of_a_run=False)
     runs.add_argument("--json", action="store_true", help="print them as JSON")
 
-    watch = _add_command(subcommands, "watch", "follow a run to its end and show its formulas")
-    add_result_options(watch)
+    watch = _add_command(subcommands, "watch", "follow a run to its end and show its result")
+    _add_outputs(watch)
 
-    result = _add_command(subcommands, "result", "show a run's formulas: the best so far")
+    result = _add_command(subcommands, "result", "show a run's result: the best so far")
     result.add_argument("--wait", action="store_true", help="wait for the run to end")
-    add_result_options(result)
+    _add_outputs(result)
 
     _add_command(subcommands, "cancel", "stop a run and keep its best so far")
 
@@ -46,6 +59,13 @@ def _add_command(
     return parser
 
 
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    add_result_options(parser)
+    parser.add_argument(
+        "--log", metavar="FILE.csv", type=Path, help="write a row for each call of an objective"
+    )
+
+
 def _add_up(subcommands: Subcommands) -> None:
     about = "run a cluster on this machine: Redis, the store, the coordinator and workers"
     up = subcommands.add_parser("up", help=about, description=about)
@@ -55,3 +75,10 @@ def _add_up(subcommands: Subcommands) -> None:
     add("--host", default="127.0.0.1", help="address; 0.0.0.0 lets other machines in")
     add("--port", type=int, default=8000, help="port (default: 8000)")
     add("--data-dir", metavar="DIR", type=Path, help="where runs are kept (default: per user)")
+    add(
+        "--objective",
+        metavar="MODULE:FUNCTION",
+        action="append",
+        default=[],
+        help="a function that the workers offer to `evopool minimize`",
+    )

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from evopool.cli import cluster_commands, commands
+from evopool.cli import cluster_commands, commands, minimize_command
 from evopool_core import __version__
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, ObjectiveError
 
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
@@ -22,11 +22,13 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = _Parser(
-        prog="evopool", description="Find short, accurate formulas for a table."
+        prog="evopool",
+        description="Find short, accurate formulas for a table, or minimise a costly function.",
     )
     parser.add_argument("--version", action="version", version=f"evopool {__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_commands(subcommands)
+    minimize_command.add_command(subcommands)
     cluster_commands.add_commands(subcommands)
     return parser
 
@@ -43,7 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Each command sets `run`: a function of the parsed arguments that may give an exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = build_parser().parse_args(argv)
+    words = minimize_command.attach_negative_values(sys.argv[1:] if argv is None else argv)
+    arguments = build_parser().parse_args(words)
     try:
         code = arguments.run(arguments)
         sys.stdout.flush()
@@ -54,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILURE
-    except OSError as error:
+    except (OSError, ObjectiveError) as error:
         return _fail(str(error), FAILURE)
     except MemoryError:
         return _fail("there is not enough memory for this table", FAILURE)

@@ -27,6 +27,7 @@ class Child:
     name: str
     command: Sequence[str]
     inherits: tuple[int, ...] = ()  # file descriptors
+    folder: Path | None = None  # to run in, if not the supervisor's
     process: "subprocess.Popen[bytes]" = field(init=False)
     started: float = 0.0
     pause: float = 0.0
@@ -85,7 +86,7 @@ class Supervisor:
     def _start(self, child: Child) -> None:
         child.process = subprocess.Popen(
             child.command,
-            cwd=self._folder,
+            cwd=child.folder or self._folder,
             env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=2,  # a log is not a result

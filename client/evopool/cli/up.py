@@ -15,6 +15,8 @@ import platformdirs
 
 from evopool.cli.supervisor import Child, Supervisor
 from evopool_core.errors import InputError
+from evopool_core.minimising.objective import Objective, Reference
+from evopool_core.minimising.workers import STANDARD_ERROR, Processes
 from evopool_core.pool.local import available_cores
 from evopool_core.protocol.access import sign_in_link, store_token, token_file
 from evopool_core.protocol.client import StoreClient, StoreUnavailableError
@@ -24,7 +26,7 @@ MOST_WORKERS = 1024
 LOCK_WAIT_SECONDS = 2.0  # for the Redis of an `up` that was killed a moment ago
 GLANCE_SECONDS = 0.1
 
-# The children run in the data folder. A relative path keeps the socket's name under 108 bytes.
+# The services run in the data folder. A relative path keeps the socket's name under 108 bytes.
 REDIS_SOCKET = "redis.sock"
 REDIS_OPTIONS = [
     *("--port", "0", "--unixsocket", REDIS_SOCKET, "--unixsocketperm", "700"),
@@ -43,6 +45,7 @@ def up(arguments: Namespace) -> None:
             "`evopool up` needs redis-server 7 or later on PATH: `apt install redis-server` or "
             "`brew install redis`"
         )
+    _try_loading(arguments.objective)
     host, port = arguments.host, arguments.port
     folder = arguments.data_dir or platformdirs.user_data_path("evopool") / "cluster"
     os.umask(0o077)  # Redis's files hold the users' tables
@@ -61,12 +64,21 @@ def up(arguments: Namespace) -> None:
                 Child("coordinator", _python("evopool_services.coordinator")),
             )
             _wait_until_ready(url, supervisor)
-            worker = _python("evopool_worker", "--url", url)
-            supervisor.start_stage(*(Child(f"worker-{n}", worker) for n in range(workers)))
+            offers = [f"--objective={name}" for name in arguments.objective]
+            worker = _python("evopool_worker", "--url", url, *offers)
+            supervisor.start_stage(
+                *(Child(f"worker-{n}", worker, folder=Path.cwd()) for n in range(workers))
+            )
             _greet(url, folder)
             while True:
                 time.sleep(GLANCE_SECONDS)
                 supervisor.restart_the_dead()
+
+
+def _try_loading(objectives: list[str]) -> None:
+    """Name a mistake once, and not at each restart of each worker."""
+    for name in objectives:
+        Processes(Objective(Reference.parse(name)), STANDARD_ERROR).close()
 
 
 def _python(module: str, *arguments: object) -> list[str]:

@@ -58,5 +58,6 @@ async def _run_id(run: Annotated[str, Path(alias="id")]) -> str:
 
 
 Offset = Annotated[int, Query(ge=0, le=10**9)]
+PageSize = Annotated[int, Query(ge=1, le=1000)]
 TheStore = Annotated[Store, Depends(_store)]
 RunId = Annotated[str, Depends(_run_id)]

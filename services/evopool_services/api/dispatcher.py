@@ -2,17 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from itertools import islice
 
-from evopool_core.protocol.messages import LEASE_WAIT_SECONDS
+from evopool_core.protocol.messages import LEASE_WAIT_SECONDS, LeaseRequest
 from evopool_core.protocol.process import event
 from evopool_services.storage import Storage
 from evopool_services.storage.leases import Grant
+from evopool_services.storage.offers import Need
 
 TICK_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
+
+
+class _Bell(asyncio.Event):
+    def __init__(self, offers: Mapping[str, str]) -> None:
+        super().__init__()
+        self.offers = offers  # its worker's
+        self.rung_for: Need | None = None
 
 
 class Dispatcher:
@@ -20,23 +29,25 @@ class Dispatcher:
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._idle: dict[asyncio.Event, None] = {}  # in order of arrival
+        self._idle: dict[_Bell, None] = {}  # in order of arrival
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._storage.connection.listen({"tasks": self._on_tasks}))
             group.create_task(self._keep_ticking())
 
-    async def lease(self, worker: str, has_left: Callable[[], Awaitable[bool]]) -> Grant | None:
+    async def lease(
+        self, asking: LeaseRequest, has_left: Callable[[], Awaitable[bool]]
+    ) -> Grant | None:
         """Wait a few seconds for a task for this worker."""
         deadline = asyncio.get_running_loop().time() + LEASE_WAIT_SECONDS
+        bell = _Bell(asking.objectives)
         while not await has_left():
-            bell = asyncio.Event()
+            bell = _Bell(asking.objectives)
             self._idle[bell] = None  # before asking, or a task that comes meanwhile goes unheard
             try:
-                if grant := await self._storage.leases.take(worker):
-                    if bell.is_set():
-                        self._wake(1)
+                if grant := await self._storage.leases.take(asking.worker, asking.objectives):
+                    self._pass_on(bell)
                     return grant
                 with suppress(TimeoutError):
                     async with asyncio.timeout_at(deadline):
@@ -45,16 +56,23 @@ class Dispatcher:
                     return None
             finally:
                 self._idle.pop(bell, None)
-        self._wake(1)  # the task that this one was woken for
+        self._pass_on(bell)
         return None
 
-    def _on_tasks(self, count: str) -> None:
-        self._wake(int(count))
+    def _on_tasks(self, announcement: str) -> None:
+        count, _, need = announcement.partition(" ")
+        self._wake(int(count), Need.parse(need))
 
-    def _wake(self, count: int) -> None:
-        for _ in range(min(count, len(self._idle))):
-            bell = next(iter(self._idle))
+    def _pass_on(self, bell: _Bell) -> None:
+        """Wake another worker for the task that this one was woken for, and will not ask for."""
+        if bell.rung_for is not None:
+            self._wake(1, bell.rung_for)
+
+    def _wake(self, count: int, need: Need) -> None:
+        able = (bell for bell in self._idle if need.is_met(bell.offers))
+        for bell in list(islice(able, count)):
             del self._idle[bell]
+            bell.rung_for = need
             bell.set()
 
     async def _keep_ticking(self) -> None:
@@ -64,6 +82,6 @@ class Dispatcher:
                 log.warning(event("lease_expired", **lease._asdict()))
                 if run_failed:
                     log.error(event("run_failed", run=lease.run, task=lease.task))
-            if tick.work_waits:
-                self._wake(1)
+            for need in tick.waiting:
+                self._wake(1, need)
             await asyncio.sleep(TICK_SECONDS)

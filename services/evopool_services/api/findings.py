@@ -1,28 +1,32 @@
 """The routes that show what a run has found."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from msgspec import msgpack
 
+from evopool_core.minimising.result import Minimum, finite
 from evopool_core.pool.pool import HISTORY_PART
 from evopool_core.pool.problem import Progress
-from evopool_core.protocol.messages import HistoryPoint
+from evopool_core.protocol.messages import CallRecord, HistoryPoint, LeastValuePoint, RunKind
 from evopool_core.regression.export import EXPORTS, export
 from evopool_core.regression.model import Model
 from evopool_core.regression.result import FitResult
-from evopool_services.api.context import Offset, RunId, Store, TheStore
+from evopool_services.api.context import Offset, PageSize, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
-from evopool_services.formulas import UNITS_PART, Spec, show_species, species_part
+from evopool_services.formulas import UNITS_PART, show_species, species_part
+from evopool_services.minima import call_part, show_calls
+from evopool_services.spec import Spec
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["findings"])
 
 
-@router.get("/result", response_model=FitResult)
+@router.get("/result", response_model=FitResult | Minimum)
 async def get_result(run: RunId, store: TheStore) -> Response:
-    """The object that `evopool fit --json` prints: the best so far while the run goes on."""
+    """The object that `--json` prints: the best so far while the run goes on."""
     return Response(await _document(store, run, "result"), media_type="application/json")
 
 
@@ -69,16 +73,44 @@ async def get_species(run: RunId, n: int, store: TheStore) -> dict[str, Any]:
 
 
 @router.get("/history")
-async def get_history(run: RunId, store: TheStore) -> list[HistoryPoint]:
-    """Best error, mean size and species count against evaluations."""
-    await store.record(run)
+async def get_history(run: RunId, store: TheStore) -> list[HistoryPoint] | list[LeastValuePoint]:
+    """Best error, mean size and species count against evaluations; or an objective's best."""
+    spec = await _spec(store, run)
     stored = (await store.storage.runs.parts(run, [HISTORY_PART])).get(HISTORY_PART)
     history = msgpack.decode(stored, type=list[Progress]) if stored else []
-    return [HistoryPoint.of(progress) for progress in history]
+    if spec.kind == "formulas":
+        return [HistoryPoint.of(progress) for progress in history]
+    return [
+        LeastValuePoint(evaluations=progress.evaluations, best_error=finite(progress.best_error))
+        for progress in history
+    ]
+
+
+@router.get("/calls")
+async def list_calls(
+    run: RunId, store: TheStore, offset: Offset = 0, limit: PageSize = 1000
+) -> list[CallRecord]:
+    """The calls of a run's objective, in the order in which they were asked for."""
+    await _spec_of_kind(store, run, "minimising", "log of calls")
+    names = [call_part(index) for index in range(offset, offset + limit)]
+    parts = await store.storage.runs.parts(run, names)
+    gapless = takewhile(parts.__contains__, names)  # a live run may grow between two reads
+    return await store.off_loop(show_calls, [parts[name] for name in gapless])
+
+
+async def _spec(store: Store, run: str) -> Spec:
+    return Spec.model_validate_json((await store.record(run)).spec)
+
+
+async def _spec_of_kind(store: Store, run: str, kind: RunKind, wanted: str) -> Spec:
+    spec = await _spec(store, run)
+    if spec.kind != kind:
+        raise no_such(wanted, f"for run {run}, whose kind is {spec.kind}")
+    return spec
 
 
 async def _species_numbers(store: Store, run: str) -> range:
-    return range(Spec.model_validate_json((await store.record(run)).spec).species)
+    return range((await _spec_of_kind(store, run, "formulas", "species")).species)
 
 
 async def _species(
@@ -93,4 +125,6 @@ async def _document(store: Store, run: str, name: Literal["result", "model"]) ->
     document = await store.storage.runs.document(run, name)
     if document is None:
         raise no_such("run", run)
+    if not document:
+        raise no_such(name, f"for run {run}, whose kind is minimising")
     return document

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import secrets
 from http import HTTPStatus
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Header, HTTPException, Query, Request
+from fastapi import APIRouter, Header, HTTPException, Request
+from pydantic import WrapValidator
 
 from evopool_core.protocol.fits import RunRequest
 from evopool_core.protocol.messages import (
@@ -16,12 +17,15 @@ from evopool_core.protocol.messages import (
     RunStatus,
     content_hash,
 )
+from evopool_core.protocol.minima import MinimiseRun
 from evopool_core.protocol.process import event
 from evopool_core.tables.table import ReadOptions
-from evopool_services.api.context import BYTES_BODY, Offset, RunId, Store, TheStore
+from evopool_services import formulas, minima
+from evopool_services.api.context import BYTES_BODY, Offset, PageSize, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.api.status import run_status
-from evopool_services.formulas import inspect_upload, plan_run
+from evopool_services.spec import Spec
+from evopool_services.storage.offers import Need
 from evopool_services.storage.runs import Outcome
 
 MAX_LIVE_RUNS = 256
@@ -36,6 +40,15 @@ RequestKey = Annotated[
 ]
 
 
+def _by_kind(body: Any, _: object) -> RunRequest | MinimiseRun:
+    """Check the body as one kind of request, so that a mistake gets only that kind's complaint."""
+    minimises = isinstance(body, dict) and ("objective" in body or "bounds" in body)
+    return MinimiseRun.model_validate(body) if minimises else RunRequest.model_validate(body)
+
+
+AnyRunRequest = Annotated[RunRequest | MinimiseRun, WrapValidator(_by_kind)]
+
+
 @router.post("/datasets", openapi_extra=BYTES_BODY)
 async def upload_dataset(
     request: Request,
@@ -47,15 +60,15 @@ async def upload_dataset(
     """Upload a table as the body. It is kept while a run uses it, and for a day until one does."""
     content = await request.body()
     options = ReadOptions(sheet=sheet, decimal=decimal, delimiter=delimiter)
-    rows, columns = await store.off_loop(inspect_upload, content, options)
+    rows, columns = await store.off_loop(formulas.inspect_upload, content, options)
     digest = await store.storage.blobs.put("dataset", content)
     log.info(event("dataset_stored", dataset=digest, bytes=len(content), rows=rows))
     return DatasetInfo(id=digest, rows=rows, columns=columns)
 
 
 @router.post("/runs")
-async def start_run(wanted: RunRequest, store: TheStore, key: RequestKey = None) -> RunStatus:
-    """Start a search for formulas in an uploaded table."""
+async def start_run(wanted: AnyRunRequest, store: TheStore, key: RequestKey = None) -> RunStatus:
+    """Start a search for formulas in an uploaded table, or for an objective's least value."""
     storage = store.storage
     run = content_hash(f"{key or secrets.token_hex(16)} {wanted!r}".encode())[:12]
     census = await storage.runs.census()
@@ -63,22 +76,21 @@ async def start_run(wanted: RunRequest, store: TheStore, key: RequestKey = None)
         return run_status(record, census)
     if census.live_runs >= MAX_LIVE_RUNS:  # before the table is read; storage has the last word
         _require("full", run)
-    upload = await storage.blobs.get("dataset", wanted.dataset)
-    if upload is None:
-        raise no_such("dataset", wanted.dataset)
-    spec, packed_input, search = await store.off_loop(plan_run, wanted, upload, census.workers)
+    spec, packed_input, search = await _plan(store, wanted, census.workers)
+    version = wanted.objective_version if isinstance(wanted, MinimiseRun) else None
     report = await store.off_loop(search.report)
     await storage.blobs.put("dataset", packed_input)
     outcome = await storage.runs.create(
         run,
         spec=spec.model_dump_json().encode(),
-        datasets=(spec.dataset, spec.input),
+        datasets=(spec.dataset or spec.input, spec.input),
         parts=search.pool.parts(),
         report=report,
         most_live=MAX_LIVE_RUNS,
+        need=Need(spec.objective or "", version or ""),
     )
     if outcome == "missing":
-        raise no_such("dataset", wanted.dataset)
+        raise no_such("dataset", spec.dataset or spec.input)
     if _require(outcome, run):
         log.info(event("run_started", run=run, name=spec.name, species=spec.species))
     return await _status(store, run)
@@ -88,7 +100,7 @@ async def start_run(wanted: RunRequest, store: TheStore, key: RequestKey = None)
 async def list_runs(
     store: TheStore,
     offset: Offset = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+    limit: PageSize = 1000,
 ) -> list[RunStatus]:
     """The runs, the newest first."""
     census = await store.storage.runs.census()
@@ -133,6 +145,17 @@ async def delete_run(run: RunId, store: TheStore) -> None:
     """Remove a run, running or not, and the data that no other run uses."""
     _require(await store.storage.runs.delete(run), run)
     log.info(event("run_deleted", run=run))
+
+
+async def _plan(
+    store: Store, wanted: RunRequest | MinimiseRun, workers: int
+) -> tuple[Spec, bytes, formulas.Search | minima.Search]:
+    if isinstance(wanted, MinimiseRun):
+        return await store.off_loop(minima.plan_run, wanted)
+    upload = await store.storage.blobs.get("dataset", wanted.dataset)
+    if upload is None:
+        raise no_such("dataset", wanted.dataset)
+    return await store.off_loop(formulas.plan_run, wanted, upload, workers)
 
 
 async def _status(store: Store, run: str) -> RunStatus:

@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from msgspec import msgpack
 
 from evopool_core.pool.pool import Ledger
-from evopool_core.protocol.messages import Extension, Headline, RunStatus
-from evopool_services.formulas import Spec
+from evopool_core.protocol.messages import Extension, Headline, LeastValue, RunStatus
+from evopool_services.spec import Spec
+from evopool_services.storage.offers import Need
 from evopool_services.storage.runs import Census, RunRecord
 
 SPECIES_PER_WORKER = 4  # with fewer, workers wait for a slow task's turn to merge
+MOST_NAMED = 5
 
 
 def run_status(record: RunRecord, census: Census) -> RunStatus:
@@ -23,8 +25,11 @@ def run_status(record: RunRecord, census: Census) -> RunStatus:
     is_running = record.state == "running"
     return RunStatus(
         id=record.id,
+        kind=spec.kind,
         name=spec.name,
         dataset=spec.dataset,
+        target=spec.target,
+        objective=spec.objective,
         state=record.state,
         created=datetime.fromtimestamp(record.created_ms / 1000, UTC),
         evaluations=ledger.budget.spent,
@@ -34,7 +39,9 @@ def run_status(record: RunRecord, census: Census) -> RunStatus:
         species=spec.species,
         tasks=ledger.merged,
         workers=record.workers if is_running else 0,
-        best=Headline.model_validate_json(record.headline),
+        best=(Headline if spec.kind == "formulas" else LeastValue).model_validate_json(
+            record.headline
+        ),
         stop_reason=None if is_running else ledger.stop_reason,
         error=record.error,
         notice=_notice(record, spec, census) if is_running else None,
@@ -50,6 +57,8 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
         return "No coordinator is running. The run goes on when `evopool-coordinator` starts."
     if record.cancelling:
         return None
+    if record.need.objective:
+        return _offer_notice(record.need, census)
     if not census.workers:
         return "No worker is connected. The run goes on when one comes: `evopool-worker --url URL`."
     if census.live_runs == 1 and spec.species < 2 * census.workers and census.workers > 1:
@@ -58,3 +67,21 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
             f"--species {SPECIES_PER_WORKER * census.workers} can."
         )
     return None
+
+
+def _offer_notice(need: Need, census: Census) -> str | None:
+    versions = [version for objective, version in census.offers if objective == need.objective]
+    if not versions:
+        others = ", ".join(sorted({offer.objective for offer in census.offers})[:MOST_NAMED])
+        return (
+            f"No worker offers {need.objective}{others and f', only {others}'}. The run goes on "
+            f"when one comes: `evopool-worker --url URL --objective {need.objective}`."
+        )
+    refused = [version for version in versions if need.version not in ("", version)]
+    if not refused:
+        return None
+    return (
+        f"{len(refused)} of {len(versions)} workers that offer {need.objective} are refused: their "
+        f"file has the version {refused[0]}, and the run's has {need.version}. Restart them with "
+        "the run's file."
+    )

@@ -28,8 +28,8 @@ from evopool_core.protocol.messages import (
 from evopool_core.protocol.process import event
 from evopool_services.api.context import BYTES_BODY, Store, TheStore
 from evopool_services.api.errors import no_such
-from evopool_services.formulas import check_result
-from evopool_services.storage.leases import Grant
+from evopool_services.searches import check_result
+from evopool_services.storage.leases import Grant, OpenTask
 
 MOST_LATE_EVALUATIONS = 2**32  # the task of a late result is gone, and its allowance with it
 
@@ -50,7 +50,7 @@ async def lease_task(
 ) -> Response:
     """Wait a few seconds for a task. A worker that holds one gets the same one again."""
     _check_version(version, asking.worker)
-    return _lease_response(await store.dispatcher.lease(asking.worker, request.is_disconnected))
+    return _lease_response(await store.dispatcher.lease(asking, request.is_disconnected))
 
 
 @router.post(
@@ -75,7 +75,7 @@ async def push_result(
     except InvalidResultError as error:
         await _fail(store, lease, f"worker {lease.worker} pushed an invalid result: {error}")
         raise
-    is_first, grant = await leases.push(lease, spent, task and body, take_next=take_next)
+    is_first, grant = await leases.push(lease, spent, body if task else None, take_next=take_next)
     log.debug(event("result_pushed", lease=lease, evaluations=spent, first=is_first))
     return _lease_response(grant)
 
@@ -97,7 +97,7 @@ async def report_failure(name: LeaseName, failure: TaskFailure, store: TheStore)
 async def prepared_data(
     digest: Annotated[str, Path(alias="hash", pattern=HASH_PATTERN)], store: TheStore
 ) -> Response:
-    """A run's training data, in the binary form that workers cache."""
+    """A run's training data or objective, in the binary form that workers cache."""
     data = await store.storage.blobs.get("prepared", digest)
     if data is None:
         raise no_such("prepared data", digest)
@@ -106,7 +106,7 @@ async def prepared_data(
 
 @router.get("/workers")
 async def list_workers(store: TheStore) -> list[WorkerStatus]:
-    """Who is connected, and what each holds."""
+    """Who is connected, what each offers and holds, and how fast it works."""
     return await store.storage.leases.workers()
 
 
@@ -127,17 +127,19 @@ def _check_version(version: str, worker: str) -> None:
         )
 
 
-def _checked_result(body: bytes, lease: LeaseId, stored_task: bytes | None) -> Result:
+def _checked_result(body: bytes, lease: LeaseId, stored: OpenTask | None) -> Result:
     try:
         result = msgpack.decode(body, type=Result)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InvalidResultError(f"the body is not a result: {error}") from None
     if result.number != lease.task:
         raise InvalidResultError(f"the result is for task {result.number}, not {lease.task}")
-    task = msgpack.decode(stored_task, type=Task) if stored_task else None
-    check_spending(task.allowance if task else MOST_LATE_EVALUATIONS, result.spent)
-    if task:
-        check_result(task, result)
+    if stored is None:
+        check_spending(MOST_LATE_EVALUATIONS, result.spent)
+    else:
+        task = msgpack.decode(stored.task, type=Task)
+        check_spending(task.allowance, result.spent)
+        check_result(stored.need, task, result)
     return result
 
 

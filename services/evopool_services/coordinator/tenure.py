@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from evopool_core.errors import InvalidResultError
 from evopool_core.pool.driver import drive
 from evopool_core.pool.pool import Pool
+from evopool_core.pool.problem import StopReason
 from evopool_core.protocol.messages import Extension, RunState
 from evopool_core.protocol.process import event
 from evopool_services.coordinator.venue import Line, StorageVenue
@@ -19,6 +20,7 @@ from evopool_services.storage.runs import Report
 
 # A young run changes fast, so each doubling of its evaluations gets a report besides.
 STEADY_REPORT_SHARE = 0.01  # of one core
+_STATES: dict[StopReason | None, RunState] = {"cancelled": "cancelled", "error": "failed"}
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +79,9 @@ class Tenure:
         stored.parts.clear()  # or they would stay in memory for as long as the run lasts
         if stored.extension:
             extension = Extension.model_validate_json(stored.extension)
-            pool.end("interrupted")  # a run that failed still has tasks out
+            # A run that failed still has tasks out, and some of them have a result.
+            arrived = StorageVenue(self.line, pool, stored.step).wind_down(pool.ledger.merged)
+            pool.end("interrupted", arrived)
             pool.extend(extension.evaluations, extension.seconds)
         self.line.call(self._ownership.share_data, self._claim, pool.problem.data)
         log.info(event("run_claimed", run=self._claim.run, evaluations=pool.ledger.budget.spent))
@@ -101,7 +105,7 @@ class Tenure:
     def _finish(self, search: Search) -> None:
         ledger, started = search.pool.ledger, time.monotonic()
         report = search.report()
-        state: RunState = "cancelled" if ledger.stop_reason == "cancelled" else "finished"
+        state = _STATES.get(ledger.stop_reason, "finished")
         self.line.call(self._ownership.finish, self._claim, state, ledger.seconds_used, report)
         log.info(
             event(

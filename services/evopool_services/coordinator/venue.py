@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from msgspec import msgpack
 
-from evopool_core.pool.pool import Pool, StopReason
+from evopool_core.pool.pool import Pool
+from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_services.storage import Storage
 from evopool_services.storage.ownership import Claim, Collected, RunLostError
@@ -55,9 +56,8 @@ class StorageVenue:
         self._collected_at = time.monotonic()
 
     def send(self, tasks: Sequence[Task]) -> None:
-        ledger = self._pool.ledger
         self._step += 1
-        out = range(ledger.merged, ledger.planned)
+        out = self._pool.ledger.out
         self._line.call(
             self._ownership.commit, self._line.claim, self._step, out, self._pool.changes()
         )
@@ -70,8 +70,9 @@ class StorageVenue:
 
     def wind_down(self, number: int) -> Sequence[Result]:
         results: list[Result] = []
-        while more := self._collect(number + len(results)):
+        while more := self._collect(number, across_gaps=True):
             results += more
+            number = more[-1].number + 1
         return results
 
     def seconds_used(self) -> float:
@@ -83,10 +84,10 @@ class StorageVenue:
     def interruption(self) -> StopReason | None:
         return "cancelled" if self._collected.cancelling else None
 
-    def _collect(self, number: int) -> list[Result]:
+    def _collect(self, number: int, *, across_gaps: bool = False) -> list[Result]:
         self._line.news.clear()
         self._collected = self._line.call(
-            self._ownership.collect, self._line.claim, self._step, number
+            self._ownership.collect, self._line.claim, self._step, number, across_gaps
         )
         self._collected_at = time.monotonic()
         return [msgpack.decode(result, type=Result) for result in self._collected.results]

@@ -1,9 +1,11 @@
 """Handing tasks to workers and taking their results."""
 
-from typing import Any, NamedTuple, cast
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from evopool_core.protocol.messages import LEASE_SECONDS, LeaseId, WorkerStatus
 from evopool_services.storage.connection import NEEDS_NO_ROOM, READS, Connection
+from evopool_services.storage.offers import Need, read_offers, write_offers
 
 LEASE_MS = round(1000 * LEASE_SECONDS)
 
@@ -15,13 +17,18 @@ class Grant(NamedTuple):
     second_copy: bool
 
 
+class OpenTask(NamedTuple):
+    task: bytes
+    need: Need
+
+
 class Expiry(NamedTuple):
     lease: LeaseId
     run_failed: bool
 
 
 class Tick(NamedTuple):
-    work_waits: bool
+    waiting: set[Need]  # what the runs need that have work for another worker
     expiries: list[Expiry]
 
 
@@ -36,17 +43,18 @@ class Leases:
         self._tick = connection.script("leases", "tick")
         self._list_workers = connection.script("leases", "list_workers", READS)
 
-    async def take(self, worker: str) -> Grant | None:
+    async def take(self, worker: str, offers: Mapping[str, str] | None = None) -> Grant | None:
         """Give a worker the task it holds, else the next in turn, else a straggler's copy."""
-        return _grant(worker, await self._lease(worker, LEASE_MS))
+        return _grant(worker, await self._lease(worker, LEASE_MS, write_offers(offers or {})))
 
     async def renew(self, lease: LeaseId) -> bool:
         """Put the deadline off, or tell that the task needs no result any more."""
         return bool(await self._renew(lease.worker, lease.run, lease.task, LEASE_MS))
 
-    async def open_task(self, lease: LeaseId) -> bytes | None:
+    async def open_task(self, lease: LeaseId) -> OpenTask | None:
         """Read a lease's task, if it still needs a result."""
-        return cast(bytes | None, await self._read_open_task(lease.run, lease.task))
+        found = await self._read_open_task(lease.run, lease.task)
+        return OpenTask(found[0], Need.parse(found[1].decode())) if found else None
 
     async def push(
         self, lease: LeaseId, spent: int, result: bytes | None, *, take_next: bool
@@ -68,24 +76,30 @@ class Leases:
 
     async def tick(self) -> Tick:
         """Move the leases' clock on and take back the overdue ones. Call it twice a second."""
-        work_waits, expired = await self._tick()
+        waiting, expired = await self._tick()
         expiries = [
             Expiry(LeaseId(run.decode(), int(task), worker.decode()), bool(run_failed))
             for worker, run, task, run_failed in expired
         ]
-        return Tick(bool(work_waits), expiries)
+        return Tick({Need.parse(need.decode()) for need in waiting}, expiries)
 
     async def workers(self) -> list[WorkerStatus]:
-        return [
-            WorkerStatus(
-                name=name.decode(),
-                silent_seconds=silent_ms / 1000,
-                run=run.decode() if run else None,
-                task=int(task) if run else None,
-                held_seconds=held_ms / 1000 if run else None,
-            )
-            for name, silent_ms, run, task, held_ms in sorted(await self._list_workers())
-        ]
+        return [_worker_status(fields) for fields in sorted(await self._list_workers())]
+
+
+def _worker_status(fields: list[Any]) -> WorkerStatus:
+    name, silent_ms, run, task, held_ms, offers, tasks, evaluations, rate = fields
+    return WorkerStatus(
+        name=name.decode(),
+        silent_seconds=silent_ms / 1000,
+        run=run.decode() if run else None,
+        task=int(task) if run else None,
+        held_seconds=held_ms / 1000 if run else None,
+        tasks=int(tasks),
+        evaluations=int(evaluations),
+        evaluations_per_second=float(rate),
+        objectives=dict(read_offers(offers)),
+    )
 
 
 def _grant(worker: str, fields: list[Any] | None) -> Grant | None:

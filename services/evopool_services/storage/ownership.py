@@ -85,9 +85,12 @@ class Ownership:
         arguments = (step, tasks_out.start, tasks_out.stop, *flatten(changes))
         _unless_lost(await self._commit(*claim, *arguments))
 
-    async def collect(self, claim: Claim, step: int, first: int) -> Collected:
-        """Read the results from task `first` on, up to the first gap."""
-        answer = _unless_lost(await self._collect(*claim, step, first, RESULTS_PER_READ))
+    async def collect(
+        self, claim: Claim, step: int, first: int, across_gaps: bool = False
+    ) -> Collected:
+        """Read some results from task `first` on, in order."""
+        arguments = (step, first, RESULTS_PER_READ, int(across_gaps))
+        answer = _unless_lost(await self._collect(*claim, *arguments))
         results, cancelling, served_ms, counting_ms = answer
         return Collected(results, bool(cancelling), served_ms / 1000, counting_ms / 1000)
 
@@ -96,10 +99,11 @@ class Ownership:
         _unless_lost(await self._reject(*claim, task, reason))
 
     async def publish_report(self, claim: Claim, report: Report) -> None:
-        _unless_lost(await self._publish_report(*claim, *report))
+        _unless_lost(await self._publish_report(*claim, *report.documents))
 
     async def finish(self, claim: Claim, state: RunState, seconds: float, report: Report) -> None:
-        _unless_lost(await self._finish(*claim, state, round(1000 * seconds), *report))
+        arguments = (state, round(1000 * seconds), *report.documents, report.error or "")
+        _unless_lost(await self._finish(*claim, *arguments))
 
     async def fail(self, claim: Claim, reason: str) -> None:
         await self._fail(*claim, reason)

@@ -8,6 +8,7 @@ from evopool_core.pool.pool import LEDGER_PART
 from evopool_core.protocol.messages import RunState
 from evopool_services.storage.blobs import blob_name
 from evopool_services.storage.connection import NEEDS_NO_ROOM, READS, Connection, flatten
+from evopool_services.storage.offers import Need, read_offers
 
 PARTS_PER_READ = 128  # so that no single script holds Redis up
 
@@ -21,6 +22,11 @@ class Report(NamedTuple):
     headline: bytes
     result: bytes
     model: bytes
+    error: str | None = None  # why the run has failed, if its own search says so
+
+    @property
+    def documents(self) -> tuple[bytes, bytes, bytes]:
+        return self.headline, self.result, self.model
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class RunRecord:
     cancelling: bool
     repeated_tasks: int
     repeated_evaluations: int
+    need: Need
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Census:
     coordinators: int
     redis_memory_bytes: int
     redis_memory_limit: int  # 0 if there is none
+    offers: list[Need]  # one for each objective of each worker
     counts: dict[str, int]
 
     @property
@@ -77,10 +85,12 @@ class Runs:
         parts: Mapping[str, bytes],
         report: Report,
         most_live: int,
+        need: Need,
     ) -> Outcome:
         """Store a new run. It keeps two datasets alive: the upload, and the input made from it."""
         blobs = [blob_name("dataset", digest) for digest in datasets]
-        return _outcome(await self._create(run, most_live, spec, *blobs, *report, *flatten(parts)))
+        arguments = (spec, str(need), *blobs, *report.documents, *flatten(parts))
+        return _outcome(await self._create(run, most_live, *arguments))
 
     async def cancel(self, run: str) -> Outcome:
         """Stop handing out a run's tasks, and ask its coordinator to end it."""
@@ -114,9 +124,9 @@ class Runs:
         return {name: part for name, part in parts.items() if part is not None}
 
     async def census(self) -> Census:
-        *gauges, flat = await self._census()
+        *gauges, offers, flat = await self._census()
         counts = {flat[at].decode(): int(flat[at + 1]) for at in range(0, len(flat), 2)}
-        return Census(*gauges, counts)  # type: ignore[call-arg]
+        return Census(*gauges, read_offers(offers), counts)  # type: ignore[call-arg]
 
 
 def _outcome(answer: bytes) -> Outcome:
@@ -125,7 +135,7 @@ def _outcome(answer: bytes) -> Outcome:
 
 def _record(fields: list[Any]) -> RunRecord:
     run, ledger, workers, state, spec, created_ms, headline, error, *rest = fields
-    extension, cancelling, repeated_tasks, repeated_evaluations = rest
+    extension, cancelling, repeated_tasks, repeated_evaluations, need = rest
     return RunRecord(
         id=run.decode(),
         ledger=ledger,
@@ -139,4 +149,5 @@ def _record(fields: list[Any]) -> RunRecord:
         cancelling=bool(cancelling),
         repeated_tasks=int(repeated_tasks or 0),
         repeated_evaluations=int(repeated_evaluations or 0),
+        need=Need.parse(need.decode() if need else ""),
     )

@@ -4,6 +4,8 @@ import msgspec
 
 from evopool_core.errors import InvalidResultError
 
+MAX_EVALUATIONS = 10**15
+MAX_SECONDS = 366 * 24 * 3600
 UNLIMITED = 2**53  # the largest count that JSON and Lua keep exactly
 
 

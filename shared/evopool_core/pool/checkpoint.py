@@ -4,7 +4,7 @@ import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import msgspec
 from msgspec import msgpack
@@ -47,18 +47,27 @@ class Checkpoint(msgspec.Struct, frozen=True):
             raise InputError(f"the checkpoint is damaged: {error}") from None
 
 
+class Savable(Protocol):
+    def to_bytes(self) -> bytes: ...
+
+
 class CheckpointFile:
+    """A full disk costs the checkpoint its freshness, not the run."""
+
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
-        self._path, self._warn = path, warn
+        self._path, self._warn = path.absolute(), warn
         self._next_time = 0.0
         self._failing = False
 
+    def read(self) -> bytes:
+        return self._path.read_bytes() if self._path.exists() else b""
+
     def load(self) -> Checkpoint | None:
-        content = self._path.read_bytes() if self._path.exists() else b""
+        content = self.read()
         return Checkpoint.from_bytes(content) if content else None
 
-    def save(self, take: Callable[[], Checkpoint], *, now: bool) -> None:
-        """Save if it is time. A full disk costs the checkpoint its freshness, not the run."""
+    def save(self, take: Callable[[], Savable], *, now: bool) -> None:
+        """Save if it is time."""
         started = time.monotonic()
         if not now and started < self._next_time:
             return
@@ -66,8 +75,20 @@ class CheckpointFile:
             write_whole(self._path, [take().to_bytes()])
             self._failing = False
         except OSError as error:
-            if not self._failing:
-                self._warn(f"Could not save the checkpoint, and will keep trying: {error}")
-            self._failing = True
+            self._fail(error)
         pause = max(SHORTEST_INTERVAL_SECONDS, (time.monotonic() - started) / TIME_SHARE)
         self._next_time = time.monotonic() + pause
+
+    def append(self, more: bytes) -> None:
+        """Add to what was saved last, as a journal does."""
+        if not self._failing:
+            try:
+                with self._path.open("ab") as file:
+                    file.write(more)
+            except OSError as error:
+                self._fail(error)
+
+    def _fail(self, error: OSError) -> None:
+        if not self._failing:
+            self._warn(f"Could not save the checkpoint, and will keep trying: {error}")
+        self._failing = True

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from evopool_core.pool.pool import Pool, StopReason
+from evopool_core.pool.pool import Pool
+from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
 
 LONGEST_WAIT_SECONDS = 0.1
@@ -19,7 +20,7 @@ class Venue(Protocol):
         """Wait at most `seconds` for result `number`; give it and any that follow it gaplessly."""
 
     def wind_down(self, number: int) -> Sequence[Result]:
-        """Stop the work, and give what is to be had at once, in the manner of `receive`."""
+        """Stop the work, and give the results from `number` on that are there, gaps or not."""
 
     def seconds_used(self) -> float:
         """Tell how much time counts against the run's limit, from the run's very start."""
@@ -38,12 +39,10 @@ def drive(pool: Pool[Any], venue: Venue) -> None:
         wait = _seconds_to_wait(pool)
         reason = venue.interruption() or ("seconds" if wait <= 0 else None)
         if reason:
-            for result in venue.wind_down(ledger.merged):
-                pool.merge(result)
-            pool.end(reason)
+            pool.end(reason, venue.wind_down(ledger.merged))
             venue.send([])
         elif results := venue.receive(ledger.merged, wait):
-            venue.send(_merge_and_plan(pool, results))
+            venue.send(_merge_and_plan(pool, venue, results))
 
 
 def _seconds_to_wait(pool: Pool[Any]) -> float:
@@ -55,10 +54,12 @@ def _seconds_to_wait(pool: Pool[Any]) -> float:
     return min(LONGEST_WAIT_SECONDS, ledger.seconds - for_report - ledger.seconds_used)
 
 
-def _merge_and_plan(pool: Pool[Any], results: Sequence[Result]) -> list[Task]:
+def _merge_and_plan(pool: Pool[Any], venue: Venue, results: Sequence[Result]) -> list[Task]:
     planned = []
     for result in results:
         pool.merge(result)
+        if pool.problem.ending == "error":  # the run will be resumed, so keep all that is paid for
+            pool.end("error", venue.wind_down(pool.ledger.merged))
         planned += pool.plan()
         if pool.ledger.stop_reason is not None:
             return []

@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from numbers import Integral
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self
 
+from evopool_core.errors import InputError
 from evopool_core.pool.driver import drive
-from evopool_core.pool.pool import Pool, StopReason
-from evopool_core.pool.problem import Evolver
+from evopool_core.pool.pool import Pool
+from evopool_core.pool.problem import Evolver, StopReason
 from evopool_core.pool.tasks import Result, StopFlag, Task
 
 PATIENCE_SECONDS = 2.0  # after this long, another Ctrl-C gives the result up
@@ -19,10 +21,34 @@ Watcher = Callable[[bool], None]  # told whether this is the last call before Ct
 
 
 class Workers(Protocol):
-    def submit(self, task: Task) -> Future[Result]: ...
+    def submit(self, task: Task) -> None: ...
 
-    def stop(self) -> None:
-        """End the work. The futures that are done on return are all that is to be had."""
+    def collect(self, seconds: float) -> Result | None:
+        """Wait about `seconds` at most for the result of any task."""
+
+    def stop(self) -> list[Result]:
+        """End the work, and give the results that are there and have not been collected."""
+
+
+class Arrivals:
+    """The results of futures, in the order in which they are done."""
+
+    def __init__(self) -> None:
+        self._done: SimpleQueue[Future[Result]] = SimpleQueue()
+
+    def expect(self, future: Future[Result]) -> None:
+        future.add_done_callback(self._done.put)
+
+    def next(self, seconds: float) -> Result | None:
+        try:
+            future = self._done.get(timeout=seconds)
+        except Empty:
+            return None
+        return future.result()
+
+    def rest(self) -> list[Result]:
+        done = [self._done.get() for _ in range(self._done.qsize())]
+        return [each.result() for each in done if not (each.cancelled() or each.exception())]
 
 
 class Threads:
@@ -30,22 +56,27 @@ class Threads:
 
     def __init__(self, evolver: Evolver, jobs: int) -> None:
         self._evolver = evolver
-        self._stop = StopFlag()
+        self._stop, self._arrivals = StopFlag(), Arrivals()
         self._threads = ThreadPoolExecutor(jobs, thread_name_prefix="evopool")
 
-    def submit(self, task: Task) -> Future[Result]:
-        return self._threads.submit(self._evolver.evolve, task, self._stop)
+    def submit(self, task: Task) -> None:
+        self._arrivals.expect(self._threads.submit(self._evolver.evolve, task, self._stop))
 
-    def stop(self) -> None:
+    def collect(self, seconds: float) -> Result | None:
+        return self._arrivals.next(seconds)
+
+    def stop(self) -> list[Result]:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._stop.set()
         self._threads.shutdown()
+        return self._arrivals.rest()
 
 
 class CtrlC:
     """Makes Ctrl-C a request, since an exception could tear a merge in two or lose the report."""
 
     def __init__(self) -> None:
+        self.raises = False  # while code runs that may be torn, such as a user's objective
         self._first_press: float | None = None
         self._is_ours = (
             threading.current_thread() is threading.main_thread()
@@ -54,7 +85,7 @@ class CtrlC:
 
     def __enter__(self) -> Self:
         if self._is_ours:
-            signal.signal(signal.SIGINT, self._press)
+            signal.signal(signal.SIGINT, self._on_signal)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -65,10 +96,14 @@ class CtrlC:
     def pressed(self) -> bool:
         return self._first_press is not None
 
-    def _press(self, *_: object) -> None:
-        if self._first_press is None:
-            self._first_press = time.monotonic()
-        elif time.monotonic() > self._first_press + PATIENCE_SECONDS:
+    def press(self) -> float:
+        """Ask for the run to stop, and tell for how many seconds that has been asked."""
+        self._first_press = self._first_press or time.monotonic()
+        return time.monotonic() - self._first_press
+
+    def _on_signal(self, *_: object) -> None:
+        if self.press() > PATIENCE_SECONDS or self.raises:
+            self.raises = False
             raise KeyboardInterrupt
 
 
@@ -81,36 +116,28 @@ class LocalVenue:
         self._workers = workers
         self._started = time.monotonic() - seconds_used
         self._watch = watch
-        self._futures: dict[int, Future[Result]] = {}
+        self._arrived: dict[int, Result] = {}
         self._ctrl_c = ctrl_c
 
     def send(self, tasks: Sequence[Task]) -> None:
         for task in tasks:
-            self._futures[task.number] = self._workers.submit(task)
+            self._workers.submit(task)
 
     def receive(self, number: int, seconds: float) -> Sequence[Result]:
         self._watch(False)
-        with suppress(TimeoutError):
-            self._futures[number].exception(seconds)
-        return self._finished_from(number)
+        if number not in self._arrived and (result := self._workers.collect(seconds)):
+            self._arrived[result.number] = result
+        return [self._arrived.pop(number)] if number in self._arrived else []
 
     def wind_down(self, number: int) -> Sequence[Result]:
         self._watch(self._ctrl_c.pressed)
-        self._workers.stop()
-        return self._finished_from(number)
+        return [*self._arrived.values(), *self._workers.stop()]
 
     def seconds_used(self) -> float:
         return time.monotonic() - self._started
 
     def interruption(self) -> StopReason | None:
         return "interrupted" if self._ctrl_c.pressed else None
-
-    def _finished_from(self, number: int) -> list[Result]:
-        results = []
-        while (future := self._futures.get(number)) and future.done() and not future.cancelled():
-            results.append(self._futures.pop(number).result())
-            number += 1
-        return results
 
 
 def run_locally(pool: Pool[Any], evolver: Evolver, jobs: int) -> None:
@@ -126,7 +153,15 @@ def run_on(pool: Pool[Any], workers: Workers, watch: Watcher, ctrl_c: CtrlC) -> 
         drive(pool, venue)
     finally:
         workers.stop()
-    pool.ledger.seconds_used = venue.seconds_used()
+        pool.ledger.seconds_used = venue.seconds_used()
+
+
+def job_count(n_jobs: object) -> int:
+    """Read `n_jobs` as scikit-learn does: -1 is all cores, -2 all but one."""
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}")
+    jobs = int(n_jobs)
+    return jobs if jobs > 0 else max(1, available_cores() + 1 + jobs)
 
 
 def available_cores() -> int:

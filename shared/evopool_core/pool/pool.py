@@ -1,14 +1,15 @@
 """One run: a problem, its budget, and the tasks that are out."""
 
-from collections.abc import Mapping
-from typing import Generic, Literal, TypeVar
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import msgpack
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, InvalidResultError
 from evopool_core.pool.budget import Budget, check_spending
-from evopool_core.pool.problem import Problem, Progress
+from evopool_core.pool.problem import Problem, Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
 
 FORMAT_VERSION = 1  # of the serialised pool, the problem's own parts included
@@ -16,12 +17,11 @@ LEDGER_PART = "ledger"
 HISTORY_PART = "history"
 HISTORY_GROWTH = 1.02  # a point for each 2% more evaluations keeps a history short
 
-StopReason = Literal["evaluations", "seconds", "exact", "interrupted", "cancelled"]
 Findings = TypeVar("Findings")
 
 
 class Ledger(msgspec.Struct):
-    """Where a run stands. The tasks numbered from `merged` up to `planned` are out."""
+    """Where a run stands."""
 
     budget: Budget
     seconds: float | None
@@ -30,6 +30,11 @@ class Ledger(msgspec.Struct):
     planned: int = 0
     stop_reason: StopReason | None = None
     version: int = FORMAT_VERSION
+
+    @property
+    def out(self) -> range:
+        """The numbers of the tasks that are out."""
+        return range(self.merged, self.planned)
 
 
 class _Versioned(msgspec.Struct):
@@ -50,13 +55,13 @@ class Pool(Generic[Findings]):
         self.ledger = Ledger(Budget(evaluations), seconds)
         self.tasks: dict[int, Task] = {}
         self.history: list[Progress] = []
-        self._changed: set[str] = set()
+        self._stored_tasks, self._stored_history = range(0), 0  # as of the last `changes`
 
     def plan(self) -> list[Task]:
         """Reserve budget for as many new tasks as there can be; end the run if it is over."""
         ledger, planned = self.ledger, []
-        if ledger.stop_reason is None and self.problem.solved:
-            self.end("exact")
+        if ledger.stop_reason is None and (reason := self.problem.ending):
+            self.end(reason)
         while ledger.stop_reason is None and ledger.budget.available > 0:
             task = self.problem.plan(ledger.planned, ledger.budget.available)
             if task is None:
@@ -64,7 +69,6 @@ class Pool(Generic[Findings]):
             ledger.budget.reserve(task.allowance)
             ledger.planned += 1
             self.tasks[task.number] = task
-            self._changed.add(task_part(task.number))
             planned.append(task)
         if ledger.stop_reason is None and not self.tasks:
             self.end("evaluations")
@@ -80,16 +84,21 @@ class Pool(Generic[Findings]):
         self._close(task, result.spent)
         last_noted = self.history[-1].evaluations if self.history else 0
         if self.ledger.budget.spent >= HISTORY_GROWTH * last_noted:
-            self._note_progress()
+            self.history.append(self.progress())
 
-    def end(self, reason: StopReason) -> None:
-        """Stop the run. The tasks that are still out are discarded uncharged."""
+    def end(self, reason: StopReason, last_results: Sequence[Result] = ()) -> None:
+        """Stop the run. A task that is out, with no valid result here, is discarded uncharged."""
+        results = {result.number: result for result in last_results}
         for task in list(self.tasks.values()):
+            if task.number in results:
+                with suppress(InvalidResultError):
+                    self.merge(results[task.number])
+                    continue
             self.problem.abandon(task)
             self._close(task, 0)
         self.ledger.stop_reason = reason
         if not self.history or self.history[-1].evaluations < self.ledger.budget.spent:
-            self._note_progress()
+            self.history.append(self.progress())
 
     def extend(self, evaluations: int | None, seconds: float | None) -> None:
         """Let an ended run go on for this much more. A limit that is not given is lifted."""
@@ -111,10 +120,14 @@ class Pool(Generic[Findings]):
     def changes(self) -> dict[str, bytes | None]:
         """Serialise the parts that changed since the last call. None means the part is gone."""
         changes: dict[str, bytes | None] = {LEDGER_PART: msgpack.encode(self.ledger)}
-        for name in self._changed:
-            part = self.history if name == HISTORY_PART else self.tasks.get(int(name[5:]))
-            changes[name] = None if part is None else msgpack.encode(part)
-        self._changed.clear()
+        stored, out = self._stored_tasks, self.ledger.out
+        for number in range(stored.start, min(stored.stop, out.start)):
+            changes[task_part(number)] = None
+        for number in range(max(stored.stop, out.start), out.stop):
+            changes[task_part(number)] = msgpack.encode(self.tasks[number])
+        if len(self.history) > self._stored_history:
+            changes[HISTORY_PART] = msgpack.encode(self.history)
+        self._stored_tasks, self._stored_history = out, len(self.history)
         return changes | self.problem.parts(changed_only=True)
 
     def restore(self, parts: Mapping[str, bytes]) -> None:
@@ -130,17 +143,12 @@ class Pool(Generic[Findings]):
         self.history = msgpack.decode(stored_history, type=list[Progress]) if stored_history else []
         self.tasks = {
             number: msgpack.decode(parts[task_part(number)], type=Task)
-            for number in range(self.ledger.merged, self.ledger.planned)
+            for number in self.ledger.out
         }
-        self._changed.clear()
+        self._stored_tasks, self._stored_history = self.ledger.out, len(self.history)
         self.problem.restore(parts)
 
     def _close(self, task: Task, spent: int) -> None:
         self.ledger.budget.settle(task.allowance, spent)
         self.ledger.merged += 1
         del self.tasks[task.number]
-        self._changed.add(task_part(task.number))
-
-    def _note_progress(self) -> None:
-        self.history.append(self.progress())
-        self._changed.add(HISTORY_PART)

@@ -5,12 +5,15 @@ methods, and `evolve` belongs to an `Evolver`, which a worker builds from the pr
 """
 
 from collections.abc import Mapping
-from typing import Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 import msgspec
 
 from evopool_core.pool.tasks import Result, StopFlag, Task
 
+StopReason = Literal[
+    "evaluations", "seconds", "exact", "target", "exhausted", "error", "interrupted", "cancelled"
+]
 Findings_co = TypeVar("Findings_co", covariant=True)
 
 
@@ -18,10 +21,10 @@ class Progress(msgspec.Struct, frozen=True):
     """A cheap look at a search. The error is the workers' word: `report` is what rescores."""
 
     evaluations: int
-    best_error: float  # always finite, in the target's units
-    best_size: int
-    mean_size: float
-    species: int  # the paper's fine species, summed over the pool
+    best_error: float  # a formula's, always finite; or an objective's least value
+    best_size: int = 0
+    mean_size: float = 0.0
+    species: int = 0  # the paper's fine species, summed over the pool
     # For up to 16 species, how many of the best quarter of their members each holds.
     leaders: tuple[int, ...] = ()
 
@@ -41,8 +44,8 @@ class Problem(Protocol[Findings_co]):
         """All that an `Evolver` needs besides a task."""
 
     @property
-    def solved(self) -> bool:
-        """Whether more search is pointless."""
+    def ending(self) -> StopReason | None:
+        """Why the search must end whatever its budget, if it must."""
 
     def plan(self, number: int, available: int) -> Task | None:
         """Make the task with this number, allowed at most `available` evaluations, if any."""

@@ -1,9 +1,10 @@
 """The store's HTTP API as Python calls. Every call is safe to repeat, and repeated in an outage."""
 
+import itertools
 import secrets
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, Protocol, Self
 
@@ -18,6 +19,7 @@ from evopool_core.protocol.messages import (
     IDEMPOTENCY_HEADER,
     LEASE_WAIT_SECONDS,
     VERSION_HEADER,
+    CallRecord,
     DatasetInfo,
     Extension,
     Lease,
@@ -31,7 +33,7 @@ QUICK = httpx.Timeout(LEASE_WAIT_SECONDS + 7, connect=3)
 SLOW = httpx.Timeout(600, connect=3)  # the store may have a large table to read
 _TEMPORARY = {408, 500, 502, 503, 504, 507}
 _MOST_FAULTS = 3  # a store that is shutting down answers 500 once, and a bug does so for ever
-_RUNS_PER_PAGE = 200
+_PAGE_SIZE = 200
 
 
 class RefusedError(InputError):
@@ -88,17 +90,16 @@ class StoreClient:
 
     def runs(self) -> Iterator[RunStatus]:
         """Go through all runs, the newest first."""
-        offset = 0
-        while True:
-            paging = {"offset": offset, "limit": _RUNS_PER_PAGE}
-            page = self.request("GET", "/v1/runs", params=paging).json()
-            yield from map(RunStatus.model_validate, page)
-            if len(page) < _RUNS_PER_PAGE:
-                return
-            offset += len(page)
+        return map(RunStatus.model_validate, self._pages("/v1/runs"))
 
     def status(self, run: str) -> RunStatus:
         return _status(self.request("GET", f"/v1/runs/{run}"))
+
+    def result(self, run: str) -> bytes:
+        return self.request("GET", f"/v1/runs/{run}/result").content
+
+    def calls(self, run: str) -> Iterator[CallRecord]:
+        return map(CallRecord.model_validate, self._pages(f"/v1/runs/{run}/calls"))
 
     def model(self, run: str) -> bytes:
         return self.request("GET", f"/v1/runs/{run}/model").content
@@ -121,9 +122,10 @@ class StoreClient:
     def workers(self) -> list[WorkerStatus]:
         return list(map(WorkerStatus.model_validate, self.request("GET", "/v1/workers").json()))
 
-    def lease(self, worker: str) -> Lease | None:
-        """Wait a few seconds for a task."""
-        return _lease(self.request("POST", "/v1/leases", json={"worker": worker}))
+    def lease(self, worker: str, objectives: Mapping[str, str] | None = None) -> Lease | None:
+        """Wait a few seconds for a task. `objectives` has the version of each that is offered."""
+        asking = {"worker": worker, "objectives": objectives or {}}
+        return _lease(self.request("POST", "/v1/leases", json=asking))
 
     def renew(self, lease: Lease) -> bool:
         """Keep a lease, or learn that its task needs no result any more."""
@@ -170,6 +172,13 @@ class StoreClient:
         if not response.is_success or "text/html" in response.headers.get("content-type", ""):
             raise RefusedError(response.status_code, self._detail(response))
         return response
+
+    def _pages(self, path: str) -> Iterator[Any]:
+        for offset in itertools.count(0, _PAGE_SIZE):
+            page = self.request("GET", path, params={"offset": offset, "limit": _PAGE_SIZE}).json()
+            yield from page
+            if len(page) < _PAGE_SIZE:
+                return
 
     def _detail(self, response: httpx.Response) -> str:
         try:

@@ -2,18 +2,19 @@
 
 import hashlib
 from datetime import datetime
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from evopool_core.pool.pool import StopReason
-from evopool_core.pool.problem import Progress
-from evopool_core.regression.request import MAX_EVALUATIONS, MAX_SECONDS
+from evopool_core.minimising.objective import NAME_PATTERN, VERSION_PATTERN
+from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
+from evopool_core.pool.problem import Progress, StopReason
 
 LEASE_SECONDS = 6.0
 RENEW_SECONDS = 1.5
 LEASE_WAIT_SECONDS = 3.0  # how long the store keeps an idle worker's request open
+MOST_OBJECTIVES = 100  # that one worker offers
 
 VERSION_HEADER = "Evopool-Version"
 IDEMPOTENCY_HEADER = "Idempotency-Key"
@@ -25,6 +26,9 @@ RUN_PATTERN, WORKER_PATTERN = f"^{_RUN}$", f"^{_WORKER}$"
 LEASE_PATTERN = rf"^{_RUN}\.[0-9]{{1,13}}\.{_WORKER}$"
 
 RunState = Literal["running", "finished", "cancelled", "failed"]
+RunKind = Literal["formulas", "minimising"]
+ObjectiveName = Annotated[str, Field(pattern=NAME_PATTERN, max_length=400, examples=["model:cost"])]
+ObjectiveVersion = Annotated[str, Field(pattern=VERSION_PATTERN)]
 
 
 def content_hash(content: bytes) -> str:
@@ -57,6 +61,32 @@ class Headline(Message):
     train_rmse: float
     test_rmse: float | None
 
+    @property
+    def error(self) -> float:
+        return self.train_rmse
+
+
+class LeastValue(Message):
+    """An objective's least value so far."""
+
+    fun: float | None = Field(description="Null until a value is finite.")
+
+    @property
+    def error(self) -> float | None:
+        return self.fun
+
+
+class CallRecord(Message):
+    x: tuple[float, ...]
+    value: float | None = Field(description="Null if it is not finite, or the call failed.")
+    seconds: float
+    error: str | None
+
+
+class LeastValuePoint(Message):
+    evaluations: int
+    best_error: float | None = Field(description="The least value; null until one is finite.")
+
 
 class HistoryPoint(Message):
     """The search as the workers scored it."""
@@ -79,8 +109,11 @@ class HistoryPoint(Message):
 
 class RunStatus(Message):
     id: str
+    kind: RunKind = "formulas"
     name: str | None
-    dataset: str
+    dataset: str | None = Field(description="Null if the run minimises an objective.")
+    target: str | None = Field(None, description="The column that formulas predict.")
+    objective: str | None = None
     state: RunState
     created: datetime
     evaluations: int = Field(description="Spent so far.")
@@ -90,7 +123,7 @@ class RunStatus(Message):
     species: int
     tasks: int = Field(description="Tasks that are over.")
     workers: int = Field(description="Workers that hold one of its tasks now.")
-    best: Headline
+    best: Headline | LeastValue
     stop_reason: StopReason | None
     error: str | None = Field(description="Why the run failed.")
     notice: str | None = Field(description="What holds the run back, and what to do about it.")
@@ -119,10 +152,15 @@ class WorkerStatus(Message):
     run: str | None
     task: int | None
     held_seconds: float | None
+    tasks: int = Field(0, description="Done since it connected.")
+    evaluations: int = Field(0, description="Spent on those tasks.")
+    evaluations_per_second: float = Field(0, description="Over its last few tasks; 0 if idle.")
+    objectives: dict[str, str] = Field({}, description="The version of each that it offers.")
 
 
 class LeaseRequest(Request):
     worker: str = Field(pattern=WORKER_PATTERN)
+    objectives: dict[ObjectiveName, ObjectiveVersion] = Field({}, max_length=MOST_OBJECTIVES)
 
 
 class Renewal(Message):

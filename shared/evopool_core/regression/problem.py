@@ -13,7 +13,7 @@ from evopool_core.errors import InputError
 from evopool_core.formula.expression import size
 from evopool_core.kernel.trees import NOWHERE
 from evopool_core.pool.pool import Pool
-from evopool_core.pool.problem import Progress
+from evopool_core.pool.problem import Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression import schedule
 from evopool_core.regression.brief import searched_size, write_brief
@@ -77,8 +77,8 @@ class Regression:
         self._changed_parts = {UNITS_PART, FRONT_PART}
 
     @property
-    def solved(self) -> bool:
-        return not self.target_spread or self._course.is_done
+    def ending(self) -> StopReason | None:
+        return "exact" if not self.target_spread or self._course.is_done else None
 
     def plan(self, number: int, available: int) -> Task | None:
         if self._course.tasks_out == self._course.species:

@@ -7,10 +7,9 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from evopool_core.checking import Options, first_problem
 from evopool_core.formula.functions import ALIASES, FUNCTIONS
+from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
 from evopool_core.regression.settings import MAX_SIZE, PRESETS, Settings
 
-MAX_EVALUATIONS = 10**15
-MAX_SECONDS = 366 * 24 * 3600
 MAX_SPECIES = 4096
 MAX_STARTS = 100
 

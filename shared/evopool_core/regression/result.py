@@ -4,7 +4,8 @@ import math
 from typing import TYPE_CHECKING, Any, cast
 
 from evopool_core import __version__
-from evopool_core.pool.pool import Pool, StopReason
+from evopool_core.pool.pool import Pool
+from evopool_core.pool.problem import StopReason
 from evopool_core.regression.findings import Findings, ScoredFormula
 from evopool_core.regression.summary import DataSummary, Record
 

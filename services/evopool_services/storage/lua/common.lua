@@ -18,14 +18,14 @@ local function holders_key(run) return run_key(run) .. ':holders' end -- sorted 
 local function results_key(run) return run_key(run) .. ':results' end -- hash: task -> result
 local function strikes_key(run) return run_key(run) .. ':strikes' end -- hash: task -> failures
 local function run_blobs_key(run) return run_key(run) .. ':blobs' end -- set: the blobs it needs
-local function worker_key(worker) return 'evopool:worker:' .. worker end -- hash: what it holds
+local function worker_key(worker) return 'evopool:worker:' .. worker end -- hash: what it offers and holds
 local function blob_key(blob) return 'evopool:blob:' .. blob end      -- hash: index -> chunk
 local function blob_runs_key(blob) return blob_key(blob) .. ':runs' end -- set: who needs it
 
 local MOST_STRIKES = 5
 local LONGEST_TICK_MS = 1000  -- a longer gap between two ticks is an outage
 local UNATTENDED_MS = 2500    -- a run's clock stops this long after its last sign of a worker
-local MOST_CREDIT_MS = 2000   -- the work that a run can catch up on after having no task waiting
+local MOST_CREDIT_MS = 2000   -- the work that a run can catch up on after not being served
 local PRESENCE_MS = 8000      -- a worker or coordinator that is silent for longer has gone
 
 local call = redis.call
@@ -78,22 +78,30 @@ local function is_open(run, task)
     and call('HEXISTS', results_key(run), task) == 0
 end
 
+local function within_credit(received_ms)
+  return math.max(received_ms, (call('HGET', CLOCK, 'turn_ms') or 0) - MOST_CREDIT_MS)
+end
+
 -- Keep a run in the queue for workers exactly while it has a task waiting.
 local function update_turn(run)
   if call('EXISTS', waiting_key(run)) == 0 then
     call('ZREM', TURNS, run)
   else
-    local received = tonumber(call('HGET', run_key(run), 'received_ms')) or 0
-    local last_turn = tonumber(call('HGET', CLOCK, 'turn_ms')) or 0
-    call('ZADD', TURNS, 'NX', math.max(received, last_turn - MOST_CREDIT_MS), run)
+    call('ZADD', TURNS, 'NX', within_credit(call('HGET', run_key(run), 'received_ms') or 0), run)
   end
 end
+
+-- A worker offers objectives as NAME@VERSION. A run needs an offer that starts with this text:
+-- NAME@VERSION, NAME@ until its first worker settles the version, or '' if it has no objective.
+local function needs(run) return call('HGET', run_key(run), 'needs') or '' end
+
+local function announce_tasks(run, tasks) announce('tasks', tasks .. ' ' .. needs(run)) end
 
 local function requeue_if_unheld(run, task)
   if is_open(run, task) and call('ZCOUNT', holders_key(run), task, task) == 0 then
     call('ZADD', waiting_key(run), task, task)
     update_turn(run)
-    announce('tasks', 1)
+    announce_tasks(run, 1)
   end
 end
 
@@ -102,7 +110,7 @@ local function end_run(run, state)
   call('HSET', run_key(run), 'state', state)
   call('HINCRBY', run_key(run), 'fence', 1)
   call('HDEL', run_key(run), 'owner', 'cancelling', 'extension', 'attended', 'takeovers')
-  call('UNLINK', waiting_key(run), results_key(run), strikes_key(run))
+  call('UNLINK', waiting_key(run), strikes_key(run)) -- a failed run keeps its unmerged results
   call('SREM', LIVE, run)
   call('ZREM', TURNS, run)
   count('runs_' .. state)

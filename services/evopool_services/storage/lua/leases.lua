@@ -3,6 +3,7 @@
 local STRAGGLER_FACTOR = 2     -- a task straggles after this many times its run's usual duration
 local STRAGGLER_SLACK_MS = 500
 local FIRST_DURATION_MS = 20   -- the usual duration, until a run has had a result
+local IDLE_MS = 2000           -- a worker that has had no task for so long has no rate
 
 local function usual_ms(run)
   return tonumber(call('HGET', run_key(run), 'usual_ms')) or FIRST_DURATION_MS
@@ -44,21 +45,39 @@ local function release(worker)
   requeue_if_unheld(run, task)
 end
 
--- The earliest waiting task of the run that has had the least of the workers' time.
-local function next_in_turn()
-  local run, received = unpack(call('ZRANGE', TURNS, 0, 0, 'WITHSCORES'))
-  if not run then return end
-  call('HSET', CLOCK, 'turn_ms', received)
-  call('HSET', run_key(run), 'received_ms', call('ZINCRBY', TURNS, usual_ms(run), run))
-  return run, call('ZRANGE', waiting_key(run), 0, 0)[1]
+-- Tell whether a worker can serve a run. The first that can settles the objective's version.
+local function enlist(worker, run)
+  local needed = needs(run)
+  if needed == '' then return true end
+  for offer in (call('HGET', worker_key(worker), 'offers') or ''):gmatch('[^ ]+') do
+    if offer:sub(1, #needed) == needed then
+      if offer ~= needed then call('HSET', run_key(run), 'needs', offer) end
+      return true
+    end
+  end
+  return false
+end
+
+-- Of the runs that this worker can serve, the one that has had the least of the workers' time.
+local function next_in_turn(worker)
+  for _, run in ipairs(call('ZRANGE', TURNS, 0, -1)) do
+    if enlist(worker, run) then
+      local received = within_credit(call('ZSCORE', TURNS, run))
+      call('HSET', CLOCK, 'turn_ms', received)
+      call('ZADD', TURNS, received + usual_ms(run), run)
+      call('HSET', run_key(run), 'received_ms', received + usual_ms(run))
+      return run, call('ZRANGE', waiting_key(run), 0, 0)[1]
+    end
+  end
 end
 
 -- A task that holds up its run's merging, is overdue, and has no second copy yet.
+-- The call of an objective never gets one: it is costly, and may not be safe to make twice at once.
 local function find_straggler()
   for _, run in ipairs(call('SMEMBERS', LIVE)) do
     local task = call('HGET', run_key(run), 'merged')
     local holders = call('ZRANGE', holders_key(run), task, task, 'BYSCORE')
-    if #holders == 1 and is_open(run, task) then
+    if #holders == 1 and is_open(run, task) and needs(run) == '' then
       local _, _, since = holding(holders[1])
       if service_ms() - since > STRAGGLER_FACTOR * usual_ms(run) + STRAGGLER_SLACK_MS then
         return run, task
@@ -67,15 +86,16 @@ local function find_straggler()
   end
 end
 
-local function lease(worker, lease_ms)
+local function lease(worker, lease_ms, offers)
   if not check_in(worker) then return false end
+  if offers and offers ~= '' then call('HSETNX', worker_key(worker), 'offers', offers) end
   local run, task = holding(worker)
   local second_copy = false
   if not (run and is_open(run, task)) then
     release(worker)
     local resting_until = call('HGET', worker_key(worker), 'resting_until')
     if resting_until and service_ms() < tonumber(resting_until) then return false end
-    run, task = next_in_turn()
+    run, task = next_in_turn(worker)
     if not run then
       run, task = find_straggler()
       if not run then return false end
@@ -100,7 +120,16 @@ local function renew(worker, run, task, lease_ms)
 end
 
 local function read_open_task(run, task)
-  return is_open(run, task) and call('HGET', parts_key(run), 'task/' .. task)
+  return is_open(run, task) and { call('HGET', parts_key(run), 'task/' .. task), needs(run) }
+end
+
+local function note_work(worker, spent, ms)
+  local key = worker_key(worker)
+  local recent = call('HMGET', key, 'recent_evaluations', 'recent_ms')
+  call('HSET', key, 'recent_evaluations', 0.8 * (recent[1] or 0) + spent,
+    'recent_ms', 0.8 * (recent[2] or 0) + ms, 'worked', real_ms())
+  call('HINCRBY', key, 'tasks', 1)
+  call('HINCRBY', key, 'evaluations', spent)
 end
 
 local function push(worker, run, task, spent, result, next_lease_ms)
@@ -116,6 +145,7 @@ local function push(worker, run, task, spent, result, next_lease_ms)
     if held then
       local usual = 0.8 * usual_ms(run) + 0.2 * (service_ms() - since)
       call('HSET', run_key(run), 'usual_ms', math.ceil(usual))
+      note_work(worker, spent, service_ms() - since)
     end
     if call('HGET', run_key(run), 'merged') == task then announce('results', run) end
     count('results')
@@ -173,15 +203,23 @@ local function tick()
   for _, worker in ipairs(call('ZRANGE', WORKERS, '-inf', real_ms() - PRESENCE_MS, 'BYSCORE')) do
     if not holding(worker) then forget(worker) end
   end
-  return { call('EXISTS', TURNS) == 1 or find_straggler() ~= nil, expired }
+  local waiting = find_straggler() and { '' } or {}
+  for _, run in ipairs(call('ZRANGE', TURNS, 0, -1)) do table.insert(waiting, needs(run)) end
+  return { waiting, expired }
 end
 
 local function list_workers()
   local workers = {}
   for index, worker in ipairs(call('ZRANGE', WORKERS, real_ms() - PRESENCE_MS, '+inf', 'BYSCORE')) do
     local run, task, since = holding(worker)
+    local offers, tasks, evaluations, recent, recent_ms, worked = unpack(call('HMGET',
+      worker_key(worker), 'offers', 'tasks', 'evaluations', 'recent_evaluations', 'recent_ms',
+      'worked'))
+    local has_rate = worked and (run or real_ms() < worked + IDLE_MS)
     workers[index] = {
       worker, real_ms() - call('ZSCORE', WORKERS, worker), run, task, since and service_ms() - since,
+      offers or '', tasks or 0, evaluations or 0,
+      has_rate and tostring(1000 * recent / math.max(1, recent_ms)) or 0,
     }
   end
   return workers

@@ -76,20 +76,20 @@ local function commit(run, fence, step, merged, planned)
   local first_new = math.max(before[3], merged)
   if not before[4] and first_new < tonumber(planned) then
     for task = first_new, planned - 1 do call('ZADD', waiting_key(run), task, task) end
-    announce('tasks', planned - first_new)
+    announce_tasks(run, planned - first_new)
   end
   update_turn(run)
   count('merges', results_merged)
   return true
 end
 
-local function collect(run, fence, step, first, most)
+local function collect(run, fence, step, first, most, across_gaps)
   if is_lost(run, fence) or call('HGET', run_key(run), 'step') ~= step then return false end
   local results = {}
-  for index = 1, most do
-    local result = call('HGET', results_key(run), first + index - 1)
-    if not result then break end
-    results[index] = result
+  for task = first, call('HGET', run_key(run), 'planned') - 1 do
+    local result = call('HGET', results_key(run), task)
+    if result then table.insert(results, result) end
+    if #results == tonumber(most) or not (result or across_gaps == '1') then break end
   end
   return { results, call('HEXISTS', run_key(run), 'cancelling'), attendance(run) }
 end
@@ -110,10 +110,10 @@ local function publish_report(run, fence, headline, result, model)
   return true
 end
 
-local function finish(run, fence, state, served_ms, headline, result, model)
+local function finish(run, fence, state, served_ms, headline, result, model, reason)
   if not publish_report(run, fence, headline, result, model) then return false end
   call('HSET', run_key(run), 'served_ms', served_ms)
-  end_run(run, state)
+  if state == 'failed' then fail_run(run, reason) else end_run(run, state) end
   return true
 end
 

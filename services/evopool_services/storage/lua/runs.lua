@@ -6,14 +6,15 @@ local function start_running(run)
   announce('runs', run)
 end
 
-local function create(run, most_live, spec, upload, input, headline, result, model)
+local function create(run, most_live, spec, needed, upload, input, headline, result, model)
   if call('EXISTS', run_key(run)) == 1 then return 'repeated' end
   if call('SCARD', LIVE) >= tonumber(most_live) then return 'full' end
   if not (has_blob(upload) and has_blob(input)) then return 'missing' end
   local now = real_ms()
   call('HSET', run_key(run), 'spec', spec, 'created_ms', now, 'merged', 0,
     'planned', 0, 'fence', 0, 'headline', headline, 'result', result, 'model', model)
-  write_parts(run, 9)
+  call('HSET', run_key(run), 'needs', needed)
+  write_parts(run, 10)
   keep_blob(run, upload)
   keep_blob(run, input)
   call('ZADD', RUNS, now, run)
@@ -64,7 +65,7 @@ local function describe(run, ledger_part)
   return {
     run, call('HGET', parts_key(run), ledger_part), call('ZCARD', holders_key(run)),
     unpack(call('HMGET', run_key(run), 'state', 'spec', 'created_ms', 'headline', 'error',
-      'extension', 'cancelling', 'repeated_tasks', 'repeated_evaluations')),
+      'extension', 'cancelling', 'repeated_tasks', 'repeated_evaluations', 'needs')),
   }
 end
 
@@ -92,9 +93,14 @@ local function census()
   for _, run in ipairs(call('ZRANGE', TURNS, 0, -1)) do
     waiting = waiting + call('ZCARD', waiting_key(run))
   end
+  local offers = {}
+  for _, worker in ipairs(call('ZRANGE', WORKERS, real_ms() - PRESENCE_MS, '+inf', 'BYSCORE')) do
+    table.insert(offers, call('HGET', worker_key(worker), 'offers') or '')
+  end
   return {
     call('ZCARD', RUNS), call('SCARD', LIVE), waiting, present(WORKERS), call('ZCARD', LEASES),
-    present(COORDINATORS), memory('used_memory'), memory('maxmemory'), call('HGETALL', COUNTS),
+    present(COORDINATORS), memory('used_memory'), memory('maxmemory'), table.concat(offers),
+    call('HGETALL', COUNTS),
   }
 end
 

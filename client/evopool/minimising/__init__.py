@@ -1,0 +1,1 @@
+"""Minimising a user's objective, from Python or for the command line."""

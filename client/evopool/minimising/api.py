@@ -1,0 +1,156 @@
+"""`evopool.minimize`."""
+
+import math
+import secrets
+import sys
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from scipy.optimize import OptimizeResult
+
+from evopool.cli.files import check_writable
+from evopool.minimising.log import check_log
+from evopool.minimising.saving import Saver
+from evopool.minimising.search import Arrangement, LocalMinimisation
+from evopool.progress import ProgressDisplay, warn
+from evopool_core.errors import InputError, ObjectiveError
+from evopool_core.minimising.calls import coordinates
+from evopool_core.minimising.objective import Objective, Reference
+from evopool_core.minimising.request import MinimiseRequest
+from evopool_core.minimising.result import Minimum
+from evopool_core.pool.local import job_count
+from evopool_core.vector.space import Space
+
+
+def minimize(
+    fun: Callable[..., Any] | str,
+    bounds: Any,
+    *,
+    args: Any = (),
+    evaluations: int | None = None,
+    seconds: float | None = None,
+    method: Literal["default", "code", "cbs-code"] = "default",
+    target: float | None = None,
+    seed: int | None = None,
+    x0: Any = None,
+    classifier: Any = None,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    url: str | None = None,
+    timeout: float | None = None,
+    on_error: Literal["stop", "skip"] = "stop",
+    log: str | PathLike[str] | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    same_objective: bool = False,
+    verbose: bool = False,
+) -> OptimizeResult:
+    """Find the least value of a costly function within bounds, in few calls.
+
+    Parameters
+    ----------
+    fun : called as `fun(x, *args)` with a 1-D array, or named as "module:function". If it has a
+        parameter `scratch`, each call gets an empty folder there.
+    bounds : a `(low, high)` for each parameter, in a list or by name in a dict; or SciPy's
+        `Bounds`. A third entry, "log" or "int", makes a parameter log-scaled or an integer.
+    evaluations, seconds : the budget. With neither, it is 1,000 calls for each parameter.
+    method : "default", or the paper's "code" or "cbs-code".
+    target : stop at the end of the generation that reaches this value.
+    seed : an integer gives the same result wherever the calls are made, unless `seconds` is set.
+    x0 : the point to evaluate first.
+    classifier : a one-class model that replaces the SVM of "cbs-code".
+    n_jobs : calls at a time, each in a process; -1 is all cores. By default one, in this thread.
+    executor : a `concurrent.futures.Executor` to make the calls on.
+    url : an evopool store whose workers offer `fun`. $EVOPOOL_TOKEN carries its token.
+    timeout : seconds after which a call is ended, with its child processes, as an error.
+    on_error : "stop" raises `ObjectiveError`; "skip" ranks the point last and goes on.
+    log : a CSV file that gets a row for each call.
+    checkpoint : a file that keeps the run, and from which the same call resumes it.
+    same_objective : resume the checkpoint even though the function's code or `args` have changed.
+    verbose : show the progress on standard error.
+
+    Returns
+    -------
+    SciPy's `OptimizeResult`, with `x`, `fun`, `nfev`, `nit`, `success` and `message`; also
+    `parameters` (`x` by name), `failed` (calls that gave no finite value) and `seed`.
+    Ctrl-C returns the best so far.
+    """
+    objective = _objective(fun, args)
+    jobs = job_count(1 if n_jobs is None else n_jobs)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+    if url and any(option is not None for option in (executor, checkpoint, classifier)):
+        raise InputError("executor, checkpoint and classifier are for local runs: they exclude url")
+    log_path, checkpoint_path = (Path(p).absolute() if p else None for p in (log, checkpoint))
+    check_log(log_path, checkpoint_path)
+    check_writable(checkpoint_path)
+    saver = Saver(checkpoint_path, objective, warn) if checkpoint_path else None
+    if seed is None:
+        earlier = saver.earlier_request if saver else None
+        seed = earlier.seed if earlier else secrets.randbits(31)
+    space = Space.of(bounds)
+    request = MinimiseRequest.checked(
+        bounds=space.parameters,
+        evaluations=evaluations,
+        seconds=seconds,
+        seed=seed,
+        method=method,
+        target=target,
+        x0=None if x0 is None else space.checked_point(x0).tolist(),
+        timeout=timeout,
+        on_error=on_error,
+    )
+    with ProgressDisplay("value") if verbose else nullcontext() as display:
+        if url:
+            from evopool.minimising.remote import minimise_remotely
+
+            minimum = minimise_remotely(url, _reference(objective), request, log_path, display)
+            return _result_or_error(minimum, None)
+        arrangement = Arrangement(
+            jobs, executor, log=log_path, saver=saver, same_objective=same_objective
+        )
+        search = LocalMinimisation(objective, request, arrangement, classifier)
+        return _result_or_error(search.run(display), search)
+
+
+def _objective(fun: Any, args: Any) -> Objective:
+    if not (callable(fun) or isinstance(fun, str)):
+        raise TypeError(f"fun must be a function, or its name as 'module:function', not {fun!r}")
+    function = Reference.parse(fun) if isinstance(fun, str) else fun
+    return Objective(function, args if isinstance(args, tuple) else (args,))  # as SciPy has it
+
+
+def _reference(objective: Objective) -> Reference:
+    """Find the name by which workers know the function. No code is ever sent to them."""
+    function, (module, _, name) = objective.function, objective.name.partition(":")
+    if not objective.args:
+        if isinstance(function, Reference):
+            return function
+        home = sys.modules.get(module)
+        if getattr(home, name, None) is function and (file := getattr(home, "__file__", None)):
+            return Reference.parse(f"{file if module == '__main__' else module}:{name}")
+    raise InputError(
+        "workers run only the objectives that they were started with, so with url, fun must be a "
+        "function at the top level of a file, or its name as 'module:function', and take no args"
+    )
+
+
+def _result_or_error(minimum: Minimum, search: LocalMinimisation | None) -> OptimizeResult:
+    result = OptimizeResult(
+        minimum.model_dump(exclude={"kind", "objective", "settings", "version"}),
+        x=None if minimum.x is None else np.array(minimum.x),
+        fun=math.inf if minimum.fun is None else minimum.fun,
+    )
+    if minimum.stop_reason != "error":
+        return result
+    error = ObjectiveError(minimum.error)
+    error.result = result
+    if search and search.failure:
+        error.x = coordinates(search.failure.point)
+        if search.failure.outcome.trace and not search.cause:
+            error.add_note(f"\nIn the objective:\n{search.failure.outcome.trace}")
+    raise error from (search.cause if search else None)

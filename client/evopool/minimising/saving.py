@@ -1,0 +1,100 @@
+"""A local minimisation's checkpoint: the pool now and then, and each call as soon as it ends."""
+
+import hashlib
+import inspect
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import msgpack
+
+from evopool_core.errors import InputError
+from evopool_core.minimising.calls import Call, Outcome, read_outcome
+from evopool_core.minimising.objective import Objective, Reference
+from evopool_core.minimising.request import MinimiseRequest
+from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
+from evopool_core.pool.journal import Journal, framed
+from evopool_core.pool.pool import Pool
+from evopool_core.pool.tasks import Result, Task
+
+_SETS_THE_COURSE = ("bounds", "method", "seed", "x0")
+
+
+class Saver:
+    def __init__(self, path: Path, objective: Objective, warn: Callable[[str], None]) -> None:
+        self._file, self._identity = CheckpointFile(path, warn), _identity(objective)
+        content = self._file.read()
+        self._earlier = Journal.from_bytes(content) if content else None
+        entries = self._earlier.entries if self._earlier else []
+        calls = [msgpack.decode(entry, type=Call) for entry in entries]
+        self._recalled: dict[bytes, Outcome] = {call.point: call.outcome for call in calls}
+        self._unmerged: dict[int, Call] = {}  # by task; some may have been merged since
+        self._saved_tasks = -1
+
+    @property
+    def earlier_request(self) -> MinimiseRequest | None:
+        earlier = self._earlier
+        return MinimiseRequest.model_validate_json(earlier.checkpoint.request) if earlier else None
+
+    def resume(self, pool: Pool[Any], request: MinimiseRequest, *, same_objective: bool) -> bool:
+        """Take up the file's run, if it has one. The request's budget counts from its start."""
+        if self._earlier is None:
+            return False
+        then, checkpoint = self.earlier_request, self._earlier.checkpoint
+        if changed := [k for k in _SETS_THE_COURSE if getattr(then, k) != getattr(request, k)]:
+            raise InputError(f"the checkpoint's run differs from this one in its {changed[0]}")
+        if checkpoint.data_hash != self._identity and not same_objective:
+            raise InputError(
+                "the objective has changed since the checkpoint was made. Name a new checkpoint "
+                "or, if the old values still hold, add --same-objective (same_objective=True)"
+            )
+        pool.restore(checkpoint.parts)
+        pool.end("interrupted")
+        budget = request.budget()
+        pool.extend(budget and max(0, budget - pool.ledger.budget.spent), None)
+        pool.ledger.seconds = request.seconds
+        return True
+
+    def recall(self, task: Task) -> Result | None:
+        """Give a task's result if its call was made before a crash."""
+        outcome = self._recalled.pop(task.payload, None)
+        if outcome is None:
+            return None
+        self._unmerged[task.number] = Call(task.payload, outcome)
+        return outcome.as_result(task)
+
+    def note(self, task: Task, result: Result) -> None:
+        call = self._unmerged[task.number] = Call(task.payload, read_outcome(result))
+        self._file.append(framed(msgpack.encode(call)))
+
+    def save(self, pool: Pool[Any], request: MinimiseRequest, *, now: bool) -> None:
+        if now or pool.ledger.merged != self._saved_tasks:
+            self._file.save(partial(self._journal, pool, request), now=now)
+
+    def _journal(self, pool: Pool[Any], request: MinimiseRequest) -> Journal:
+        self._saved_tasks = pool.ledger.merged
+        self._unmerged = {n: call for n, call in self._unmerged.items() if n in pool.tasks}
+        calls = [*self._unmerged.values(), *(Call(*known) for known in self._recalled.items())]
+        checkpoint = Checkpoint(self._identity, request.model_dump_json(), 1, pool.parts())
+        return Journal(checkpoint, list(map(msgpack.encode, calls)))
+
+
+def _identity(objective: Objective) -> str:
+    """A function goes by its own source, since its file may well be the one with the budget."""
+    function, given = objective.function, [objective.args]
+    digest = hashlib.sha256(objective.name.encode())
+    if isinstance(function, Reference):
+        digest.update(str(function.version()).encode())
+    else:
+        if isinstance(function, partial):
+            given += [function.args, tuple(function.keywords.items())]
+            function = function.func
+        with suppress(OSError, TypeError):
+            coded = function if inspect.isroutine(function) else type(function)
+            digest.update(inspect.getsource(coded).encode())
+    with suppress(Exception):  # what cannot be pickled cannot be compared
+        digest.update(pickle.dumps(given, protocol=4))
+    return digest.hexdigest()

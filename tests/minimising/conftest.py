@@ -1,0 +1,1 @@
+from tests.client.conftest import evopool  # noqa: F401
