@@ -27,7 +27,7 @@ from evopool.validation import checked_array, checked_dataset, checked_table, ch
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import Checkpoint
-from evopool_core.pool.local import available_cores
+from evopool_core.pool.local import job_count
 from evopool_core.regression.dataset import Dataset
 from evopool_core.regression.export import export
 from evopool_core.regression.model import Model
@@ -254,10 +254,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return secrets.randbits(32) if state is None else int(state)
 
     def _jobs(self) -> int:
-        jobs = -1 if self.n_jobs is None else self.n_jobs
-        if not isinstance(jobs, int | np.integer) or jobs == 0:
-            raise InputError(f"n_jobs must be a whole number other than 0, or None, not {jobs!r}")
-        return int(jobs if jobs > 0 else max(1, available_cores() + 1 + jobs))
+        return job_count(-1 if self.n_jobs is None else self.n_jobs)
 
     def __sklearn_clone__(self) -> Any:
         """Clones share the executor, which cannot be copied."""

@@ -132,7 +132,10 @@ def test_the_data_is_never_overwritten_and_must_exist(evopool):
     ("command", "unwanted"),
     [
         (["--help"], {"numpy", "pydantic"}),
-        (["fit", "t.csv", "--evaluations", "100"], {"sklearn", "sympy", "pandas", "httpx", "rich"}),
+        (
+            ["fit", "t.csv", "--evaluations", "100"],
+            {"sklearn", "sympy", "pandas", "httpx", "rich", "plotly"},
+        ),
     ],
 )
 def test_a_command_imports_only_what_it_needs(start, tmp_path, command, unwanted):

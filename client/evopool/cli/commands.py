@@ -63,7 +63,7 @@ def _add_fit(subcommands: Subcommands) -> None:
     )
     add("--seconds", metavar="S", type=float, help="budget in wall time")
     add("--seed", metavar="N", type=int, default=0, help="seed of the search (default: 0)")
-    add("--jobs", metavar="N", type=_jobs, help="threads to use (default: all cores)")
+    add("--jobs", metavar="N", type=jobs, help="threads to use (default: all cores)")
     add("--functions", metavar="LIST", help="the functions to build from, as in '+,-,*,/,sqrt,exp'")
     add("--no-nesting", metavar="LIST", help="functions that may not occur inside one another")
     add(
@@ -169,7 +169,7 @@ def count(text: str) -> int:
     return int(value)
 
 
-def _jobs(text: str) -> int:
+def jobs(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"give a whole number from 1 up, not {text!r}")
     return int(text)

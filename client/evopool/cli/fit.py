@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 from functools import partial
 
-from evopool.cli.cluster_commands import cluster_url
+from evopool.cli.cluster_commands import check_venue, cluster_url
 from evopool.cli.files import check_writable, read_content
 from evopool.display import print_result, summary_text
 from evopool.progress import ProgressDisplay, say
@@ -21,10 +21,8 @@ from evopool_core.tables import Content, load_reader
 def fit(arguments: Namespace) -> int:
     request, options = fit_request(arguments), table_options(arguments)
     url = cluster_url(arguments.url)
-    _check_venue(url, arguments)
-    check_writable(arguments.out, arguments.data, arguments.checkpoint)
-    check_writable(arguments.report, arguments.data, arguments.checkpoint, arguments.out)
-    check_writable(arguments.checkpoint, arguments.data)
+    check_venue(url, arguments)
+    _check_outputs(arguments)
     dataset, seconds_used = _timed_reading(read_content(arguments.data), options)
     say(summary_text(dataset.summary))
     finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
@@ -36,17 +34,14 @@ def fit(arguments: Namespace) -> int:
     return 0
 
 
-def _check_venue(url: str | None, arguments: Namespace) -> None:
-    if not url and (arguments.name or arguments.detach):
-        raise InputError("--name and --detach are for runs on a cluster: add --url")
-    if url and arguments.checkpoint:
-        raise InputError("--checkpoint is for local runs: a cluster keeps its runs itself")
+def _check_outputs(arguments: Namespace) -> None:
     if arguments.detach and arguments.out:
         raise InputError("--detach returns before there is a model: use `evopool result --out`")
     if arguments.detach and arguments.report:
         raise InputError("--detach returns before there is anything to report: leave one out")
-    if url and arguments.jobs:
-        say("--jobs has no effect on a cluster, where all of its workers take part.")
+    check_writable(arguments.checkpoint, arguments.data)
+    check_writable(arguments.out, arguments.data, arguments.checkpoint)
+    check_writable(arguments.report, arguments.data, arguments.checkpoint, arguments.out)
 
 
 def _timed_reading(content: Content, options: TableOptions) -> tuple[Dataset, float]:

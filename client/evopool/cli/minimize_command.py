@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from evopool.cli.commands import Subcommands, _jobs, count, lazily
+from evopool.cli.commands import Subcommands, count, jobs, lazily
 
 _TAKE_NUMBERS = ("--bounds", "--x0", "--target")
 
@@ -42,7 +42,7 @@ def add_command(subcommands: Subcommands) -> None:
     add("--seed", metavar="N", type=int, default=0, help="seed of the search (default: 0)")
 
     add = minimize.add_argument_group("calls").add_argument
-    add("--jobs", metavar="N", type=_jobs, help="calls at a time, each in a process (default: 1)")
+    add("--jobs", metavar="N", type=jobs, help="calls at a time, each in a process (default: 1)")
     add("--timeout", metavar="S", type=float, help="end a call after so long, as an error")
     add(
         "--on-error",

@@ -40,4 +40,6 @@ def _digits_that_matter(value: float, error: float) -> str:
     digits = 12
     if value and error:
         digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    return f"{float(f'{value:.{min(max(digits, 2), 12)}g}'):.12g}"
+    text = f"{value:#.{min(max(digits, 2), 12)}g}"
+    # A last 0 is a digit that matters, but not that of an exact number, nor in 1.20e+03 for 1200.
+    return text.removesuffix(".") if digits < 12 and "e+" not in text else f"{float(text):.12g}"
