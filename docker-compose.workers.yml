@@ -12,6 +12,14 @@ services:
       EVOPOOL_URL: ${EVOPOOL_URL:?set it to the URL of the store}
       EVOPOOL_TOKEN: ${EVOPOOL_TOKEN:?set it to what evopool-store token prints where the store runs}
       EVOPOOL_HEARTBEAT_FILE: /tmp/heartbeat
+      EVOPOOL_OBJECTIVES: ${EVOPOOL_OBJECTIVES:-}
+    working_dir: /objectives
+    volumes:
+      - type: bind
+        source: ${EVOPOOL_OBJECTIVES_DIR:-./examples}
+        target: /objectives
+        read_only: true
+        bind: {create_host_path: false}
     init: true
     restart: unless-stopped
     cap_drop: [ALL]

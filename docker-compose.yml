@@ -5,6 +5,8 @@
 #   EVOPOOL_BIND         the address to publish on; 0.0.0.0 lets other machines in
 #   EVOPOOL_PORT         the port to publish on (default: 8000)
 #   EVOPOOL_TOKEN        the token (default: one is made at the first start)
+#   EVOPOOL_OBJECTIVES   the functions that workers offer to minimise, such as calibrate:misfit
+#   EVOPOOL_OBJECTIVES_DIR  the folder of their files (default: the examples)
 name: evopool
 
 x-program: &program
@@ -74,8 +76,16 @@ services:
     environment:
       <<: *token
       EVOPOOL_HEARTBEAT_FILE: /tmp/heartbeat
+      EVOPOOL_OBJECTIVES: ${EVOPOOL_OBJECTIVES:-}
       no_proxy: store
-    volumes: ["secrets:/secrets:ro"]
+    working_dir: /objectives
+    volumes:
+      - secrets:/secrets:ro
+      - type: bind
+        source: ${EVOPOOL_OBJECTIVES_DIR:-./examples}
+        target: /objectives
+        read_only: true
+        bind: {create_host_path: false}
     deploy: {replicas: 2}
     depends_on:
       store: {condition: service_healthy}

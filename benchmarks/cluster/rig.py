@@ -83,8 +83,8 @@ class Rig:
     def start_coordinator(self, name="coordinator"):
         self.start(name, sys.executable, "-m", "evopool_services.coordinator")
 
-    def start_worker(self, name, url=None):
-        self.start(name, sys.executable, "-m", "evopool_worker", "--url", url or self.url)
+    def start_worker(self, name, url=None, *options):
+        self.start(name, sys.executable, "-m", "evopool_worker", "--url", url or self.url, *options)
 
     def start_all(self, workers, url=None):
         self.start_redis()

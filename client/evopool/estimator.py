@@ -204,7 +204,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if self.url:
                 from evopool.remote import fit_remotely
 
-                return fit_remotely(self.url, dataset, request, display), None
+                return fit_remotely(self.url, dataset, request, seconds_used, display), None
             from evopool.search import LocalSearch
 
             search = LocalSearch(dataset, request, jobs, seconds_used, earlier)

@@ -35,7 +35,14 @@ class Cluster:
         self._trouble_since, self._said = math.inf, ""
         self.store = StoreClient(url, FIRST_CONTACT_SECONDS, outage=self)
 
-    def start(self, dataset: Dataset, request: FitRequest, name: str | None = None) -> RunStatus:
+    def start(
+        self,
+        dataset: Dataset,
+        request: FitRequest,
+        name: str | None = None,
+        seconds_used: float = 0.0,
+    ) -> RunStatus:
+        started = time.monotonic() - seconds_used
         packed = pack_dataset(dataset)
         if len(packed) > MAX_FILE_BYTES:
             raise InputError(
@@ -44,11 +51,11 @@ class Cluster:
             )
         fields = request.model_dump(mode="json") | {"name": name}
         try:
-            return self._upload_and_start(packed, fields)
+            return self._upload_and_start(packed, fields, started)
         except RefusedError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
-            return self._upload_and_start(packed, fields)  # it went with a run that was deleted
+            return self._upload_and_start(packed, fields, started)  # it went with a deleted run
 
     def follow(self, run: str, display: ProgressDisplay | None = None) -> RunStatus:
         """Wait for a run to end, through any restart of the cluster."""
@@ -86,8 +93,13 @@ class Cluster:
     def ended(self) -> None:
         self.store.patience_seconds = max(self.store.patience_seconds, RESTART_SECONDS)
 
-    def _upload_and_start(self, packed: bytes, fields: dict[str, object]) -> RunStatus:
-        return self.store.start(fields | {"dataset": self.store.upload(packed).id})
+    def _upload_and_start(
+        self, packed: bytes, fields: dict[str, object], started: float
+    ) -> RunStatus:
+        dataset = self.store.upload(packed).id
+        return self.store.start(
+            fields | {"dataset": dataset, "seconds_used": time.monotonic() - started}
+        )
 
     def _mention(self, trouble: str | None) -> None:
         if not trouble:
@@ -109,10 +121,14 @@ def require_success(status: RunStatus) -> None:
 
 
 def fit_remotely(
-    url: str, dataset: Dataset, request: FitRequest, display: ProgressDisplay | None = None
+    url: str,
+    dataset: Dataset,
+    request: FitRequest,
+    seconds_used: float,
+    display: ProgressDisplay | None,
 ) -> Model:
     cluster = Cluster(url, warn)
     with cluster.store:
-        run = cluster.start(dataset, request).id
+        run = cluster.start(dataset, request, None, seconds_used).id
         require_success(cluster.follow_or_cancel(run, display))
         return cluster.model(run)

@@ -72,8 +72,9 @@ def test_the_services_become_healthy_and_the_job_prints_formulas():
             containers.command("store", services["store"], ["evopool-store", "token"]), text=True
         )
         assert token.strip() != TOKEN  # it was made at the first start
-        remote = {"EVOPOOL_URL": rig.url, "EVOPOOL_TOKEN": token}
+        remote = {"EVOPOOL_URL": rig.url, "EVOPOOL_TOKEN": token, "EVOPOOL_OBJECTIVES": "math:fsum"}
         containers.start("remote", WORKERS["services"]["worker"], **remote)
+        assert "objective_offered objective=math:fsum" in rig.log("remote")
         job = containers.command("fit", services["fit"], EVOPOOL_FIT_OPTIONS="--evaluations 20000")
         printed = subprocess.check_output(job, text=True)
     assert "compressive_strength = " in printed

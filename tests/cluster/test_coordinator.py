@@ -114,6 +114,18 @@ def test_a_failed_run_can_be_tried_again(bench, redis_rig):
     assert (state, json.loads(result)[0], bench.runs.get("a").error) == ("finished", 30, None)
 
 
+def test_a_failed_run_keeps_the_results_that_had_come(bench, redis_rig):
+    bench.create("a", evaluations=100)
+    with coordinating(redis_rig):
+        grant = wait_for(lambda: bench.leases.take("w0"))
+        work(bench, 1)
+        for number in range(5):
+            bench.leases.fail(bench.leases.take(f"w{number}").lease, "it had no memory")
+        assert (grant.lease.task, bench.runs.get("a").state) == (0, "failed")
+        bench.runs.extend("a", b'{"evaluations": 30}', key="one", most_live=9)
+        assert json.loads(work_to_the_end(bench, "a")[1])[0] > 30
+
+
 def test_a_run_that_cannot_be_opened_fails_with_the_reason(bench, redis_rig):
     bench.create("a")
     with coordinating(redis_rig, reopen=lambda spec, fetch: fetch("0" * 64)):

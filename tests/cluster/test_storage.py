@@ -202,3 +202,24 @@ def test_data_of_another_format_version_is_refused(bench):
     assert bench.redis.incr("evopool:format") == 2
     with pytest.raises(InputError, match=r"version 2.*version 1"):
         bench.storage.connection.check_format()
+
+
+def test_a_run_goes_only_to_workers_with_the_version_that_its_first_worker_had(bench):
+    bench.start("a", need="model:cost@")
+    old, new = ({"model:cost": version, "model:costs": "c"} for version in "ab")
+    assert bench.leases.take("plain") is None
+    assert bench.leases.take("other", {"model:costs": "a"}) is None
+    assert bench.leases.take("first", old).lease.task == 0
+    assert bench.leases.take("changed", new) is None
+    assert bench.leases.take("second", old).lease.task == 1
+    bench.start("b")
+    assert bench.leases.take("changed", new).lease.run == "b"
+
+
+def test_the_call_of_an_objective_gets_no_second_copy(bench):
+    bench.start("a", need="model:cost@a")
+    offers = {"model:cost": "a"}
+    _, *others = [bench.leases.take(f"w{number}", offers) for number in range(SPECIES)]
+    assert all(map(bench.push, others))
+    assert not bench.pass_time(3).waiting
+    assert bench.leases.take("idle", offers) is None

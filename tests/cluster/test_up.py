@@ -19,13 +19,14 @@ from evopool import SymbolicRegressor
 from evopool.cli.main import main
 
 ROOT = Path(__file__).parents[2]
+CALIBRATE = os.path.relpath(ROOT / "examples" / "calibrate.py")
 FIT = ["fit", EXAMPLE, "--evaluations", 30_000, "--seed", 5]
 
 
 class Up:
     """The token is nowhere but in its file, where clients find it."""
 
-    def __init__(self, folder, workers):
+    def __init__(self, folder, workers, *options):
         self.folder, self.port = folder, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.environment = {k: v for k, v in os.environ.items() if "EVOPOOL_TOKEN" not in k} | {
@@ -33,7 +34,7 @@ class Up:
             "XDG_STATE_HOME": str(folder),
         }
         self.data_dir = folder / ("a folder too long for the path of a socket " * 3)
-        self.command = ["up", "--workers", workers, "--data-dir", self.data_dir]
+        self.command = ["up", "--workers", workers, "--data-dir", self.data_dir, *options]
 
     def spawn(self, *arguments):
         command = [sys.executable, "-m", "evopool", *map(str, arguments)]
@@ -55,7 +56,7 @@ class Up:
 
 @pytest.fixture(scope="module")
 def up(tmp_path_factory):
-    with Up(tmp_path_factory.mktemp("up"), workers=2).running() as up:
+    with Up(tmp_path_factory.mktemp("up"), 2, "--objective", f"{CALIBRATE}:misfit").running() as up:
         yield up
 
 
@@ -97,6 +98,22 @@ def test_the_estimator_finds_the_same_front_on_a_cluster(up, monkeypatch):
         )
     assert there.front_ == here.front_
     np.testing.assert_array_equal(there.predict(inputs), here.predict(inputs))
+
+
+def test_the_example_calibrates_its_model_here_and_on_the_cluster(up):
+    here, there = (
+        subprocess.check_output([sys.executable, CALIBRATE, *url], env=up.environment, text=True)
+        for url in ([], [up.url])
+    )
+    assert here == there
+    found = {name: float(value) for name, value in re.findall(r"(\w+) = (\S+)", here)}
+    truth = {"growth": 0.42, "saturation": 1.8, "cell_yield": 0.5, "decay": 0.03, "misfit": 0.045}
+    assert found == pytest.approx(truth, rel=0.25)
+
+
+def test_up_names_an_objective_that_it_cannot_load(evopool, tmp_path):
+    code, _, message = evopool("up", "--objective", "math:cost", "--data-dir", tmp_path, url=None)
+    assert (code, "has no function 'cost'" in message) == (2, True)
 
 
 def test_a_detached_run_is_listed_watched_extended_and_deleted(evopool, tmp_path):

@@ -124,6 +124,27 @@ def test_the_clock_waits_for_a_worker_and_the_client_says_so(rig, monkeypatch):
     assert (result.stop_reason, result.evaluations > 0) == ("seconds", True)
 
 
+def test_the_clock_starts_with_the_time_of_reading_if_workers_are_there(rig):
+    def start(seconds_used):
+        return rig.cluster.start(example_dataset(), FitRequest(seconds=100), None, seconds_used)
+
+    assert start(20).seconds == 0
+    wait_for(lambda: rig.store.lease("worker"))
+    assert start(999).seconds == 50  # the search keeps half
+    run = start(20).id
+    assert rig.store.cancel(run).seconds >= 20
+
+
+def test_a_run_that_was_stored_before_there_were_objectives_goes_on(rig):
+    key = f"evopool:run:{(run := rig.submit(**SMALL))}"
+    spec = msgspec.json.decode(rig.redis.hget(key, "spec"))
+    old = ("kind", "name", "dataset", "input", "request", "workers", "species")
+    rig.redis.hset(key, "spec", msgspec.json.encode({name: spec[name] for name in old}))
+    rig.redis.hdel(key, "needs", "served_ms", "owner")
+    with working(rig):
+        assert rig.finish(run).stop_reason == "evaluations"
+
+
 def test_a_straggler_is_overtaken_and_told_to_stop(rig):
     stopped = threading.Event()
 

@@ -39,7 +39,8 @@ def stalling(x, scratch):
 
 @pytest.fixture(autouse=True)
 def model(tmp_path):
-    (tmp_path / "model.py").write_text(MODEL)
+    for name in ("model.py", "signal.py"):
+        (tmp_path / name).write_text(MODEL)
 
 
 def command(words, folder):
@@ -103,6 +104,7 @@ def test_kill_9_and_ctrl_c_cost_only_the_call_under_way(tmp_path):
         ("modle:cost --bounds 0:1", "No module named 'modle'"),
         ("model:cots --bounds 0:1", "model.py has no function 'cots'"),
         ("other.py:cost --bounds 0:1", "no file 'other.py'"),
+        ("signal.py:cost --bounds 0:1", "another module named signal"),
         ("model --bounds 0:1", "MODULE:FUNCTION"),
         ("model:cost", "--bounds"),
         ("model:cost --bounds 0,1", "LOW:HIGH"),

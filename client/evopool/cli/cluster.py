@@ -34,11 +34,12 @@ def fit_on_cluster(
     url: str,
     dataset: Dataset,
     request: FitRequest,
+    seconds_used: float,
     arguments: Namespace,
     deliver: Callable[[Model], None],
 ) -> int:
     with _cluster(url) as cluster:
-        status = cluster.start(dataset, request, arguments.name)
+        status = cluster.start(dataset, request, arguments.name, seconds_used)
         if arguments.detach:
             return _detach(cluster, status, arguments)
         if not (ended := _follow(cluster, status, is_new=True)):

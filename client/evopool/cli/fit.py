@@ -29,7 +29,7 @@ def fit(arguments: Namespace) -> int:
     if url:
         from evopool.cli.cluster import fit_on_cluster
 
-        return fit_on_cluster(url, dataset, request, arguments, finish)
+        return fit_on_cluster(url, dataset, request, seconds_used, arguments, finish)
     finish(_search(dataset, request, seconds_used, arguments))
     return 0
 

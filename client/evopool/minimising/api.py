@@ -131,8 +131,10 @@ def _reference(objective: Objective) -> Reference:
         if isinstance(function, Reference):
             return function
         home = sys.modules.get(module)
-        if getattr(home, name, None) is function and (file := getattr(home, "__file__", None)):
-            return Reference.parse(f"{file if module == '__main__' else module}:{name}")
+        if home and getattr(home, name, None) is function and hasattr(home, "__file__"):
+            return Reference.parse(
+                f"{home.__spec__.name if home.__spec__ else home.__file__}:{name}"
+            )
     raise InputError(
         "workers run only the objectives that they were started with, so with url, fun must be a "
         "function at the top level of a file, or its name as 'module:function', and take no args"

@@ -20,6 +20,7 @@ from evopool_core.pool.journal import Journal, framed
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.tasks import Result, Task
 
+SLOW_SECONDS = 0.5  # such a call is worth waiting for the disk
 _SETS_THE_COURSE = ("bounds", "method", "seed", "x0")
 
 
@@ -68,7 +69,7 @@ class Saver:
 
     def note(self, task: Task, result: Result) -> None:
         call = self._unmerged[task.number] = Call(task.payload, read_outcome(result))
-        self._file.append(framed(msgpack.encode(call)))
+        self._file.append(framed(msgpack.encode(call)), sync=call.outcome.seconds >= SLOW_SECONDS)
 
     def save(self, pool: Pool[Any], request: MinimiseRequest, *, now: bool) -> None:
         if now or pool.ledger.merged != self._saved_tasks:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import time
 from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
@@ -30,6 +31,7 @@ from evopool_services.storage.runs import Outcome
 
 MAX_LIVE_RUNS = 256
 CANCEL_WAIT_SECONDS = 3.0
+MOST_PREPARING = 0.5  # of a time limit: however slow the upload, the search gets the rest
 
 router = APIRouter(prefix="/v1", tags=["runs"])
 log = logging.getLogger(__name__)
@@ -69,7 +71,7 @@ async def upload_dataset(
 @router.post("/runs")
 async def start_run(wanted: AnyRunRequest, store: TheStore, key: RequestKey = None) -> RunStatus:
     """Start a search for formulas in an uploaded table, or for an objective's least value."""
-    storage = store.storage
+    storage, started = store.storage, time.monotonic()
     run = content_hash(f"{key or secrets.token_hex(16)} {wanted!r}".encode())[:12]
     census = await storage.runs.census()
     if record := await storage.runs.get(run):
@@ -78,6 +80,9 @@ async def start_run(wanted: AnyRunRequest, store: TheStore, key: RequestKey = No
         _require("full", run)
     spec, packed_input, search = await _plan(store, wanted, census.workers)
     version = wanted.objective_version if isinstance(wanted, MinimiseRun) else None
+    if isinstance(wanted, RunRequest) and wanted.seconds and census.workers:
+        preparing = wanted.seconds_used + time.monotonic() - started
+        search.pool.ledger.seconds_used = min(preparing, MOST_PREPARING * wanted.seconds)
     report = await store.off_loop(search.report)
     await storage.blobs.put("dataset", packed_input)
     outcome = await storage.runs.create(
@@ -88,6 +93,7 @@ async def start_run(wanted: AnyRunRequest, store: TheStore, key: RequestKey = No
         report=report,
         most_live=MAX_LIVE_RUNS,
         need=Need(spec.objective or "", version or ""),
+        seconds_used=search.pool.ledger.seconds_used,
     )
     if outcome == "missing":
         raise no_such("dataset", spec.dataset or spec.input)

@@ -86,10 +86,12 @@ class Runs:
         report: Report,
         most_live: int,
         need: Need,
+        seconds_used: float = 0.0,
     ) -> Outcome:
         """Store a new run. It keeps two datasets alive: the upload, and the input made from it."""
         blobs = [blob_name("dataset", digest) for digest in datasets]
-        arguments = (spec, str(need), *blobs, *report.documents, *flatten(parts))
+        served_ms = round(1000 * seconds_used)
+        arguments = (spec, str(need), served_ms, *blobs, *report.documents, *flatten(parts))
         return _outcome(await self._create(run, most_live, *arguments))
 
     async def cancel(self, run: str) -> Outcome:

@@ -61,17 +61,19 @@ class Reference:
         return file_version(spec.origin if spec.has_location else None) if spec else None
 
     def load(self) -> Callable[..., Any]:
-        if str(self.folder) not in sys.path:  # for good, since a call may import more
+        if sys.path[:1] != [str(self.folder)]:  # for good, since a call may import more
             sys.path.insert(0, str(self.folder))
         try:
             module = importlib.import_module(self.module)
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot import {self.module}: {exception_text(error)}") from error
+        place, wanted = getattr(module, "__file__", None), self.folder / f"{self.module}.py"
+        if wanted.is_file() and not (place and wanted.samefile(place)):
+            raise InputError(f"Python has another module named {self.module}: rename {wanted}")
         try:
             function: Callable[..., Any] = attrgetter(self.function)(module)
         except AttributeError:
-            place = getattr(module, "__file__", None) or self.module
-            raise InputError(f"{place} has no function {self.function!r}") from None
+            raise InputError(f"{place or self.module} has no function {self.function!r}") from None
         if not callable(function):
             raise InputError(f"{self.name} is not a function")
         return function

@@ -69,6 +69,7 @@ class Minimum(BaseModel):
         success, message = _verdict(found.fun, request.target, ledger.stop_reason)
         if request.on_error == "stop" and ledger.stop_reason != "error":
             failure = None  # the run has gone on since
+        limits = {"evaluations": ledger.budget.limit, "seconds": ledger.seconds}
         return cls(
             x=coordinates(best.point).tolist() if best else None,
             fun=finite(found.fun),
@@ -83,7 +84,7 @@ class Minimum(BaseModel):
             seconds=round(ledger.seconds_used, 3),
             seed=request.seed,
             objective=objective,
-            settings=request.model_dump(mode="json", exclude={"seed", "evaluations", "seconds"}),
+            settings=request.model_dump(mode="json", exclude={"seed"}) | limits,
         )
 
     def stopped_by(self, error: str) -> Self:

@@ -31,11 +31,11 @@ class InlineWorkers:
         task, ctrl_c = self._waiting.popleft(), self._ctrl_c
         try:
             ctrl_c.raises = True
-            outcome = self._caller.call(task.payload)
+            outcome = None if ctrl_c.pressed else self._caller.call(task.payload)
         finally:
             ctrl_c.raises = False
         # An objective that catches everything has turned Ctrl-C into a value that is not its own.
-        return None if ctrl_c.pressed else outcome.as_result(task)
+        return outcome.as_result(task) if outcome and not ctrl_c.pressed else None
 
     def stop(self) -> list[Result]:
         return []
@@ -92,7 +92,7 @@ class ProcessWorkers:
             process, task = self._processes.take(), self._waiting.popleft()
             process.begin(task.payload, self._timeout)
             self._busy[process] = task
-        patience = min(seconds, *(process.patience for process in self._busy))
+        patience = min([seconds, *(process.patience for process in self._busy)])
         wait([process.connection for process in self._busy], patience)
         return next(filter(None, map(self._result, self._busy)), None)
 

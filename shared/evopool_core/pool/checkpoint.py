@@ -1,5 +1,6 @@
 """A run in one piece of bytes, and a file that is kept up to date with it."""
 
+import os
 import time
 import zlib
 from collections.abc import Callable
@@ -79,12 +80,14 @@ class CheckpointFile:
         pause = max(SHORTEST_INTERVAL_SECONDS, (time.monotonic() - started) / TIME_SHARE)
         self._next_time = time.monotonic() + pause
 
-    def append(self, more: bytes) -> None:
-        """Add to what was saved last, as a journal does."""
+    def append(self, more: bytes, *, sync: bool) -> None:
+        """Add to what was saved last. With `sync`, not even a power cut loses it."""
         if not self._failing:
             try:
-                with self._path.open("ab") as file:
+                with self._path.open("ab", buffering=0) as file:
                     file.write(more)
+                    if sync:
+                        os.fsync(file.fileno())
             except OSError as error:
                 self._fail(error)
 

@@ -26,6 +26,9 @@ class RunRequest(FitRequest, TableOptions):
 
     dataset: str = Field(pattern=HASH_PATTERN, description="The id that its upload gave.")
     name: str | None = Field(None, max_length=200, description="A label for lists of runs.")
+    seconds_used: float = Field(
+        0, ge=0, description="What the client has spent of `seconds`, on reading and uploading."
+    )
 
     def search(self) -> FitRequest:
         return FitRequest(**self.model_dump(include=set(FitRequest.model_fields)))

@@ -6,15 +6,15 @@ local function start_running(run)
   announce('runs', run)
 end
 
-local function create(run, most_live, spec, needed, upload, input, headline, result, model)
+local function create(run, most_live, spec, needed, served_ms, upload, input, headline, result, model)
   if call('EXISTS', run_key(run)) == 1 then return 'repeated' end
   if call('SCARD', LIVE) >= tonumber(most_live) then return 'full' end
   if not (has_blob(upload) and has_blob(input)) then return 'missing' end
   local now = real_ms()
   call('HSET', run_key(run), 'spec', spec, 'created_ms', now, 'merged', 0,
     'planned', 0, 'fence', 0, 'headline', headline, 'result', result, 'model', model)
-  call('HSET', run_key(run), 'needs', needed)
-  write_parts(run, 10)
+  call('HSET', run_key(run), 'needs', needed, 'served_ms', served_ms)
+  write_parts(run, 11)
   keep_blob(run, upload)
   keep_blob(run, input)
   call('ZADD', RUNS, now, run)

@@ -1,0 +1,113 @@
+"""What `minimize` gains from more workers, and what it adds to each call.
+
+python -m benchmarks.costly_calls workers     # a call of 0.2 s: 8 processes or workers against one
+python -m benchmarks.costly_calls overhead    # a call of nearly nothing, at 30 dimensions
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.cluster.rig import open_rig, wait_for
+from evopool import Optimizer, minimize
+from evopool.minimising.remote import fetch_minimum, start_minimising
+from evopool_core.minimising.objective import Reference
+from evopool_core.minimising.request import MinimiseRequest
+
+OBJECTIVES = Path(__file__).with_name("objectives.py")
+SLOW, CHEAP = f"{OBJECTIVES}:slow", f"{OBJECTIVES}:cheap"
+WORKERS = 8
+
+
+def compare_workers(evaluations):
+    options = {"bounds": [(-5, 5)] * 5, "evaluations": evaluations, "seed": 0}
+    times, outcomes = {}, set()
+
+    def measure(venue, workers, search, remark=""):
+        started = time.perf_counter()
+        found = search()
+        seconds = time.perf_counter() - started
+        outcomes.add((tuple(found.x), found.fun, found.nfev))
+        speed = times.setdefault(venue, seconds) / seconds
+        print(f"{venue:9} {workers} {seconds:6.1f} s {speed:5.2f}x {remark}", flush=True)
+
+    for jobs in (1, WORKERS):
+        measure("n_jobs", jobs, lambda jobs=jobs: minimize(SLOW, **options, n_jobs=jobs))
+    with open_rig() as rig:
+
+        def search(disturb=lambda run: None):
+            run = start_minimising(
+                rig.cluster, Reference.parse(SLOW), MinimiseRequest(**options)
+            ).id
+            disturb(run)
+            return fetch_minimum(rig.cluster, rig.cluster.follow(run), None)
+
+        def kill_one(run):
+            wait_for(lambda: rig.store.status(run).evaluations >= evaluations // 2)
+            own = f"-{rig.pid('worker0')}-"
+            wait_for(lambda: any(own in each.name and each.run for each in rig.store.workers()))
+            rig.end("worker0")
+
+        rig.start_all(workers=0)
+        for workers in (1, WORKERS):
+            for number in range(len(rig.store.workers()), workers):
+                rig.start_worker(f"worker{number}", None, "--objective", SLOW)
+            wait_for(lambda workers=workers: len(rig.store.workers()) == workers, 300)
+            measure("workers", workers, search)
+        measure("workers", WORKERS, lambda: search(kill_one), "one got kill -9 halfway")
+        print(f"leases that ran out: {rig.metric('expired_leases_total'):.0f}")
+    print("the results are the same" if len(outcomes) == 1 else f"the results DIFFER: {outcomes}")
+
+
+def measure_overhead(evaluations):
+    bounds, cheap = [(-5, 5)] * 30, Reference.parse(CHEAP).load()
+
+    def bare(count):
+        optimizer = Optimizer(bounds, seed=0)
+        while optimizer.nfev < count:
+            points = optimizer.ask()[: count - optimizer.nfev]
+            optimizer.tell(points, [cheap(x) for x in points])
+
+    def microseconds(search, count):
+        started = time.perf_counter()
+        search(count)
+        return 1e6 * (time.perf_counter() - started) / count
+
+    def through(**options):
+        return lambda count: minimize(CHEAP, bounds, evaluations=count, seed=0, **options)
+
+    def recorded(count):
+        with tempfile.TemporaryDirectory() as folder:
+            through(log=f"{folder}/log.csv", checkpoint=f"{folder}/run")(count)
+
+    ways = {
+        "ask and tell alone": bare,
+        "minimize": through(),
+        "with log and checkpoint": recorded,
+        "in a process": through(timeout=60),
+    }
+    through()(100)  # imports
+    rounds = [[microseconds(way, evaluations) for way in ways.values()] for _ in range(3)]
+    print(f"microseconds for each evaluation, the median of three runs of {evaluations:,}")
+    for name, cost in zip(ways, np.median(rounds, axis=0), strict=True):
+        print(f"{name:24} {cost:5.0f}")
+    longer = 10 * evaluations
+    print(f"minimize, in one run of {longer:,}: {microseconds(through(), longer):.0f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["workers", "overhead"])
+    parser.add_argument("--evaluations", type=int)
+    arguments = parser.parse_args()
+    if arguments.what == "workers":
+        compare_workers(arguments.evaluations or 400)
+    else:
+        measure_overhead(arguments.evaluations or 5000)
+
+
+if __name__ == "__main__":
+    main()
