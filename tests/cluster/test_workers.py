@@ -16,7 +16,7 @@ from evopool_core.formula.evaluation import evaluate
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.protocol import client
 from evopool_core.protocol.client import RefusedError
-from evopool_core.regression.evolver import RegressionEvolver
+from evopool_core.regression.evolver import RegressionEvolver, compile_search
 from evopool_core.regression.forest import Forest
 from evopool_core.regression.request import FitRequest
 from evopool_core.regression.species import Harvest
@@ -29,6 +29,7 @@ SMALL = {"evaluations": 5000, "seed": 1}
 
 @contextmanager
 def working(rig, make_evolver=RegressionEvolver, jobs=1):
+    compile_search()  # as the program does, before it leases
     worker = Worker(rig.url, jobs, make_evolver)
     thread = threading.Thread(target=worker.run)
     thread.start()
