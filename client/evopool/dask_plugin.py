@@ -1,7 +1,7 @@
 """Gives a run's data to each Dask worker once, also to those that join or restart later."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,4 +32,5 @@ def data_on_every_worker(
     try:
         yield
     finally:
-        client.unregister_worker_plugin(run)
+        with suppress(Exception):  # the cluster is gone, and the result must not be
+            client.unregister_worker_plugin(run)

@@ -237,6 +237,14 @@ def test_the_log_has_every_call_and_replaces_no_other_file(tmp_path):
     assert log.read_text() == "t,y\n1,2\n"
 
 
+def test_a_log_that_cannot_be_written_stops_the_run_and_keeps_the_best_so_far(tmp_path):
+    os.mkfifo(log := tmp_path / "pipe")
+    reader = os.fdopen(os.open(log, os.O_RDONLY | os.O_NONBLOCK))
+    with pytest.raises(ObjectiveError, match="BrokenPipeError") as caught:
+        minimize(lambda x: reader.close() or 3, BOX, log=log)
+    assert (caught.value.result.fun, caught.value.result.nfev) == (3, 1)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -36,7 +37,8 @@ class CallLog:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with suppress(OSError):  # the row that could not be written has raised already
+            self._file.close()
 
     def write(self, x: Sequence[float], value: float | None, seconds: float, error: str) -> None:
         pairs = zip(self._space.parameters, x, strict=True)

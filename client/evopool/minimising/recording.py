@@ -8,7 +8,7 @@ from evopool_core.pool.tasks import Result, Task
 
 
 class RecordedWorkers:
-    """Logs and saves each result. If the workers break down, the run ends as at Ctrl-C."""
+    """Logs and saves each result. If the workers or the log fail, the run ends as at Ctrl-C."""
 
     def __init__(
         self, workers: Workers, ctrl_c: CtrlC, log: CallLog | None, saver: Saver | None
@@ -55,7 +55,10 @@ class RecordedWorkers:
             return False  # Ctrl-C also reaches the programs that a call has started
         if self._log:
             outcome, x = read_outcome(result), coordinates(task.payload).tolist()
-            self._log.write(x, outcome.value, outcome.seconds, outcome.error)
+            try:
+                self._log.write(x, outcome.value, outcome.seconds, outcome.error)
+            except OSError as error:
+                self._break_down(error)
         if self._saver:
             self._saver.note(task, result)
         return True
