@@ -3,16 +3,16 @@
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from evopool_core import __version__
 from evopool_core.protocol.messages import Error
-from evopool_services.api import findings, runs, workers
+from evopool_services.api import findings, front, runs, workers
 from evopool_services.api.context import Store, TheStore
 from evopool_services.api.errors import add_error_handlers
-from evopool_services.api.guard import OPEN_PATHS, Guard
+from evopool_services.api.guard import Guard, is_open
 from evopool_services.api.metrics import Metrics, Timing
+from evopool_services.dashboard import routes as pages
 from evopool_services.storage.connection import StorageUnavailableError
 
 operation = APIRouter(tags=["operation"])
@@ -25,7 +25,7 @@ class _App(FastAPI):
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         for path, methods in schema["paths"].items():
             for method in methods.values():
-                method["security"] = [] if path in OPEN_PATHS else [{"token": []}]
+                method["security"] = [] if is_open(path) else [{"token": []}]
         return schema
 
 
@@ -33,22 +33,19 @@ def create_app(store: Store, token: str) -> FastAPI:
     app = _App(
         title="EvoStore",
         version=__version__,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
     )
     app.state.store, app.state.metrics = store, Metrics()
-    for router in (workers.router, runs.router, findings.router, operation):  # the busiest first
+    routers = (workers.router, runs.router, findings.router, front.router, operation, pages.router)
+    for router in routers:  # the busiest first
         app.include_router(router)
     add_error_handlers(app)
     app.add_middleware(Guard, token=token)
     app.add_middleware(Timing, metrics=app.state.metrics)
     return app
-
-
-@operation.get("/", include_in_schema=False)
-async def front_door() -> RedirectResponse:
-    return RedirectResponse("docs")
 
 
 @operation.get("/healthz")

@@ -22,6 +22,10 @@ MAX_JSON_DEPTH = 16
 log = logging.getLogger(__name__)
 
 
+def is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path.startswith("/static/")
+
+
 class Guard:
     """A stranger's body is never read, and nobody's is read past its limit."""
 
@@ -29,7 +33,7 @@ class Guard:
         self._app, self._token = app, token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+        if scope["type"] == "http" and not is_open(scope["path"]):
             try:
                 self._check_token(scope)
                 if scope["method"] == "POST":

@@ -1,0 +1,44 @@
+// Shows the view that the address names.
+
+import { el, emptyState } from "./dom.js";
+import { askOtherTabs, session, signOutEverywhere, takeTokenFromAddress, token } from "./session.js";
+import { newRunView } from "./views/new-run.js";
+import { runView } from "./views/run.js";
+import { runsView } from "./views/runs.js";
+import { signInView } from "./views/sign-in.js";
+import { workersView } from "./views/workers.js";
+
+// A view takes a signal that aborts when it is left, and what its pattern captures.
+const ROUTES = [
+  [/^(?:#\/?)?$/, "Runs", runsView],
+  [/^#\/new$/, "New run", newRunView],
+  [/^#\/runs\/(\w+)$/, "Run", runView],
+  [/^#\/workers$/, "Workers", workersView],
+  [/^/, "No such page", () => emptyState("No such page", el("a", { href: "#/" }, "See the runs"))],
+];
+
+const main = document.querySelector("main");
+const nav = document.querySelector("nav");
+let visit = new AbortController();
+
+function show(event) {
+  takeTokenFromAddress();
+  visit.abort();
+  visit = new AbortController();
+  const [pattern, title, view] = ROUTES.find(([pattern]) => pattern.test(location.hash));
+  document.title = `${token() ? title : "Sign in"} · evopool`;
+  nav.hidden = !token();
+  for (const link of nav.querySelectorAll("a")) {
+    link.ariaCurrent = link.hash === (location.hash || "#/") ? "page" : null;
+  }
+  const captured = pattern.exec(location.hash).slice(1);
+  main.replaceChildren(token() ? view(visit.signal, ...captured) : signInView(event?.detail));
+  scrollTo(0, 0);
+  (main.querySelector("input[autofocus]") ?? main).focus({ preventScroll: true });
+}
+
+document.querySelector("#sign-out").onclick = signOutEverywhere;
+session.addEventListener("change", show);
+addEventListener("hashchange", show);
+show();
+if (!token()) askOtherTabs();

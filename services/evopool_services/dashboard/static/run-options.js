@@ -1,0 +1,64 @@
+// The fields of a new run. The API's messages name command-line options, so each field shows its own.
+
+import { el, field, select } from "./dom.js";
+
+const PRESETS = ["default", "paper-neat-gp-ls", "paper-neat-gp", "paper-gp-ls", "paper-gp"];
+const READERS = { number: Number, list: (text) => text.split(";").map((word) => word.trim()) };
+
+export function budgetFields(placeholder) {
+  return [
+    field("Seconds", number("seconds", { step: "any", placeholder })),
+    field("Evaluations", number("evaluations", { placeholder })),
+  ];
+}
+
+export function searchFields() {
+  const presets = select({ name: "preset" }, PRESETS.map((name) => [name, name]));
+  const splits = choice("split", [["random", "at random"], ["last", "the last rows"]]);
+  return [
+    field("Functions", el("input", { name: "functions", placeholder: "+ * / sqrt log" }), flag("functions")),
+    field("Largest size", number("max_size"), flag("max-size")),
+    field("Share held back", number("test_size", { step: "any" }), flag("test-size")),
+    field("Rows held back", splits, flag("split")),
+    field("Seed", number("seed", { placeholder: "0" }), flag("seed")),
+    field("Species", number("species"), flag("species")),
+    field("Preset", presets, flag("preset")),
+    field("Words for a missing value", list("missing", "Bad; -999"), flag("missing")),
+  ];
+}
+
+/** These decide what the columns are, so the upload needs them too. */
+export function readingFields() {
+  const marks = choice("decimal", [[".", "point"], [",", "comma"]]);
+  const separators = [[",", "comma"], [";", "semicolon"], ["|", "bar"], ["tab", "tab"], ["space", "space"]];
+  return [
+    field("Sheet", el("input", { name: "sheet", placeholder: "automatic" }), flag("sheet")),
+    field("Decimal mark", marks, flag("decimal")),
+    field("Cell separator", choice("delimiter", separators), flag("delimiter")),
+  ];
+}
+
+/** The named fields under `parent` that are filled in, as the API takes them. */
+export function filledIn(parent) {
+  const filled = [...parent.querySelectorAll("[name]")].filter(({ value }) => value.trim());
+  const read = ({ dataset, type, value }) => (READERS[dataset.kind ?? type] ?? String)(value);
+  return Object.fromEntries(filled.map((control) => [control.name, read(control)]));
+}
+
+function number(name, more) {
+  return el("input", { name, type: "number", min: 0, placeholder: "automatic", ...more });
+}
+
+function list(name, placeholder) {
+  const input = el("input", { name, placeholder });
+  input.dataset.kind = "list";
+  return input;
+}
+
+function choice(name, options) {
+  return select({ name }, [["", "automatic"], ...options]);
+}
+
+function flag(name) {
+  return el("code", `--${name}`);
+}

@@ -1,0 +1,69 @@
+// What a search for formulas shows.
+
+import { get } from "../api.js";
+import { Chart } from "../charts.js";
+import { card, el, patch } from "../dom.js";
+import { counted, whole } from "../format.js";
+import { Front } from "./front.js";
+import { bestFigure } from "./history.js";
+import { Species } from "./species.js";
+
+export class FormulaRun {
+  #id;
+  #front;
+  #species;
+  #errors;
+  #about = el("div.about");
+  #history = [];
+  #reported;
+
+  constructor(id, signal) {
+    this.#id = id;
+    this.#front = new Front(id, signal);
+    this.#species = new Species(id, signal);
+    this.#errors = new Chart(signal, "Error against evaluations");
+    const caption = "The least training error so far, as the workers scored it.";
+    this.element = el(
+      "div.stack",
+      this.#front.element,
+      el("div.pair", card("Error", caption, this.#errors.element), this.#species.element),
+      this.#species.listing,
+      card("Table", null, this.#about),
+    );
+  }
+
+  async load(run) {
+    const path = `runs/${this.#id}`;
+    const [result, history] = await Promise.all([get(`${path}/result`), get(`${path}/history`)]);
+    this.#history = history.filter((point) => point.evaluations);
+    const reported = JSON.stringify([result.formula, result.front]);
+    if (reported !== this.#reported) this.#front.show(await get(`${path}/front`), result);
+    this.#reported = reported;
+    this.#species.show(run, this.#history);
+    patch(this.#about, describeTable(result));
+  }
+
+  async draw() {
+    await this.#front.draw();
+    await this.#errors.draw(() => bestFigure(this.#history, "RMSE"));
+    await this.#species.draw();
+  }
+}
+
+function describeTable({ data, seed }) {
+  const heldBack = {
+    none: "none is held back",
+    random: `${whole(data.test_rows)} are held back at random`,
+    last: `the last ${whole(data.test_rows)} are held back`,
+  }[data.split];
+  return [
+    el(
+      "p",
+      "Predicting ",
+      el("b", data.target),
+      ` from ${counted(data.inputs.length, "input")}. Of ${counted(data.rows, "row")}, `,
+      `${whole(data.train_rows)} are fitted and ${heldBack}. The seed is ${seed}.`,
+    ),
+    data.notes.map((note) => el("p.muted", note)),
+  ];
+}

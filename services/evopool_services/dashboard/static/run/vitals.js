@@ -1,0 +1,64 @@
+// A run's figures at a glance: the best so far, the budget, and the pace.
+
+import { el, patch } from "../dom.js";
+import { counted, duration, figure, short } from "../format.js";
+import { bestOf, budgetBar, isMinimising } from "../status.js";
+
+const PACE_WINDOW_SECONDS = 20;
+const ENDINGS = {
+  evaluations: "the budget was spent",
+  seconds: "the time was up",
+  exact: "the fit is exact",
+  target: "the target was reached",
+  exhausted: "every point was tried",
+};
+
+export class Vitals {
+  element = el("section.card.vitals");
+  #recent = [];
+
+  show(run) {
+    const best = bestOf(run);
+    const pace = this.#pace(run);
+    const isLive = run.state === "running";
+    const limit = run.budget ? `of ${short(run.budget)}` : "no limit";
+    const team = isLive ? `on ${counted(run.workers, "worker")}` : "on average";
+    patch(
+      this.element,
+      stat(best.label, best.value, besideBest(run)),
+      stat("Evaluations", short(run.evaluations), limit),
+      stat("Time", duration(run.seconds), isLive ? outlook(run, pace) : ENDINGS[run.stop_reason]),
+      stat("Evaluations/s", pace ? short(pace) : "–", pace > 0 && team),
+      budgetBar(run),
+    );
+  }
+
+  /** Over the last seconds while the run is live, and else over all of it. */
+  #pace(run) {
+    if (run.state !== "running") this.#recent = [];
+    else if (run.evaluations !== this.#recent.at(-1)?.evaluations) this.#recent.push(run);
+    while (this.#recent[1]?.seconds < run.seconds - PACE_WINDOW_SECONDS) this.#recent.shift();
+    const [first] = this.#recent;
+    const hasSpan = first?.evaluations < run.evaluations && first.seconds < run.seconds;
+    const since = hasSpan ? first : { evaluations: 0, seconds: 0 };
+    return run.seconds && (run.evaluations - since.evaluations) / (run.seconds - since.seconds);
+  }
+}
+
+function stat(label, value, detail) {
+  return el("div.stat", el("span.muted", label), el("b", value), el("small.muted", detail));
+}
+
+function besideBest(run) {
+  if (isMinimising(run)) return run.best.fun === null ? "none is finite yet" : "the least found";
+  const { size, train_rmse, test_rmse } = run.best;
+  return test_rmse === null ? `at size ${size}` : `${figure(train_rmse)} in training`;
+}
+
+function outlook(run, pace) {
+  const left = Math.min(
+    run.budget && pace ? (run.budget - run.evaluations) / pace : Infinity,
+    run.time_limit ? run.time_limit - run.seconds : Infinity,
+  );
+  return left < Infinity && `about ${duration(Math.max(Math.ceil(left), 1))} left`;
+}

@@ -1,0 +1,43 @@
+// The token. It lasts as long as the tab, and a new tab asks the open ones for it.
+
+const KEY = "evopool-token";
+const tabs = new BroadcastChannel(KEY);
+
+/** Fires "change" on signing in or out. */
+export const session = new EventTarget();
+
+export const token = () => sessionStorage.getItem(KEY);
+
+export function signIn(given) {
+  sessionStorage.setItem(KEY, given);
+  session.dispatchEvent(new Event("change"));
+}
+
+/** Sign this tab out. The sign-in form shows the reason. */
+export function forget(reason) {
+  sessionStorage.removeItem(KEY);
+  session.dispatchEvent(new CustomEvent("change", { detail: reason }));
+}
+
+export function signOutEverywhere() {
+  tabs.postMessage({ signOut: true });
+  forget();
+}
+
+/** Take the token out of a sign-in link, so that it is not bookmarked or passed on with it. */
+export function takeTokenFromAddress() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given === null) return;
+  sessionStorage.setItem(KEY, given);
+  history.replaceState(null, "", "#/");
+}
+
+export function askOtherTabs() {
+  tabs.postMessage({ wanted: true });
+}
+
+tabs.onmessage = ({ data }) => {
+  if (data.signOut) forget();
+  else if (data.wanted && token()) tabs.postMessage({ token: token() });
+  else if (data.token && !token()) signIn(data.token);
+};

@@ -1,0 +1,32 @@
+// How a run's status reads, in the list and on its own page.
+
+import { el } from "./dom.js";
+import { figure } from "./format.js";
+
+export const isMinimising = (run) => run.kind === "minimising";
+
+export function titleOf(run) {
+  return run.name || run.objective || run.target || `Run ${run.id}`;
+}
+
+export function stateBadge(run) {
+  return el(`span.badge.${run.state}`, run.state);
+}
+
+/** The error on held-back rows if there are any, or the objective's least value. */
+export function bestOf(run) {
+  if (isMinimising(run)) return { label: "Best value", value: figure(run.best.fun, 6) };
+  const { test_rmse, train_rmse } = run.best;
+  const label = test_rmse === null ? "Train RMSE" : "Test RMSE";
+  return { label, value: figure(test_rmse ?? train_rmse) };
+}
+
+/** The share that is spent of whichever limit is nearer. */
+export function budgetBar(run) {
+  const spent = Math.max(
+    run.budget ? run.evaluations / run.budget : 0,
+    run.time_limit ? run.seconds / run.time_limit : 0,
+  );
+  const value = Math.floor(100 * Math.min(spent + 0.005, 1));
+  return el(`progress.${run.state}`, { max: 100, value, ariaLabel: "Budget spent" });
+}

@@ -1,0 +1,114 @@
+// Uploading a table and starting a run on it.
+
+import { post, request } from "../api.js";
+import { loadPlotly } from "../charts.js";
+import { attempt, banner, el, field, patch } from "../dom.js";
+import { counted } from "../format.js";
+import { budgetFields, filledIn, readingFields, searchFields } from "../run-options.js";
+
+const MOST_BYTES = 2 ** 30; // past it the store hangs up, which a browser cannot tell from an outage
+const KINDS = "CSV or other text, Excel, or Parquet";
+
+export function newRunView(signal) {
+  const problem = banner();
+  const picker = el("input", { type: "file", ariaLabel: "Table", required: true });
+  const [fileName, fileShape] = [el("b", "Choose a table, or drop it here"), el("span.muted", KINDS)];
+  const columns = new ColumnChoice();
+  const name = el("input", { name: "name", maxLength: 200 });
+  const reading = el("div.fields", readingFields());
+  const more = el("details", el("summary", "More options"), el("div.fields", searchFields()), reading);
+  const start = el("button.primary", { disabled: true }, "Start");
+  let dataset;
+  let uploads = 0;
+
+  async function upload() {
+    const [[file], turn] = [picker.files, ++uploads];
+    start.disabled = columns.element.hidden = true;
+    patch(problem);
+    if (!file) return patch(fileShape, KINDS);
+    patch(fileName, file.name);
+    patch(fileShape, "Reading…");
+    name.placeholder = file.name.slice(0, name.maxLength);
+    const answer = await send(file, filledIn(reading)).catch((error) => error);
+    if (turn !== uploads) return;
+    if (answer instanceof Error) {
+      patch(fileShape, "It could not be used. Choose another, or correct it and choose it again.");
+      patch(problem, answer.message);
+      return revealOptions(answer);
+    }
+    dataset = answer;
+    patch(fileShape, `${counted(dataset.rows, "row")}, ${counted(dataset.columns.length, "column")}`);
+    columns.offer(dataset.columns);
+    start.disabled = columns.element.hidden = false;
+    loadPlotly().catch(() => {}); // a head start; the run's view tries again and reports a failure
+  }
+
+  function revealOptions(error) {
+    more.open ||= error.message.includes("--");
+  }
+
+  picker.onchange = reading.onchange = upload;
+  const form = el(
+    "form.card.stack",
+    el("div.drop", picker, fileName, fileShape),
+    columns.element,
+    el("div.fields", budgetFields("automatic"), field("Name", name)),
+    el("p.caption", "The first limit reached ends the run. With neither, it takes some seconds."),
+    more,
+    problem,
+    el("div.row", start),
+  );
+  form.onsubmit = attempt(problem, async () => {
+    const fields = { dataset: dataset.id, name: name.placeholder, ...columns.chosen(), ...filledIn(form) };
+    const run = await post("runs", fields).catch((error) => {
+      revealOptions(error);
+      throw error;
+    });
+    if (!signal.aborted) location.hash = `#/runs/${run.id}`;
+  });
+  return el("div.stack.narrow", el("h1", "New run"), form);
+}
+
+async function send(file, query) {
+  if (file.size > MOST_BYTES) throw new Error("The file is larger than the limit of 1,024 MiB.");
+  return (await request("POST", "datasets", { query, body: file })).json();
+}
+
+/** The target, and a tick for each other column that may be an input. */
+class ColumnChoice {
+  #target = el("select", { onchange: () => this.#hideTarget() });
+  #ticks = el("div.ticks");
+  #insist = el("input", { type: "checkbox" });
+  #boxes = [];
+
+  element = el(
+    "div.stack",
+    { hidden: true },
+    field("Column to predict", this.#target),
+    el("fieldset", el("legend", "From"), this.#ticks),
+    el(
+      "label.tick.muted",
+      this.#insist,
+      el("small", "Also keep columns that look like row numbers or are mostly empty ", el("code", "--columns")),
+    ),
+  );
+
+  offer(names) {
+    this.#target.replaceChildren(...names.map((name) => new Option(name, name)));
+    this.#target.selectedIndex = names.length - 1;
+    this.#boxes = names.map((value) => el("input", { type: "checkbox", checked: true, value }));
+    this.#ticks.replaceChildren(...this.#boxes.map((box) => el("label.tick", box, box.value)));
+    this.#hideTarget();
+  }
+
+  chosen() {
+    const target = this.#target.value;
+    const inputs = (checked) =>
+      this.#boxes.filter((box) => box.value !== target && box.checked === checked).map((box) => box.value);
+    return this.#insist.checked ? { target, columns: inputs(true) } : { target, drop: inputs(false) };
+  }
+
+  #hideTarget() {
+    for (const box of this.#boxes) box.parentNode.hidden = box.value === this.#target.value;
+  }
+}

@@ -1,0 +1,23 @@
+// The form for those who come without a sign-in link.
+
+import { banner, el, field, patch } from "../dom.js";
+import { signIn } from "../session.js";
+
+export function signInView(reason) {
+  const input = el("input", { type: "password", required: true, autofocus: true });
+  const problem = banner();
+  patch(problem, reason);
+  const onsubmit = (event) => {
+    event.preventDefault();
+    signIn(input.value.trim());
+  };
+  return el(
+    "form.card.stack.sign-in",
+    { onsubmit },
+    el("h1", "Sign in"),
+    el("p.muted", "Open the link that ", el("code", "evopool up"), " printed, or paste the token."),
+    field("Token", input, [el("code", "evopool-store token"), " prints it where the store runs."]),
+    problem,
+    el("button.primary", "Sign in"),
+  );
+}
