@@ -1,10 +1,100 @@
+import signal
+import sys
+
 import pytest
 
-from benchmarks.cluster.rig import open_rig
+from benchmarks.cluster.rig import TOKEN, open_rig, wait_for
 from benchmarks.dashboard.browser import DESKTOP, open_browser, sign_in
+
+OBJECTIVES = """
+def bowl(x):
+    return (x[0] - 0.5) ** 2 + x[1] - 10
+
+def broken(x):
+    raise ValueError("<b>no convergence</b>")
+"""
 
 
 @pytest.fixture(scope="module")
 def browser():
     with open_browser() as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def module_rig():
+    with open_rig() as rig:
+        (rig.folder / "objectives.py").write_text(OBJECTIVES)
+        rig.start_all(workers=0)
+        yield rig
+
+
+@pytest.fixture
+def rig(module_rig, monkeypatch):
+    monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
+    yield module_rig
+    for run in list(module_rig.store.runs()):
+        module_rig.store.delete(run.id)
+
+
+class Worker:
+    """It is slow to start, so it stays until a test needs it gone."""
+
+    def __init__(self, rig):
+        self.rig, self.is_up = rig, False
+
+    def start(self):
+        if not self.is_up:
+            offers = ("--objective", "objectives:bowl", "--objective", "objectives:broken")
+            program = (sys.executable, "-m", "evopool_worker")
+            self.rig.start("worker", *program, "--url", self.rig.url, *offers)
+            self.is_up = wait_for(self.rig.store.workers, 180)
+
+    def stop(self):
+        if self.is_up:
+            self.rig.end("worker", signal.SIGTERM)
+            self.is_up = False
+            wait_for(lambda: not self.rig.store.workers())
+
+
+@pytest.fixture(scope="module")
+def worker(module_rig):
+    return Worker(module_rig)
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    """One for all tests, so that the browser compiles Plotly once."""
+    permissions = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(viewport=DESKTOP, permissions=permissions) as context:
+        context.set_default_timeout(60_000)
+        yield context
+
+
+@pytest.fixture
+def complaints():
+    """What the console shows. A test takes out what it expects, and any other fails it."""
+    complaints = []
+    yield complaints
+    assert complaints == []
+
+
+@pytest.fixture
+def stranger(context, rig, complaints):
+    """A tab that has not signed in."""
+
+    def note_request(request):
+        if not request.url.startswith((rig.url, "blob:")) or TOKEN in request.url:
+            complaints.append(f"a request for {request.url}")
+
+    with context.new_page() as page:
+        page.on("console", lambda m: m.type in ("error", "warning") and complaints.append(m.text))
+        page.on("pageerror", lambda error: complaints.append(error.stack))
+        page.on("request", note_request)
+        yield page
+
+
+@pytest.fixture
+def page(stranger, rig):
+    sign_in(stranger, rig)
+    return stranger
