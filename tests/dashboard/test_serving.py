@@ -1,0 +1,85 @@
+"""How the pages reach a browser: their headers, the wheel, and the link that signs in."""
+
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import httpx
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+from benchmarks.cluster.rig import TOKEN, open_rig, wait_for
+from evopool_core.protocol.access import sign_in_link
+from evopool_services.dashboard.assets import FOLDER
+
+ROOT = Path(__file__).parents[2]
+STORE = (sys.executable, "-m", "evopool_services.api")
+
+
+@pytest.fixture(scope="module")
+def store():
+    """A store that makes its own token, and is told to print its link."""
+    with open_rig() as rig:
+        rig.start_redis()
+        settings = ("EVOPOOL_TOKEN=", "EVOPOOL_TOKEN_FILE=token", f"EVOPOOL_LINK_URL={rig.url}")
+        rig.start("store", "env", *settings, *STORE, "--port", rig.port)
+        rig.store.patience_seconds = 120
+        rig.store.request("GET", "/healthz")
+        yield rig
+
+
+@pytest.fixture
+def http(store):
+    with httpx.Client(base_url=store.url, trust_env=False, timeout=60) as http:
+        yield http
+
+
+@pytest.mark.parametrize("path", ["/", "/docs"])
+def test_a_page_runs_only_the_stores_own_files_and_they_can_be_kept(http, path):
+    page = http.get(path)
+    policy = page.headers["Content-Security-Policy"]
+    assert "default-src 'none'; script-src 'self';" in policy
+    assert "unsafe" not in policy
+    files = re.findall(r'(?:src|href)="(static/.*?)"', page.text)
+    assert len(files) > 3
+    for file in files:
+        assert "immutable" in http.get(file).headers["Cache-Control"]
+
+
+def test_plotly_is_compressed_for_those_who_ask_and_other_files_are_not_served(http):
+    folder = re.search(r"static/\w+", http.get("/").text)[0]
+    packed = http.get(f"{folder}/plotly.js")
+    plain = http.get(f"{folder}/plotly.js", headers={"Accept-Encoding": "identity"})
+    assert packed.content == plain.content
+    assert packed.num_bytes_downloaded < plain.num_bytes_downloaded / 2
+    for path in (f"{folder}/..%2Fassets.py", f"{folder}/index.html", "static/old/app.js"):
+        assert http.get(path).status_code == 404
+
+
+def test_the_wheel_holds_every_static_file(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    wanted = {path.relative_to(ROOT / "services").as_posix() for path in FOLDER.rglob("*.*")}
+    with zipfile.ZipFile(wheel) as archive:
+        assert len(wanted) > 10 and wanted <= set(archive.namelist())
+
+
+def test_a_link_carries_any_token_in_its_fragment_alone():
+    link = urlsplit(sign_in_link("https://example.org/pool/", "a+b&c#d%20/?"))
+    assert (link.path, link.query) == ("/pool/", "")
+    assert parse_qs(link.fragment) == {"token": ["a+b&c#d%20/?"]}
+
+
+def test_the_store_prints_a_link_with_its_own_token_and_never_logs_a_given_one(store):
+    link = sign_in_link(store.url, (store.folder / "token").read_text().strip())
+    assert f"The dashboard: {link}\n" in store.log("store")
+
+    store.start("other", "env", "EVOPOOL_LINK_URL=http://here", *STORE, "--port", store.port)
+    wait_for(lambda: store.children["other"].process.poll())  # the port is taken
+    assert "The dashboard: http://here\n" in store.log("other")
+    assert TOKEN not in store.log("other")
+
+    asked = subprocess.check_output(["env", f"EVOPOOL_TOKEN={TOKEN}", *STORE, "link"], text=True)
+    assert asked == f"http://127.0.0.1:8000/#token={TOKEN}\n"
