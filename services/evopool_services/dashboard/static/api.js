@@ -13,21 +13,25 @@ export class ApiError extends Error {
   }
 }
 
-export async function request(method, path, { query = {}, body, headers } = {}) {
-  if (!SENDABLE.test(token() ?? "")) throw refused();
+export async function request(method, path, { query = {}, body } = {}) {
+  const shown = token();
+  if (!SENDABLE.test(shown ?? "")) throw refused(shown);
   const search = new URLSearchParams(query).toString();
   const response = await fetch(`v1/${path}${search && "?"}${search}`, {
     method,
     body,
-    headers: { Authorization: `Bearer ${token()}`, ...headers },
+    headers: { Authorization: `Bearer ${shown}` },
     cache: "no-store",
   }).catch(() => {
     throw new ApiError("The store does not answer.", 0);
   });
-  if (response.status === 401) throw refused();
+  if (response.status === 401) throw refused(shown);
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({})); // a proxy's error is no JSON
-  throw new ApiError(detail || `The store answered with status ${response.status}.`, response.status);
+  throw new ApiError(
+    detail || `The store answered with status ${response.status}.`,
+    response.status,
+  );
 }
 
 export async function get(path, query) {
@@ -38,7 +42,7 @@ export async function post(path, fields = {}) {
   return (await request("POST", path, { body: JSON.stringify(fields) })).json();
 }
 
-function refused() {
-  if (token() !== null) forget(WRONG_TOKEN);
+function refused(shown) {
+  if (shown !== null && shown === token()) forget(WRONG_TOKEN);
   return new ApiError(WRONG_TOKEN, 401);
 }

@@ -1,7 +1,13 @@
 // Shows the view that the address names.
 
 import { el, emptyState } from "./dom.js";
-import { askOtherTabs, session, signOutEverywhere, takeTokenFromAddress, token } from "./session.js";
+import {
+  askOtherTabs,
+  session,
+  signOutEverywhere,
+  takeTokenFromAddress,
+  token,
+} from "./session.js";
 import { newRunView } from "./views/new-run.js";
 import { runView } from "./views/run.js";
 import { runsView } from "./views/runs.js";

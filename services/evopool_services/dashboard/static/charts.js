@@ -62,6 +62,7 @@ export class Chart {
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!this.#figure || !window.Plotly || !width || this.#signal.aborted) return;
     const { traces, ...rest } = this.#figure();
+    if (!traces.length) return;
     const layout = styled({ width, height, ...rest });
     const [before, now] = [this.#drawn, JSON.stringify([traces, layout])];
     if (before === now) return;
@@ -84,7 +85,11 @@ function styled({ x, y, ...layout }) {
     yaxis: axis({ exponentformat: "e", ...y }),
     margin: { l: 60, r: 12, t: 8, b: 44 },
     font: { family: colour("font"), size: 12, color: colour("muted") },
-    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("ink") } },
+    hoverlabel: {
+      bgcolor: colour("card"),
+      bordercolor: colour("line"),
+      font: { color: colour("ink") },
+    },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: false,

@@ -30,7 +30,10 @@ export function table(rows, columns) {
   return el(
     "table",
     el("thead", el("tr", heads)),
-    el("tbody", rows.map((row) => el("tr", cells(row)))),
+    el(
+      "tbody",
+      rows.map((row) => el("tr", cells(row))),
+    ),
   );
 }
 
@@ -39,7 +42,11 @@ export function field(label, control, hint) {
 }
 
 export function select(properties, options) {
-  return el("select", properties, options.map(([value, text]) => new Option(text, value)));
+  return el(
+    "select",
+    properties,
+    options.map(([value, text]) => new Option(text, value)),
+  );
 }
 
 export function card(title, caption, ...content) {

@@ -6,12 +6,14 @@ const api = await (await fetch("openapi.json")).json();
 const calls = Object.entries(api.paths).flatMap(([path, methods]) =>
   Object.entries(methods).map(([method, call]) => ({ path, method, ...call })),
 );
-document.querySelector("main").append(
-  ...[...new Set(calls.map((call) => call.tags[0]))].map((tag) =>
-    section(tag, calls.filter((call) => call.tags[0] === tag).map(describeCall)),
-  ),
-  section("objects", Object.entries(api.components.schemas).map(describeObject)),
-);
+document
+  .querySelector("main")
+  .append(
+    ...[...new Set(calls.map((call) => call.tags[0]))].map((tag) =>
+      section(tag, calls.filter((call) => call.tags[0] === tag).map(describeCall)),
+    ),
+    section("objects", Object.entries(api.components.schemas).map(describeObject)),
+  );
 
 function section(title, entries) {
   return el("section.card.reference", el("h2", title), entries);
@@ -42,7 +44,10 @@ function describeContent(title, { content = {} } = {}) {
   return Object.entries(content).map(([mediaType, { schema = {} }]) => {
     const name = mediaType === "application/json" ? typeOf(schema) : mediaType;
     const named = (schema.items ?? schema).$ref;
-    return [el("h3", `${title}: ${name}`), named && fieldsOf(api.components.schemas[nameIn(named)])];
+    return [
+      el("h3", `${title}: ${name}`),
+      named && fieldsOf(api.components.schemas[nameIn(named)]),
+    ];
   });
 }
 

@@ -13,24 +13,43 @@ export function budgetFields(placeholder) {
 }
 
 export function searchFields() {
-  const presets = select({ name: "preset" }, PRESETS.map((name) => [name, name]));
-  const splits = choice("split", [["random", "at random"], ["last", "the last rows"]]);
+  const presets = select(
+    { name: "preset" },
+    PRESETS.map((name) => [name, name]),
+  );
+  const splits = choice("split", [
+    ["random", "at random"],
+    ["last", "the last rows"],
+  ]);
   return [
-    field("Functions", el("input", { name: "functions", placeholder: "+ * / sqrt log" }), flag("functions")),
+    field(
+      "Functions",
+      el("input", { name: "functions", placeholder: "as in + * / sqrt" }),
+      flag("functions"),
+    ),
     field("Largest size", number("max_size"), flag("max-size")),
     field("Share held back", number("test_size", { step: "any" }), flag("test-size")),
     field("Rows held back", splits, flag("split")),
     field("Seed", number("seed", { placeholder: "0" }), flag("seed")),
     field("Species", number("species"), flag("species")),
     field("Preset", presets, flag("preset")),
-    field("Words for a missing value", list("missing", "Bad; -999"), flag("missing")),
+    field("Missing values", list("missing", "as in Bad; -999"), flag("missing")),
   ];
 }
 
 /** These decide what the columns are, so the upload needs them too. */
 export function readingFields() {
-  const marks = choice("decimal", [[".", "point"], [",", "comma"]]);
-  const separators = [[",", "comma"], [";", "semicolon"], ["|", "bar"], ["tab", "tab"], ["space", "space"]];
+  const marks = choice("decimal", [
+    [".", "point"],
+    [",", "comma"],
+  ]);
+  const separators = [
+    [",", "comma"],
+    [";", "semicolon"],
+    ["|", "bar"],
+    ["tab", "tab"],
+    ["space", "space"],
+  ];
   return [
     field("Sheet", el("input", { name: "sheet", placeholder: "automatic" }), flag("sheet")),
     field("Decimal mark", marks, flag("decimal")),

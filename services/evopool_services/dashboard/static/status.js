@@ -6,7 +6,12 @@ import { figure } from "./format.js";
 export const isMinimising = (run) => run.kind === "minimising";
 
 export function titleOf(run) {
-  return run.name || run.objective || run.target || `Run ${run.id}`;
+  return run.name || run.objective || run.target;
+}
+
+/** What holds the run back. The store puts commands between backticks. */
+export function noticeOf(run) {
+  return run.notice?.split("`").map((text, place) => (place % 2 ? el("code", text) : text));
 }
 
 export function stateBadge(run) {

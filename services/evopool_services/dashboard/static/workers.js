@@ -21,5 +21,5 @@ export function workerTable(workers) {
 function activity({ run, task, held_seconds }) {
   if (!run) return el("span.muted", "idle");
   const slow = held_seconds > 5 && el("span.muted", ` for ${duration(held_seconds)}`);
-  return [el("a", { href: `#/runs/${run}` }, `task ${whole(task)}`), slow];
+  return [`task ${whole(task)} of `, el("a", { href: `#/runs/${run}` }, el("code", run)), slow];
 }

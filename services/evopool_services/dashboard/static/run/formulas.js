@@ -27,9 +27,8 @@ export class FormulaRun {
       "div.stack",
       this.#front.element,
       el("div.pair", card("Error", caption, this.#errors.element), this.#species.element),
-      this.#species.listing,
-      card("Table", null, this.#about),
     );
+    this.appendices = [this.#species.listing, card("Table", null, this.#about)];
   }
 
   async load(run) {

@@ -6,6 +6,8 @@ import { figure } from "../format.js";
 import { exportBar } from "./exports.js";
 import { typeset } from "./typeset.js";
 
+const LONG_SIZE = 30; // a formula above it is set smaller
+const CHARACTER_EMS = 0.68; // on the wide side, so that a line has room for a sign and brackets
 const CAPTION = "The best formula of each size. Point at one to see it, and click to keep it.";
 
 export class Front {
@@ -24,6 +26,7 @@ export class Front {
       plotly_unhover: () => this.#display(),
       plotly_click: (event) => this.#pick(atPoint(event)?.size),
     });
+    addEventListener("resize", () => this.#result && this.#display(), { signal });
     this.#picker.onchange = () => this.#pick(Number(this.#picker.value));
     const heading = el("div.heading", el("h2", "Formula"), this.#picker);
     const exports = exportBar(id, () => this.#picked().size);
@@ -36,7 +39,8 @@ export class Front {
 
   show(entries, result) {
     [this.#entries, this.#result] = [entries, result];
-    const option = ({ size, chosen }) => new Option(`Size ${size}${chosen ? " (chosen)" : ""}`, size);
+    const option = ({ size, chosen }) =>
+      new Option(`Size ${size}${chosen ? " (chosen)" : ""}`, size);
     patch(this.#picker, entries.map(option));
     this.#display();
   }
@@ -60,7 +64,10 @@ export class Front {
   #display(entry = this.#picked()) {
     const { data } = this.#result;
     this.#picker.value = entry.size;
-    patch(this.#formula, typeset(data.target, entry.mathml));
+    this.#formula.classList.toggle("long", entry.size > LONG_SIZE);
+    const em = parseFloat(getComputedStyle(this.#formula).fontSize);
+    const room = this.#formula.offsetWidth / (CHARACTER_EMS * em);
+    patch(this.#formula, typeset(data.target, entry.mathml, room));
     const names = new Set(entry.formula.split(/[-+*/(), ]+/));
     const renamed = data.inputs.filter(({ name, column }) => name !== column && names.has(name));
     const test = entry.test_rmse === null ? "undefined" : figure(entry.test_rmse);
@@ -108,7 +115,7 @@ function frontFigure(entries, picked, linear) {
   const above = { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom" };
   return {
     traces,
-    x: { title: "size", unifiedhovertitle: { text: "size %{x}" } },
+    x: { title: "size", showspikes: false, unifiedhovertitle: { text: "size %{x}" } },
     y: axisFor("RMSE", errors),
     hovermode: "x unified",
     showlegend: true,

@@ -15,6 +15,7 @@ const COLUMNS = [
 ];
 
 export class MinimisingRun {
+  appendices = [];
   #id;
   #chart;
   #history = [];

@@ -3,9 +3,10 @@
 import { get } from "../api.js";
 import { axisFor, Chart, colour } from "../charts.js";
 import { attempt, banner, el, patch, table } from "../dom.js";
-import { figure, whole } from "../format.js";
+import { figure, rounded, whole } from "../format.js";
 
 const PALETTE_SIZE = 8;
+const SMOOTHED_POINTS = 5;
 const MOST_LISTED = 16; // as many as the history follows
 
 export class Species {
@@ -22,7 +23,8 @@ export class Species {
   show(run, history) {
     this.#history = history;
     const followed = followedIn(history);
-    const among = followed < run.species ? `, among ${followed} of ${whole(run.species)}` : "";
+    const among =
+      followed > 1 && followed < run.species ? `, among ${followed} of ${whole(run.species)}` : "";
     const shares = `Each species’ share of the best quarter of the formulas${among}.`;
     const counts = "How many groups of formulas of a like size and shape there are.";
     patch(this.#caption, followed > 1 || !history.length ? shares : counts);
@@ -45,7 +47,7 @@ function sharesFigure(history) {
   const traces = history.at(-1).leaders.map((_, number) => ({
     name: `species ${number}`,
     x,
-    y: points.map((point) => point.leaders[number]),
+    y: smoothed(points.map((point) => point.leaders[number])),
     stackgroup: "all",
     groupnorm: "percent",
     mode: "lines",
@@ -56,6 +58,14 @@ function sharesFigure(history) {
   }));
   const y = { title: "share", ticksuffix: "%", range: [0, 100] };
   return { traces, x: axisFor("evaluations", x), y };
+}
+
+/** Species take turns and the latest is often ahead, which would make every band a saw. */
+function smoothed(values) {
+  return values.map((_, place) => {
+    const recent = values.slice(Math.max(place + 1 - SMOOTHED_POINTS, 0), place + 1);
+    return recent.reduce((sum, value) => sum + value) / recent.length;
+  });
 }
 
 function countFigure(history) {
@@ -80,7 +90,7 @@ function listing(id) {
     ["Species", ({ number }) => [swatch(number), number]],
     ["Size", ({ best }) => best?.size ?? "–", ".number"],
     ["RMSE", ({ best }) => figure(best?.rmse), ".number"],
-    ["Best formula", ({ best }) => el("code.clipped", best?.formula ?? "–"), ".wide"],
+    ["Best formula", ({ best }) => el("code.clipped", rounded(best?.formula ?? "–")), ".wide"],
   ];
   const ontoggle = attempt(problem, async ({ target }) => {
     if (!target.open) return;

@@ -10,22 +10,35 @@ const MOST_BYTES = 2 ** 30; // past it the store hangs up, which a browser canno
 const KINDS = "CSV or other text, Excel, or Parquet";
 
 export function newRunView(signal) {
-  const problem = banner();
-  const picker = el("input", { type: "file", ariaLabel: "Table", required: true });
-  const [fileName, fileShape] = [el("b", "Choose a table, or drop it here"), el("span.muted", KINDS)];
+  const [problem, unreadable] = [banner(), banner()];
+  const picker = el("input", { type: "file", ariaLabel: "Table" });
+  const [fileName, fileShape] = [
+    el("b", "Choose a table, or drop it here"),
+    el("span.muted", KINDS),
+  ];
   const columns = new ColumnChoice();
   const name = el("input", { name: "name", maxLength: 200 });
   const reading = el("div.fields", readingFields());
-  const more = el("details", el("summary", "More options"), el("div.fields", searchFields()), reading);
+  const more = el(
+    "details",
+    el("summary", "More options"),
+    el("div.fields", searchFields()),
+    reading,
+    columns.insisting,
+  );
   const start = el("button.primary", { disabled: true }, "Start");
+  let file;
   let dataset;
   let uploads = 0;
 
   async function upload() {
-    const [[file], turn] = [picker.files, ++uploads];
+    file = picker.files[0] ?? file;
+    picker.value = ""; // or choosing a file again, once it is corrected, would be no change
+    if (!file) return;
+    const turn = ++uploads;
     start.disabled = columns.element.hidden = true;
     patch(problem);
-    if (!file) return patch(fileShape, KINDS);
+    patch(unreadable);
     patch(fileName, file.name);
     patch(fileShape, "Reading…");
     name.placeholder = file.name.slice(0, name.maxLength);
@@ -33,11 +46,14 @@ export function newRunView(signal) {
     if (turn !== uploads) return;
     if (answer instanceof Error) {
       patch(fileShape, "It could not be used. Choose another, or correct it and choose it again.");
-      patch(problem, answer.message);
+      patch(unreadable, answer.message);
       return revealOptions(answer);
     }
     dataset = answer;
-    patch(fileShape, `${counted(dataset.rows, "row")}, ${counted(dataset.columns.length, "column")}`);
+    patch(
+      fileShape,
+      `${counted(dataset.rows, "row")}, ${counted(dataset.columns.length, "column")}`,
+    );
     columns.offer(dataset.columns);
     start.disabled = columns.element.hidden = false;
     loadPlotly().catch(() => {}); // a head start; the run's view tries again and reports a failure
@@ -51,15 +67,21 @@ export function newRunView(signal) {
   const form = el(
     "form.card.stack",
     el("div.drop", picker, fileName, fileShape),
+    unreadable,
     columns.element,
-    el("div.fields", budgetFields("automatic"), field("Name", name)),
+    el("div.fields.wider", budgetFields("automatic"), field("Name", name)),
     el("p.caption", "The first limit reached ends the run. With neither, it takes some seconds."),
     more,
     problem,
     el("div.row", start),
   );
   form.onsubmit = attempt(problem, async () => {
-    const fields = { dataset: dataset.id, name: name.placeholder, ...columns.chosen(), ...filledIn(form) };
+    const fields = {
+      dataset: dataset.id,
+      name: name.placeholder,
+      ...columns.chosen(),
+      ...filledIn(form),
+    };
     const run = await post("runs", fields).catch((error) => {
       revealOptions(error);
       throw error;
@@ -86,11 +108,13 @@ class ColumnChoice {
     { hidden: true },
     field("Column to predict", this.#target),
     el("fieldset", el("legend", "From"), this.#ticks),
-    el(
-      "label.tick.muted",
-      this.#insist,
-      el("small", "Also keep columns that look like row numbers or are mostly empty ", el("code", "--columns")),
-    ),
+  );
+
+  insisting = el(
+    "label.tick",
+    this.#insist,
+    el("small", "Keep ticked columns that look like row numbers or are mostly empty"),
+    el("small.muted", el("code", "--columns")),
   );
 
   offer(names) {
@@ -104,8 +128,12 @@ class ColumnChoice {
   chosen() {
     const target = this.#target.value;
     const inputs = (checked) =>
-      this.#boxes.filter((box) => box.value !== target && box.checked === checked).map((box) => box.value);
-    return this.#insist.checked ? { target, columns: inputs(true) } : { target, drop: inputs(false) };
+      this.#boxes
+        .filter((box) => box.value !== target && box.checked === checked)
+        .map((box) => box.value);
+    return this.#insist.checked
+      ? { target, columns: inputs(true) }
+      : { target, drop: inputs(false) };
   }
 
   #hideTarget() {

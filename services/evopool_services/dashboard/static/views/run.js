@@ -9,7 +9,7 @@ import { Actions } from "../run/actions.js";
 import { FormulaRun } from "../run/formulas.js";
 import { MinimisingRun } from "../run/minimising.js";
 import { Vitals } from "../run/vitals.js";
-import { isMinimising, stateBadge, titleOf } from "../status.js";
+import { isMinimising, noticeOf, stateBadge, titleOf } from "../status.js";
 import { workerTable } from "../workers.js";
 
 const LIVE_MS = 1000;
@@ -21,11 +21,20 @@ const MOST_WORKERS_SHOWN = 8;
 
 export function runView(signal, id) {
   const [outage, notice, failure] = [banner(), banner("notice"), banner()];
-  const [title, body, team] = [el("div"), el("div.stack"), el("div")];
+  const [title, team] = [el("div"), el("div")];
   const vitals = new Vitals();
   const actions = new Actions(id, () => refresh());
   const heading = el("div.heading", title, actions.element);
-  const view = el("div.stack", heading, outage, actions.problem, failure, notice, vitals.element, body, team);
+  const view = el(
+    "div.stack",
+    heading,
+    outage,
+    actions.problem,
+    failure,
+    notice,
+    vitals.element,
+    team,
+  );
   let findings;
   let drawn;
 
@@ -39,7 +48,8 @@ export function runView(signal, id) {
   async function draw(run) {
     if (!findings) {
       findings = new (isMinimising(run) ? MinimisingRun : FormulaRun)(id, signal);
-      body.append(findings.element);
+      team.before(findings.element);
+      team.after(...findings.appendices);
     }
     await Promise.all([findings.load(run), loadPlotly()]);
     const started = performance.now();
@@ -60,7 +70,7 @@ export function runView(signal, id) {
     const isLive = run.state === "running";
     document.title = `${titleOf(run)} · evopool`;
     patch(title, describe(run));
-    patch(notice, run.notice);
+    patch(notice, noticeOf(run));
     patch(failure, run.error && `The run failed: ${run.error}`);
     actions.show(run);
     vitals.show(run);
@@ -82,10 +92,15 @@ function teamCard(workers, id) {
   const ranked = workers.toSorted((a, b) => (b.run === id) - (a.run === id));
   const all = el("a", { href: "#/workers" }, `All ${counted(workers.length, "worker")}`);
   const more = workers.length > MOST_WORKERS_SHOWN && all;
-  return workers.length > 0 && card("Workers", more, workerTable(ranked.slice(0, MOST_WORKERS_SHOWN)));
+  return (
+    workers.length > 0 && card("Workers", more, workerTable(ranked.slice(0, MOST_WORKERS_SHOWN)))
+  );
 }
 
 function noSuchRun(id) {
   const back = el("a.button", { href: "#/" }, "See the runs");
-  return el("div.card", emptyState(`There is no run ${id}`, el("p", "It may have been deleted."), back));
+  return el(
+    "div.card",
+    emptyState(`There is no run ${id}`, el("p", "It may have been deleted."), back),
+  );
 }

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { banner, el, emptyState, patch, table } from "../dom.js";
 import { moment, short } from "../format.js";
 import { poll } from "../poll.js";
-import { bestOf, budgetBar, isMinimising, stateBadge, titleOf } from "../status.js";
+import { bestOf, budgetBar, isMinimising, noticeOf, stateBadge, titleOf } from "../status.js";
 
 const PAGE = 25;
 const LONGEST_LIST = 1000; // that the API gives at once
@@ -14,14 +14,22 @@ const SEARCH_REFRESH_MS = 15_000; // a search reads every run
 const COLUMNS = [
   ["Run", describe],
   ["State", stateBadge],
-  ["Budget", (run) => [budgetBar(run), detail(`${short(run.evaluations)} evaluations`)], ".optional"],
+  [
+    "Budget",
+    (run) => [budgetBar(run), detail(`${short(run.evaluations)} evaluations`)],
+    ".optional",
+  ],
   ["Best", (run) => [bestOf(run).value, detail(bestOf(run).label)], ".number"],
   ["Started", (run) => moment(run.created), ".number.optional"],
 ];
 
 export function runsView(signal) {
-  const [problem, notice, list] = [banner(), banner("notice"), el("section.card.flush")];
-  const search = el("input", { type: "search", placeholder: "Find a run", ariaLabel: "Find a run" });
+  const [problem, list] = [banner(), el("section.card.flush")];
+  const search = el("input", {
+    type: "search",
+    placeholder: "Find a run",
+    ariaLabel: "Find a run",
+  });
   const [newer, older] = ["Newer", "Older"].map((text) => el("button", text));
   const pager = el("div.row.pager", { hidden: true }, newer, older);
   let offset = 0;
@@ -41,7 +49,6 @@ export function runsView(signal) {
     const runs = await (text ? matching(text) : get("runs", { offset, limit: PAGE + 1 }));
     const nothing = text || offset ? emptyState("No run matches") : noRunsYet();
     patch(list, runs.length ? table(runs.slice(0, PAGE), COLUMNS) : nothing);
-    patch(notice, runs.find((run) => run.notice)?.notice);
     [newer.disabled, older.disabled] = [offset === 0, runs.length <= PAGE];
     pager.hidden = newer.disabled && older.disabled;
     return REFRESH_MS;
@@ -55,7 +62,7 @@ export function runsView(signal) {
   older.onclick = () => goTo(offset + PAGE);
 
   const tools = el("div.row", search, el("a.button.primary", { href: "#/new" }, "New run"));
-  return el("div.stack.runs", el("div.heading", el("h1", "Runs"), tools), problem, notice, list, pager);
+  return el("div.stack.runs", el("div.heading", el("h1", "Runs"), tools), problem, list, pager);
 }
 
 async function allRuns() {
@@ -68,8 +75,9 @@ async function allRuns() {
 }
 
 function describe(run) {
-  const subject = isMinimising(run) ? `Minimises ${run.objective}` : `Formula of size ${run.best.size}`;
-  return [el("a", { href: `#/runs/${run.id}` }, titleOf(run)), detail(subject)];
+  const subject = isMinimising(run) ? `Minimises ${run.objective}` : `Predicts ${run.target}`;
+  const remark = run.notice ? el("small.notice", noticeOf(run)) : detail(subject);
+  return [el("a", { href: `#/runs/${run.id}` }, titleOf(run)), remark];
 }
 
 function detail(text) {

@@ -4,7 +4,12 @@ import { banner, el, field, patch } from "../dom.js";
 import { signIn } from "../session.js";
 
 export function signInView(reason) {
-  const input = el("input", { type: "password", required: true, autofocus: true });
+  const input = el("input", {
+    type: "password",
+    autocomplete: "off",
+    required: true,
+    autofocus: true,
+  });
   const problem = banner();
   patch(problem, reason);
   const onsubmit = (event) => {
