@@ -36,9 +36,8 @@ def report(evaluations, rounds):
 
     print(f"The run's time: {change(lambda run: run['wall'])}")
     # The work is the same each time, so this ratio is free of the machine's changing speed.
-    print(
-        f"Its time for each second of the workers' CPU: {change(lambda r: r['wall'] / r['workers'])}"
-    )
+    steadied = change(lambda run: run["wall"] / run["workers"])
+    print(f"Its time for each second of the workers' CPU: {steadied}")
 
 
 def measure(rig, page, evaluations, is_watched):

@@ -1,5 +1,4 @@
 import signal
-import sys
 
 import pytest
 
@@ -46,8 +45,7 @@ class Worker:
     def start(self):
         if not self.is_up:
             offers = ("--objective", "objectives:bowl", "--objective", "objectives:broken")
-            program = (sys.executable, "-m", "evopool_worker")
-            self.rig.start("worker", *program, "--url", self.rig.url, *offers)
+            self.rig.start_worker("worker", None, *offers)
             self.is_up = wait_for(self.rig.store.workers, 180)
 
     def stop(self):

@@ -63,7 +63,7 @@ def test_a_table_with_markup_for_names_is_uploaded_watched_and_cancelled(page, r
     page.get_by_role("link", name="Upload a table").click()
     upload(page, marked_up_table())
     page.get_by_label("Column to predict").select_option(TARGET)
-    expect(page.get_by_label("<script>")).to_be_checked()
+    expect(page.get_by_role("checkbox", name="<script>")).to_be_checked()
     page.get_by_label("Evaluations").fill("1000000000")
     page.get_by_label("Name", exact=True).fill(NAME)
     button(page, "Start").click()
@@ -134,7 +134,7 @@ def test_by_keyboard_a_run_is_opened_exported_downloaded_extended_and_deleted(pa
         wanted = rig.store.request("GET", f"/v1/runs/{run}/export", params=query).text
         assert page.evaluate("navigator.clipboard.readText()") == wanted.rstrip()
 
-    tab_to(page, page.get_by_text("Each species’ best formula"))
+    tab_to(page, page.locator("summary"))
     page.keyboard.press("Enter")
     expect(page.locator("details tbody tr")).to_have_count(rig.store.status(run).species)
 

@@ -41,14 +41,16 @@ function describeObject([name, schema]) {
 }
 
 function describeContent(title, { content = {} } = {}) {
-  return Object.entries(content).map(([mediaType, { schema = {} }]) => {
-    const name = mediaType === "application/json" ? typeOf(schema) : mediaType;
-    const named = (schema.items ?? schema).$ref;
-    return [
-      el("h3", `${title}: ${name}`),
-      named && fieldsOf(api.components.schemas[nameIn(named)]),
-    ];
-  });
+  return Object.entries(content).map(([mediaType, { schema = {} }]) =>
+    (schema.anyOf ?? schema.oneOf ?? [schema]).map((option, place) => {
+      const name = mediaType === "application/json" ? typeOf(option) : mediaType;
+      const named = (option.items ?? option).$ref;
+      return [
+        el("h3", place ? `Or: ${name}` : `${title}: ${name}`),
+        named && fieldsOf(api.components.schemas[nameIn(named)]),
+      ];
+    }),
+  );
 }
 
 function fieldsOf({ properties = {}, required = [] }) {

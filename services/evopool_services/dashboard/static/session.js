@@ -16,7 +16,8 @@ export function signIn(given) {
 /** Sign this tab out. The sign-in form shows the reason. */
 export function forget(reason) {
   sessionStorage.removeItem(KEY);
-  session.dispatchEvent(new CustomEvent("change", { detail: reason }));
+  // Later, since a view may call this while it is still being built.
+  queueMicrotask(() => session.dispatchEvent(new CustomEvent("change", { detail: reason })));
 }
 
 export function signOutEverywhere() {
