@@ -8,7 +8,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from evopool_core.errors import InputError, InvalidResultError
-from evopool_core.pool.local import run_locally
+from evopool_core.pool.local import CtrlC, Threads, run_on
 from evopool_core.pool.pool import LEDGER_PART
 from evopool_core.pool.tasks import StopFlag
 from evopool_core.regression.evolver import RegressionEvolver
@@ -40,7 +40,7 @@ def test_the_budget_is_spent_and_never_passed(evaluations, preset, species, seed
 def test_the_result_depends_on_the_seed_and_not_on_the_threads(preset):
     def front(jobs, seed):
         pool = pool_for(INPUTS, TARGET, evaluations=8000, preset=preset, species=3, seed=seed)
-        run_locally(pool, RegressionEvolver(pool.problem.data), jobs)
+        run_on(pool, Threads(RegressionEvolver(pool.problem.data), jobs), lambda _: None, CtrlC())
         return pool.problem.report().front
 
     assert front(1, seed=1) == front(3, seed=1) != front(1, seed=2)

@@ -140,12 +140,6 @@ class LocalVenue:
         return "interrupted" if self._ctrl_c.pressed else None
 
 
-def run_locally(pool: Pool[Any], evolver: Evolver, jobs: int) -> None:
-    """Run a pool to its end on `jobs` threads. Ctrl-C ends it early, as "interrupted"."""
-    with CtrlC() as ctrl_c:
-        run_on(pool, Threads(evolver, jobs), lambda _: None, ctrl_c)
-
-
 def run_on(pool: Pool[Any], workers: Workers, watch: Watcher, ctrl_c: CtrlC) -> None:
     """The clock goes on from `pool.ledger.seconds_used`, so add the time of preparing there."""
     venue = LocalVenue(workers, pool.ledger.seconds_used, watch, ctrl_c)
