@@ -1,8 +1,7 @@
 """A table's way through the dashboard, in Chromium, as a person waits for each step."""
 
-from benchmarks.dashboard.browser import CHARTS, DESKTOP, open_browser, sign_in
-
 from benchmarks.cluster.rig import open_rig
+from benchmarks.dashboard.browser import CHARTS, DESKTOP, open_browser, sign_in
 from benchmarks.interfaces.inputs import inputs
 from benchmarks.interfaces.local import warm_up
 from benchmarks.interfaces.remote import WORKERS

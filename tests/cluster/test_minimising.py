@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from scipy.optimize import rosen
 
 from benchmarks.cluster.rig import wait_for
 from evopool import ObjectiveError, minimize
@@ -118,6 +119,17 @@ def test_a_run_says_when_no_worker_offers_its_objective_or_its_version(rig, evop
         (folder / "model.py").write_bytes(MODEL.replace("\n", "\r\n").encode())
         with offering(rig):
             assert course(finish(rig, run)) == locally(9)
+
+
+def test_a_function_that_a_package_exports_goes_by_that_name_and_by_its_own_file(rig, folder):
+    (folder / "exports.py").write_text("from model import cost")
+    with Offers(["exports:cost"], otherwise=None) as before:
+        (folder / "model.py").write_text(f"{MODEL}# changed")
+        with Offers(["exports:cost"], otherwise=None) as after:
+            assert before.versions != after.versions
+    with offering(rig, "scipy.optimize:rosen"):
+        wait_for(rig.store.workers)
+        assert minimize(rosen, **SEARCH, evaluations=2, url=rig.url).nfev == 2
 
 
 def test_an_error_fails_the_run_which_keeps_its_best_and_can_go_on(rig, evopool, folder):

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-import sys
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import nullcontext
@@ -108,7 +107,7 @@ def minimize(
         if url:
             from evopool.minimising.remote import minimise_remotely
 
-            minimum = minimise_remotely(url, _reference(objective), request, log_path, display)
+            minimum = minimise_remotely(url, objective, request, log_path, display)
             return _result_or_error(minimum, None)
         arrangement = Arrangement(
             jobs, executor, log=log_path, saver=saver, same_objective=same_objective
@@ -122,23 +121,6 @@ def _objective(fun: Any, args: Any) -> Objective:
         raise TypeError(f"fun must be a function, or its name as 'module:function', not {fun!r}")
     function = Reference.parse(fun) if isinstance(fun, str) else fun
     return Objective(function, args if isinstance(args, tuple) else (args,))  # as SciPy has it
-
-
-def _reference(objective: Objective) -> Reference:
-    """Find the name by which workers know the function. No code is ever sent to them."""
-    function, (module, _, name) = objective.function, objective.name.partition(":")
-    if not objective.args:
-        if isinstance(function, Reference):
-            return function
-        home = sys.modules.get(module)
-        if home and getattr(home, name, None) is function and hasattr(home, "__file__"):
-            return Reference.parse(
-                f"{home.__spec__.name if home.__spec__ else home.__file__}:{name}"
-            )
-    raise InputError(
-        "workers run only the objectives that they were started with, so with url, fun must be a "
-        "function at the top level of a file, or its name as 'module:function', and take no args"
-    )
 
 
 def _result_or_error(minimum: Minimum, search: LocalMinimisation | None) -> OptimizeResult:

@@ -1,11 +1,13 @@
 """A minimisation on a cluster."""
 
+import sys
 from pathlib import Path
 
 from evopool.minimising.log import CallLog
 from evopool.progress import ProgressDisplay, warn
 from evopool.remote import Cluster
-from evopool_core.minimising.objective import Reference
+from evopool_core.errors import InputError
+from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Minimum
 from evopool_core.protocol.messages import RunStatus
@@ -32,12 +34,37 @@ def fetch_minimum(cluster: Cluster, status: RunStatus, log: Path | None) -> Mini
 
 def minimise_remotely(
     url: str,
-    objective: Reference,
+    objective: Objective,
     request: MinimiseRequest,
     log: Path | None,
     display: ProgressDisplay | None,
 ) -> Minimum:
-    cluster = Cluster(url, warn)
+    reference, cluster = _reference(objective), Cluster(url, warn)
     with cluster.store:
-        run = start_minimising(cluster, objective, request).id
+        # Workers may know the function by another name, such as that of a package that exports it.
+        offered = sorted({name for each in cluster.store.workers() for name in each.objectives})
+        aliases = [name for name in offered if _loaded(name) is objective.function]
+        if aliases and reference.name not in offered:
+            reference = Reference.parse(aliases[0])
+        run = start_minimising(cluster, reference, request).id
         return fetch_minimum(cluster, cluster.follow_or_cancel(run, display), log)
+
+
+def _reference(objective: Objective) -> Reference:
+    function, (module, _, name) = objective.function, objective.name.partition(":")
+    if not objective.args:
+        if isinstance(function, Reference):
+            return function
+        if _loaded(objective.name) is function and hasattr(home := sys.modules[module], "__file__"):
+            place = home.__spec__.name if home.__spec__ else home.__file__  # a script has no spec
+            return Reference.parse(f"{place}:{name}")
+    raise InputError(
+        "workers run only the objectives that they were started with, so with url, fun must be a "
+        "function at the top level of a file, or its name as 'module:function', and take no args"
+    )
+
+
+def _loaded(name: str) -> object:
+    """Look a name up without importing anything, since it may come from the store."""
+    module, _, function = name.partition(":")
+    return getattr(sys.modules.get(module), "__dict__", {}).get(function)

@@ -77,7 +77,7 @@ def _offer_notice(need: Need, census: Census) -> str | None:
             f"No worker offers {need.objective}{others and f', only {others}'}. The run goes on "
             f"when one comes: `evopool-worker --url URL --objective {need.objective}`."
         )
-    refused = [version for version in versions if need.version not in ("", version)]
+    refused = [version for version in versions if not version.startswith(need.version)]
     if not refused:
         return None
     return (

@@ -8,7 +8,7 @@ class Need(NamedTuple):
     """What a run asks of a worker. Formulas ask for nothing."""
 
     objective: str = ""
-    version: str = ""  # any will do, until the run's first worker settles it
+    version: str = ""  # or its start, until the run's first worker settles it
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -18,7 +18,7 @@ class Need(NamedTuple):
     def is_met(self, offers: Mapping[str, str]) -> bool:
         if not self.objective:
             return True
-        return self.objective in offers and self.version in ("", offers[self.objective])
+        return self.objective in offers and offers[self.objective].startswith(self.version)
 
     def __str__(self) -> str:
         return self.objective and f"{self.objective}@{self.version}"

@@ -19,7 +19,7 @@ from evopool_core.errors import InputError
 from evopool_core.minimising.calls import Caller, exception_text
 
 NAME_PATTERN = r"^\w[\w.-]*:[\w.]+$"
-VERSION_PATTERN = r"^[0-9a-f]{12}$"
+VERSION_PATTERN = r"^([0-9a-f]{12}){1,2}$"
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,10 @@ class Objective:
         return Caller(function, self.args, scratch_parent)
 
     def loaded_version(self) -> str:
-        module = sys.modules.get(self.name.partition(":")[0])
-        return file_version(getattr(module, "__file__", None))
+        """It is `Reference.version` and, if another module defines the function, that one's."""
+        function = self.function.load() if isinstance(self.function, Reference) else self.function
+        modules = dict.fromkeys([self.name.partition(":")[0], getattr(function, "__module__", "")])
+        return "".join(file_version(getattr(sys.modules.get(m), "__file__", None)) for m in modules)
 
     def __reduce__(self) -> tuple[Any, ...]:
         try:

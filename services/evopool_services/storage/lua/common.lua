@@ -92,7 +92,7 @@ local function update_turn(run)
 end
 
 -- A worker offers objectives as NAME@VERSION. A run needs an offer that starts with this text:
--- NAME@VERSION, NAME@ until its first worker settles the version, or '' if it has no objective.
+-- NAME@ and as much of the version as is settled, or '' if it has no objective.
 local function needs(run) return call('HGET', run_key(run), 'needs') or '' end
 
 local function announce_tasks(run, tasks) announce('tasks', tasks .. ' ' .. needs(run)) end
