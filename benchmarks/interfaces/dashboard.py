@@ -14,7 +14,7 @@ def dashboard(folder):
         page.get_by_label("Column to predict").wait_for()
 
     def drawn():
-        page.locator(CHARTS).nth(2).wait_for(state="attached")
+        page.wait_for_function("all => document.querySelectorAll(all).length >= 3", arg=CHARTS)
 
     def cancel():
         page.get_by_role("button", name="Cancel", exact=True).click()

@@ -24,7 +24,7 @@ BOXES = [Box(f"{size} parameters", [(-3.0, 2.0)] * size) for size in (4, 100)]
 
 def minimising(folder):
     def in_python(box, **venue):
-        return once(minimize, rosen, box.bounds, evaluations=CALLS, seed=0, **venue)
+        return once(minimize, OBJECTIVE, box.bounds, evaluations=CALLS, seed=0, **venue)
 
     def in_a_shell(box, *options):
         space = ("--bounds=-3:2", "--dimensions", len(box.bounds))
@@ -56,7 +56,7 @@ def minimising(folder):
             rig.start(f"worker{number}", *worker)
         for venue in ({}, dask, {"url": rig.url}):
             wait_for(lambda: len(rig.store.workers()) == WORKERS)
-            minimize(rosen, BOXES[0].bounds, evaluations=50, **venue)
+            minimize(OBJECTIVE, BOXES[0].bounds, evaluations=50, **venue)
         print_times(measure, BOXES)
 
 
