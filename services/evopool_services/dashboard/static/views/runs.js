@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { banner, el, emptyState, patch, table } from "../dom.js";
-import { moment, short } from "../format.js";
+import { counted, moment } from "../format.js";
 import { poll } from "../poll.js";
 import { bestOf, budgetBar, isMinimising, noticeOf, stateBadge, titleOf } from "../status.js";
 
@@ -16,7 +16,7 @@ const COLUMNS = [
   ["State", stateBadge],
   [
     "Budget",
-    (run) => [budgetBar(run), detail(`${short(run.evaluations)} evaluations`)],
+    (run) => [budgetBar(run), detail(counted(run.evaluations, "evaluation"))],
     ".optional",
   ],
   ["Best", (run) => [bestOf(run).value, detail(bestOf(run).label)], ".number"],
@@ -76,7 +76,9 @@ async function allRuns() {
 
 function describe(run) {
   const subject = isMinimising(run) ? `Minimises ${run.objective}` : `Predicts ${run.target}`;
-  const remark = run.notice ? el("small.notice", noticeOf(run)) : detail(subject);
+  const kind = isMinimising(run) ? "Minimising" : "Formulas";
+  const about = detail(run.name ? subject : `${kind} · ${run.id}`);
+  const remark = run.notice ? el("small.notice", noticeOf(run)) : about;
   return [el("a", { href: `#/runs/${run.id}` }, titleOf(run)), remark];
 }
 
