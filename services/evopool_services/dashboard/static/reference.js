@@ -6,14 +6,13 @@ const api = await (await fetch("openapi.json")).json();
 const calls = Object.entries(api.paths).flatMap(([path, methods]) =>
   Object.entries(methods).map(([method, call]) => ({ path, method, ...call })),
 );
-document
-  .querySelector("main")
-  .append(
-    ...[...new Set(calls.map((call) => call.tags[0]))].map((tag) =>
-      section(tag, calls.filter((call) => call.tags[0] === tag).map(describeCall)),
-    ),
-    section("objects", Object.entries(api.components.schemas).map(describeObject)),
-  );
+const tags = [...new Set(calls.map((call) => call.tags[0]))];
+tags.sort((a, b) => (a === "workers") - (b === "workers")); // few readers write a worker
+const main = document.querySelector("main");
+for (const tag of tags) {
+  main.append(section(tag, calls.filter((call) => call.tags[0] === tag).map(describeCall)));
+}
+main.append(section("objects", Object.entries(api.components.schemas).map(describeObject)));
 
 function section(title, entries) {
   return el("section.card.reference", el("h2", title), entries);
