@@ -31,6 +31,14 @@ class Box:
     def clamp(self, positions: Array) -> Array:
         return np.minimum(np.maximum(positions, self.low), self.high)
 
+    def snap(self, positions: Array) -> Array:
+        """Give the nearest positions that can be evaluated."""
+        inside = self.clamp(positions)
+        if self.grain.any():
+            integers = np.rint(inside).clip(self.low + self.grain / 2, self.high - self.grain / 2)
+            return np.where(self.grain > 0, integers, inside)
+        return inside
+
     def reflect(self, positions: Array) -> Array:
         """Mirror what lies outside in the bound that it crossed, and clamp what still does."""
         inside = self.clamp(positions)
@@ -52,6 +60,7 @@ class Setting:
     random: Generator
     start: Array | None  # the position that the user wants evaluated first
     screen: Screen | None
+    batch: int  # the default method's generations are multiples of this
 
     def first_positions(self, count: int) -> Array:
         positions = self.box.draw(count, self.random)

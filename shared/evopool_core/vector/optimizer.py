@@ -14,14 +14,15 @@ from evopool_core.errors import InputError
 from evopool_core.vector import storing
 from evopool_core.vector.blas import one_blas_thread
 from evopool_core.vector.code import CoDE
+from evopool_core.vector.default.portfolio import Portfolio
 from evopool_core.vector.memory import Memory, keys_of
 from evopool_core.vector.method import Array, Setting
 from evopool_core.vector.screening import Classifier, OneClassScreen
 from evopool_core.vector.space import Space
 
 METHODS = ("default", "code", "cbs-code")
+LEAST_BATCH, MOST_BATCH = 8, 1024  # the least keeps 2, 4 or 8 workers all busy
 MOST_IDLE_GENERATIONS = 8  # with no new point, before random ones are evaluated instead
-RANDOM_POINTS = 8
 STATE_PART, TOLD_PART = "optimizer/state", "optimizer/told"
 
 
@@ -33,7 +34,7 @@ class _Best(msgspec.Struct, frozen=True):
 class _State(msgspec.Struct):
     """All that changes only from one generation to the next."""
 
-    method: CoDE
+    method: CoDE | Portfolio
     points: Array  # this generation's new points
     proposed: list[bytes]  # the keys of all that the method proposed; none for random points
     best: _Best | None = None
@@ -47,6 +48,7 @@ class Optimizer:
 
     `bounds` has a `(low, high)` for each parameter, in a list or by name in a dict. A third
     entry, "log" or "int", makes the parameter log-scaled or an integer. `x0` is evaluated first.
+    The default method asks for multiples of `batch` points, 8 unless given.
     `classifier` replaces the one-class SVM of the method "cbs-code".
     """
 
@@ -57,6 +59,7 @@ class Optimizer:
         method: str = "default",
         seed: int | None = None,
         x0: Any = None,
+        batch: int | None = None,
         classifier: Classifier | None = None,
     ) -> None:
         if method not in METHODS:
@@ -65,13 +68,14 @@ class Optimizer:
             raise InputError("only the method 'cbs-code' takes a classifier")
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise InputError(f"seed must be a whole number from 0, not {seed!r}")
+        self._batch = LEAST_BATCH if batch is None else _checked_batch(batch, method)
         self.space = Space.of(bounds)
         self.seed = secrets.randbits(31) if seed is None else int(seed)
         self._x0 = None if x0 is None else self.space.checked_point(x0)
         self._start = None if self._x0 is None else self.space.position(self._x0)
         self._screen = OneClassScreen(classifier) if method == "cbs-code" else None
         self._memory = Memory(keeps_all=bool(self.space.box.grain.any()) or self.space.size == 1)
-        self._state = _State(CoDE(), np.empty(0), [])
+        self._state = _State(Portfolio() if method == "default" else CoDE(), np.empty(0), [])
         self._told: dict[bytes, float] = {}
         self._begin_generation()
 
@@ -134,7 +138,9 @@ class Optimizer:
 
     def _checked(self, points: Any, values: Any) -> dict[bytes, float]:
         """Refuse the whole call if any of it is wrong, so that it can be repeated."""
-        points, values = np.array(points, float, ndmin=2), np.asarray(values, float).ravel()
+        points, values = np.array(points, float, ndmin=2), np.ravel(values)
+        if values.dtype.kind not in "biuf":
+            raise TypeError("values must be numbers; tell NaN for a point that has none")
         if not points.size and not values.size:
             return {}
         if points.shape != (len(values), len(self.space.names)):
@@ -142,7 +148,7 @@ class Optimizer:
                 f"tell needs one value for each row of {len(self.space.names)} numbers, and got "
                 f"{len(values)} for an array of shape {points.shape}"
             )
-        ranked = np.where(np.isfinite(values), values, np.inf).tolist()
+        ranked = np.where(np.isfinite(values), values, np.inf).astype(float).tolist()
         told: dict[bytes, float] = {}
         for row, key in enumerate(keys_of(points + 0.0)):
             if key not in self._rows or key in self._told or key in told:
@@ -170,8 +176,8 @@ class Optimizer:
     def _begin_generation(self) -> None:
         state = self._state
         random = np.random.default_rng([self.seed, state.generations])
-        setting = Setting(self.space.box, random, self._start, self._screen)
-        with one_blas_thread():
+        setting = Setting(self.space.box, random, self._start, self._screen, self._batch)
+        with one_blas_thread(), np.errstate(all="ignore"):  # values may be huge or infinite
             self._teach(setting)
             self._memory.add({key: self._told[key] for key in self._rows} if self._told else {})
             self._told, self._is_saved = {}, False
@@ -199,13 +205,21 @@ class Optimizer:
         return {}
 
     def _random_points(self, setting: Setting) -> dict[bytes, Array]:
-        points = self.space.points(self.space.box.draw(32 * RANDOM_POINTS, setting.random))
+        points = self.space.points(self.space.box.draw(32 * setting.batch, setting.random))
         new_points = self._new(keys_of(points), points)
         if not new_points and self.space.size < math.inf:
             points = self.space.points(np.array(list(self.space.every_position()), float))
             new_points = self._new(keys_of(points), points)
-        return dict(islice(new_points.items(), RANDOM_POINTS))
+        return dict(islice(new_points.items(), setting.batch))
 
     def _new(self, keys: list[bytes], points: Array) -> dict[bytes, Array]:
         known = self._memory.values
         return {key: point for key, point in zip(keys, points, strict=True) if key not in known}
+
+
+def _checked_batch(batch: Any, method: str) -> int:
+    if method != "default":
+        raise InputError("only the default method takes a batch; CoDE has 30 members")
+    if not isinstance(batch, Integral) or not LEAST_BATCH <= int(batch) <= MOST_BATCH:
+        raise InputError(f"batch must be from {LEAST_BATCH} to {MOST_BATCH}, not {batch!r}")
+    return int(batch)

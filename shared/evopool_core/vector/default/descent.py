@@ -1,0 +1,115 @@
+"""One run of CMA-ES, which takes extra steps on a model for as long as the model ranks well."""
+
+import math
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.random import Generator
+
+from evopool_core.vector.default.folding import Folding
+from evopool_core.vector.default.gaussian import Gaussian
+from evopool_core.vector.default.model import Model, points_wanted
+from evopool_core.vector.method import Array, Box, Setting
+
+MOST_MODEL_STEPS = 7  # between two generations, for a model that never errs
+MODEL_DRAWS = 28  # in each of those steps
+LEAST_TRUST = 0.2  # a model that ranks worse gets no steps
+TRUST_RATE = 0.25
+SETBACK = 0.4  # what a model's agreement loses when the mean has got worse
+RECENT_GENERATIONS = 10
+FLAT = 1e-13  # values this close, as a share of their size, count as the same
+HOPELESS = 100  # times the recent range of values: a rival this far ahead will not be caught
+PATIENCE = 50  # evaluations without a gain for each dimension, on top of 30 generations
+
+
+class Descent(msgspec.Struct, tag="descent"):
+    gaussian: Gaussian
+    count: int  # positions in a generation
+    rival: float  # the best value from before this descent
+    positions: Array  # the latest that were evaluated, for the model
+    values: Array
+    draws: Array  # of the generation that is out; the first is the mean itself
+    best_coordinates: Array
+    best: float = math.inf
+    best_median: float = math.inf
+    value_of_mean: float = math.inf
+    predictions: Array | None = None
+    trust: float = 0.5  # a running mean of how well the model ranked unseen positions
+    stalled_generations: int = 0
+    recent_medians: list[float] = []
+
+    @classmethod
+    def around(cls, position: Array, step_size: float, count: int, rival: float, box: Box) -> Self:
+        mean, none = Folding(box).coordinates(position), np.empty((0, box.dimensions))
+        return cls(Gaussian.around(mean, step_size), count, rival, none, np.empty(0), none, mean)
+
+    @property
+    def is_over(self) -> bool:
+        patience = 30 + PATIENCE * len(self.best_coordinates) / self.count
+        if self.gaussian.is_degenerate or self.stalled_generations > patience:
+            return True
+        if len(self.recent_medians) < RECENT_GENERATIONS:
+            return False
+        recent_range = max(self.recent_medians) - self.best
+        is_flat = recent_range <= FLAT * abs(self.best)
+        return is_flat or self.best - self.rival > HOPELESS * recent_range
+
+    def propose(self, setting: Setting) -> Array:
+        folding, model = Folding(setting.box), None
+        if len(self.values):
+            model = Model(self.positions, self.values, self.gaussian, folding)
+            self._step_on(model, folding, setting.random)
+        self.draws = self.gaussian.draw(self.count, setting.random)
+        self.draws[0] = 0
+        positions = folding.positions(self.gaussian.coordinates(self.draws, folding.outer))
+        self.predictions = None if model is None else model(positions)
+        return positions
+
+    def learn(self, positions: Array, values: Array, setting: Setting) -> None:
+        if self.predictions is not None:
+            agreement = _agreement(self.predictions[1:], values[1:])
+            merit = agreement - SETBACK * bool(values[0] > self.value_of_mean)
+            self.trust += TRUST_RATE * (merit - self.trust)
+        self.value_of_mean = float(values[0])
+        box = Folding(setting.box).outer
+        if values.min() < self.best:
+            self.best_coordinates = self.gaussian.coordinates(self.draws[values.argmin()], box)
+        self._remember(positions, values)
+        if self.best < values.min() == values.max():  # it has strayed where the objective fails
+            self.gaussian.mean = self.best_coordinates
+            self.gaussian.step_size /= 2
+        else:
+            self.gaussian.update(self.draws[1:], values[1:], box)
+
+    def _step_on(self, model: Model, folding: Folding, random: Generator) -> None:
+        box, gaussian = folding.outer, self.gaussian
+        steps = MOST_MODEL_STEPS * (self.trust - LEAST_TRUST) / (1 - LEAST_TRUST)
+        for _ in range(math.floor(steps + random.random())):
+            draws = gaussian.draw(max(MODEL_DRAWS, self.count), random)
+            values = model(folding.positions(gaussian.coordinates(draws, box)))
+            gaussian.update(draws, values, box, pliancy=self.trust)
+
+    def _remember(self, positions: Array, values: Array) -> None:
+        ranked = np.sort(values)
+        median = float(ranked[len(ranked) // 2])
+        has_gained = ranked[0] < self.best or median < self.best_median
+        self.stalled_generations = 0 if has_gained else self.stalled_generations + 1
+        self.best, self.best_median = (
+            min(self.best, float(ranked[0])),
+            min(self.best_median, median),
+        )
+        self.recent_medians = [*self.recent_medians, median][-RECENT_GENERATIONS:]
+        if len(finite := ranked[np.isfinite(ranked)]):
+            # A failure counts as somewhat worse than the rest, so the model steers clear of it.
+            values = np.minimum(values, finite[-1] + (finite[-1] - self.best))
+            kept = points_wanted(positions.shape[1])
+            self.positions = np.concatenate([self.positions, positions])[-kept:]
+            self.values = np.concatenate([self.values, values])[-kept:]
+
+
+def _agreement(predictions: Array, values: Array) -> float:
+    """Kendall's tau, over the pairs whose values differ."""
+    is_less = values[:, None] < values
+    agreeing = (is_less & (predictions[:, None] < predictions)).sum()
+    return float(2 * agreeing / is_less.sum() - 1) if is_less.any() else 0.0
