@@ -32,6 +32,13 @@ def values(outcome):
     return outcome.out.split()[1:]
 
 
+def test_a_mapped_table_and_model_give_the_same_predictions(evopool, model_of, monkeypatch):
+    Path("t.csv").write_text(table := "a,y\n1,2\n3,4\n")
+    Path("m.json").write_bytes(model_of(table, Column(0)).to_json())
+    monkeypatch.setattr("evopool.cli.files.LARGEST_COPIED_BYTES", 0)
+    assert evopool("predict", "m.json", "t.csv").out == "predicted_y\n1.0\n3.0\n"
+
+
 def test_columns_go_by_name_and_only_the_formulas_are_needed(predict):
     outcome = predict(call("-", Column(0), Column(1)), "note;t;T\nhi;1,5;4\nho;2;3\n")
     assert outcome.out == "predicted_1_1\n2.5\n1.0\n"

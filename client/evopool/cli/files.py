@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
@@ -19,7 +20,8 @@ def read_content(name: str | Path) -> Content:
             if size > MAX_FILE_BYTES:
                 raise InputError(TOO_LARGE)
             if size > LARGEST_COPIED_BYTES and name != "-":
-                return mmap(file.fileno(), 0, access=ACCESS_READ)
+                with suppress(OSError):  # some shared folders cannot be mapped
+                    return mmap(file.fileno(), 0, access=ACCESS_READ)
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {str(name)!r}: {error.strerror}") from None
