@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import msgpack, structs
 
 from evopool_core.minimising.calls import Call, coordinates, read_outcome
-from evopool_core.minimising.problem import Minimisation
+from evopool_core.minimising.problem import Minimisation, batch_in_force
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Minimum, finite
 from evopool_core.pool.pool import Pool
@@ -72,7 +72,11 @@ def plan_run(wanted: MinimiseRun) -> tuple[Spec, bytes, Search]:
     request = wanted.search()
     packed = request.model_dump_json().encode()
     spec = Spec(
-        kind="minimising", name=wanted.name, input=content_hash(packed), objective=wanted.objective
+        kind="minimising",
+        name=wanted.name,
+        input=content_hash(packed),
+        objective=wanted.objective,
+        batch=batch_in_force(request),
     )
     return spec, packed, Search(wanted.objective, request)
 

@@ -13,3 +13,4 @@ class Spec(Message):
     target: str | None = None
     objective: str | None = None
     species: int = 0
+    batch: int | None = None

@@ -173,7 +173,17 @@ def test_killing_the_worker_and_the_coordinator_costs_only_the_call_under_way(ri
         rig.redis.hincrby("evopool:clock", "ms", 6000)
         rig.start_coordinator()
         assert course(finish(rig, run)) == locally(20)
+    for worker in rig.store.workers():
+        rig.store.leave(worker.name)
     assert len(calls(folder)) == 20 + 1 and len(list(rig.store.calls(run))) == 20
+
+
+def test_more_workers_than_points_get_advice(rig):
+    run, other = start(rig), start(rig)
+    for name in "abcdefghijkl":
+        wait_for(lambda name=name: rig.store.lease(name, {"model:cost": "0" * 12}))
+    rig.store.delete(other)
+    assert "--batch 12" in rig.store.status(run).notice
 
 
 def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(rig):

@@ -74,9 +74,15 @@ def test_named_parameters_and_a_crash(evopool):
     assert code == 1 and "ended its process with exit code 7 at a=" in err
 
 
+def test_more_jobs_than_points_get_advice(evopool):
+    words = ["minimize", "math:fsum", "--bounds", "0:1", "--evaluations", 1, "--jobs", 12]
+    assert "--batch 12" in evopool(*words)[2]
+    assert evopool(*words, "--batch", 12)[2] == ""
+
+
 def test_nothing_finite_is_a_failure_and_still_json(evopool):
-    options = ["--bounds", "0:1", "--on-error", "skip", "--evaluations", 3, "--json"]
-    code, out, err = evopool("minimize", "math:hypot", *options[:1], "0:1,0:1", *options[2:])
+    options = ["--bounds", "0:1,0:1", "--on-error", "skip", "--evaluations", 3, "--json"]
+    code, out, err = evopool("minimize", "math:hypot", *options)
     assert json.loads(out).items() >= {"fun": None, "success": False, "failed": 3}.items()
     assert code == 1 and "TypeError" in err and "no finite value" in err
 
@@ -114,6 +120,7 @@ def test_kill_9_and_ctrl_c_cost_only_the_call_under_way(tmp_path):
         ("model:cost --bounds 0:1,0:1 --dimensions 3", "--dimensions 3"),
         ("model:cost --bounds 0:1 --dimensions 99999999999", "from 1 to 1,000"),
         ("model:cost --bounds 0:1 --x0 one", "--x0"),
+        ("model:cost --bounds 0:1 --batch 2", "from 8 to"),
         ("model:cost --bounds 0:1 --timeout 0", "timeout"),
         ("model:cost --bounds 0:1 --log model.py", "not a log"),
         ("model:cost --bounds 0:1 --checkpoint model.py", "none of a minimisation"),

@@ -38,13 +38,13 @@ def course(result):
     return result.x.tolist(), result.fun, result.nfev, result.failed, result.nit
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_it_is_the_optimisers_own_loop(method):
-    optimizer = Optimizer(BOX, method=method, seed=3)
+@pytest.mark.parametrize("options", [{"batch": 12}, *({"method": m} for m in METHODS)], ids=str)
+def test_it_is_the_optimisers_own_loop(options):
+    optimizer = Optimizer(BOX, seed=3, **options)
     while optimizer.nfev < 300:
         points = optimizer.ask()[: 300 - optimizer.nfev]
         optimizer.tell(points, [bowl(x) for x in points])
-    result = minimize(bowl, BOX, evaluations=300, method=method, seed=3)
+    result = minimize(bowl, BOX, evaluations=300, seed=3, **options)
     assert isinstance(result, OptimizeResult) and result.success
     assert course(result) == (optimizer.x.tolist(), optimizer.fun, 300, 0, optimizer.generations)
 

@@ -43,6 +43,7 @@ def deliver_minimum(minimum: Minimum, arguments: Namespace) -> int:
 def _search(objective: Objective, request: MinimiseRequest, arguments: Namespace) -> Minimum:
     from evopool.minimising.saving import Saver
     from evopool.minimising.search import Arrangement, LocalMinimisation
+    from evopool_core.minimising.problem import batch_in_force, idleness_advice
 
     arrangement = Arrangement(
         arguments.jobs or 1,
@@ -54,6 +55,8 @@ def _search(objective: Objective, request: MinimiseRequest, arguments: Namespace
     search = LocalMinimisation(objective, request, arrangement)
     if search.is_resumed:
         say(f"Resuming {arguments.checkpoint}.")
+    if advice := idleness_advice(batch_in_force(request), arrangement.jobs):
+        say(advice)
     with ProgressDisplay("value") as display:
         return search.run(display)
 

@@ -43,6 +43,7 @@ def add_command(subcommands: Subcommands) -> None:
 
     add = minimize.add_argument_group("calls").add_argument
     add("--jobs", metavar="N", type=jobs, help="calls at a time, each in a process (default: 1)")
+    add("--batch", metavar="N", type=int, help="points in a generation, for more than 8 workers")
     add("--timeout", metavar="S", type=float, help="end a call after so long, as an error")
     add(
         "--on-error",

@@ -37,6 +37,7 @@ def minimize(
     target: float | None = None,
     seed: int | None = None,
     x0: Any = None,
+    batch: int | None = None,
     classifier: Any = None,
     n_jobs: int | None = None,
     executor: Executor | None = None,
@@ -61,6 +62,7 @@ def minimize(
     target : stop at the end of the generation that reaches this value.
     seed : an integer gives the same result wherever the calls are made, unless `seconds` is set.
     x0 : the point to evaluate first.
+    batch : points in a generation of the default method, or a multiple: 8, for up to 8 workers.
     classifier : a one-class model that replaces the SVM of "cbs-code".
     n_jobs : calls at a time, each in a process; -1 is all cores. By default one, in this thread.
     executor : a `concurrent.futures.Executor` to make the calls on.
@@ -100,6 +102,7 @@ def minimize(
         method=method,
         target=target,
         x0=None if x0 is None else space.checked_point(x0).tolist(),
+        batch=batch,
         timeout=timeout,
         on_error=on_error,
     )

@@ -21,7 +21,7 @@ from evopool_core.pool.pool import Pool
 from evopool_core.pool.tasks import Result, Task
 
 SLOW_SECONDS = 0.5  # such a call is worth waiting for the disk
-_SETS_THE_COURSE = ("bounds", "method", "seed", "x0")
+_SETS_THE_COURSE = ("bounds", "method", "seed", "x0", "batch")
 
 
 class Saver:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import msgpack
 
+from evopool_core.minimising.problem import idleness_advice
 from evopool_core.pool.pool import Ledger
 from evopool_core.protocol.messages import Extension, Headline, LeastValue, RunStatus
 from evopool_services.spec import Spec
@@ -58,7 +59,7 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
     if record.cancelling:
         return None
     if record.need.objective:
-        return _offer_notice(record.need, census)
+        return _offer_notice(record.need, spec, census)
     if not census.workers:
         return "No worker is connected. The run goes on when one comes: `evopool-worker --url URL`."
     if census.live_runs == 1 and spec.species < 2 * census.workers and census.workers > 1:
@@ -69,7 +70,7 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
     return None
 
 
-def _offer_notice(need: Need, census: Census) -> str | None:
+def _offer_notice(need: Need, spec: Spec, census: Census) -> str | None:
     versions = [version for objective, version in census.offers if objective == need.objective]
     if not versions:
         others = ", ".join(sorted({offer.objective for offer in census.offers})[:MOST_NAMED])
@@ -79,7 +80,7 @@ def _offer_notice(need: Need, census: Census) -> str | None:
         )
     refused = [version for version in versions if not version.startswith(need.version)]
     if not refused:
-        return None
+        return idleness_advice(spec.batch, len(versions)) if census.live_runs == 1 else None
     return (
         f"{len(refused)} of {len(versions)} workers that offer {need.objective} are refused: their "
         f"file has the version {refused[0]}, and the run's has {need.version}. Restart them with "

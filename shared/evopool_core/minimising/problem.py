@@ -12,9 +12,22 @@ from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Best, Standing
 from evopool_core.pool.problem import Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
-from evopool_core.vector.optimizer import Optimizer
+from evopool_core.vector.optimizer import LEAST_BATCH, MOST_BATCH, Optimizer
 
 STANDING_PART, GENERATION_PART = "standing", "generation"
+
+
+def batch_in_force(request: MinimiseRequest) -> int | None:
+    return (request.batch or LEAST_BATCH) if request.method == "default" else None
+
+
+def idleness_advice(batch: int | None, workers: int) -> str | None:
+    if batch is None or min(workers, MOST_BATCH) <= batch:
+        return None
+    return (
+        f"Generations of {batch} points cannot keep {workers} workers busy. A run started with "
+        f"--batch {min(workers, MOST_BATCH)} can, and needs more calls for the same result."
+    )
 
 
 class _Generation(msgspec.Struct):
@@ -35,6 +48,7 @@ class Minimisation:
             method=request.method,
             seed=request.seed,
             x0=request.x0,
+            batch=request.batch,
             classifier=classifier,
         )
         self._target = -math.inf if request.target is None else request.target

@@ -31,6 +31,7 @@ class MinimiseRequest(Options):
     method: Literal["default", "code", "cbs-code"] = "default"
     target: float | None = Field(None, description="A value that is low enough to stop at.")
     x0: tuple[float, ...] | None = Field(None, description="The point to evaluate first.")
+    batch: int | None = Field(None, description="Points at a time, for the default method: 8.")
     timeout: float | None = Field(None, gt=0, le=MAX_SECONDS, description="Seconds for one call.")
     on_error: Literal["stop", "skip"] = "stop"
 
