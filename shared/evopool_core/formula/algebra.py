@@ -30,6 +30,10 @@ def as_number(value: Sum) -> float | None:
     return value[0][1] if len(value) == 1 and not value[0][0] else None
 
 
+def is_all_minus(value: Sum) -> bool:
+    return all(coefficient < 0 for _, coefficient in value)
+
+
 def add(*sums: Sum) -> Sum:
     return _merged(term for terms in sums for term in terms)
 
@@ -52,6 +56,7 @@ def as_term(value: Sum) -> tuple[Product, float]:
         return value[0]
     magnitudes = [abs(coefficient) for product, coefficient in value if product]
     pivot = 1.0 if 1.0 in magnitudes else magnitudes[0]
+    pivot = -pivot if is_all_minus(value) else pivot
     group = tuple((product, coefficient / pivot) for product, coefficient in value)
     return (((GROUP, group), 1.0),), pivot
 

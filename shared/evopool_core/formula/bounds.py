@@ -1,7 +1,7 @@
 """Interval arithmetic, for NumPy and for the compiled search alike (see `functions` for `m`)."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -47,3 +47,7 @@ def bounds(expression: Expression, box: Box) -> tuple[float, float]:
             function = FUNCTIONS[node.function]
             stack[-function.arity :] = [image(np, function, *stack[-function.arity :])]
     return stack[0]
+
+
+def is_bounded(expression: Expression, box: Box) -> bool:
+    return isfinite(bounds(expression, box)[0])

@@ -52,6 +52,9 @@ class Function:
     takes_magnitude: bool = False
     # It is monotonic between the multiples of this step; with none, on either side of zero.
     turning_step: float = 0.0
+    # How many nodes more it counts for in a law, since it imitates laws more often than it is one.
+    rarity: int = 0
+    parity: int = 0  # f(-x) is so many times f(x), if this is not 0
     # By language. Where none is given, "any" serves, and then the language's own way to call.
     forms: Mapping[str, Form] = field(default_factory=dict, compare=False)
 
@@ -157,25 +160,44 @@ _TABLE = (
             "latex": Form(r"\left |{{{0}}}\right |"),  # unspaced, SymPy takes it for a ket
         },
     ),
-    Function("exp", 1, lambda m, x: m.exp(x), lambda m, x, y: (y,)),
+    Function("exp", 1, lambda m, x: m.exp(x), lambda m, x, y: (y,), rarity=1),
     Function(
         "log",
         1,
         lambda m, x: m.log(x),
         lambda m, x, y: (1 / x,),
+        rarity=1,
         takes_magnitude=True,
         forms={"excel": Form("LN({0})"), "latex": Form(r"\ln\left({0}\right)", _POWER)},
     ),
     Function(
-        "sin", 1, lambda m, x: m.sin(x), lambda m, x, y: (m.cos(x),), turning_step=_QUARTER_TURN
+        "sin",
+        1,
+        lambda m, x: m.sin(x),
+        lambda m, x, y: (m.cos(x),),
+        turning_step=_QUARTER_TURN,
+        rarity=2,
+        parity=-1,
     ),
     Function(
-        "cos", 1, lambda m, x: m.cos(x), lambda m, x, y: (-m.sin(x),), turning_step=_QUARTER_TURN
+        "cos",
+        1,
+        lambda m, x: m.cos(x),
+        lambda m, x, y: (-m.sin(x),),
+        turning_step=_QUARTER_TURN,
+        rarity=2,
+        parity=1,
     ),
     Function(
-        "tan", 1, lambda m, x: m.tan(x), lambda m, x, y: (1 + y * y,), turning_step=_QUARTER_TURN
+        "tan",
+        1,
+        lambda m, x: m.tan(x),
+        lambda m, x, y: (1 + y * y,),
+        turning_step=_QUARTER_TURN,
+        rarity=2,
+        parity=-1,
     ),
-    Function("tanh", 1, lambda m, x: m.tanh(x), lambda m, x, y: (1 - y * y,)),
+    Function("tanh", 1, lambda m, x: m.tanh(x), lambda m, x, y: (1 - y * y,), rarity=4, parity=-1),
 )
 
 # A function's place in this order is its opcode in stored pools: add new ones at the end.

@@ -76,6 +76,8 @@ class Simplifier:
                 return self._log(first)
             case "abs":
                 return self._abs(first)
+        if (parity := FUNCTIONS[name].parity) and algebra.is_all_minus(first):
+            return scale(atom((FUNCTION, name, scale(first, -1))), parity)
         return atom((FUNCTION, name, first))
 
     def _power(self, value: Sum, exponent: float) -> Sum:
@@ -94,8 +96,10 @@ class Simplifier:
     def _as_positive_term(self, value: Sum, any_sign: bool) -> tuple[algebra.Product, float]:
         """Split a value into factors that a fractional power or a logarithm may take one by one."""
         product, coefficient = algebra.as_term(value)
-        if any_sign or len(value) > 1:
+        if any_sign or (len(value) > 1 and coefficient > 0):
             return product, coefficient
+        if len(value) > 1:
+            return (((GROUP, scale(value, -1 / coefficient)), 1.0),), -coefficient
         if coefficient > 0 and all(self._sign(b) > 0 or power % 2 == 0 for b, power in product):
             magnitudes = [
                 b if self._sign(b) > 0 else (FUNCTION, "abs", _value(b)) for b, _ in product

@@ -52,7 +52,7 @@ def linearise_block(machine: Machine, tree: Tree, start: int, rows: int, accumul
     count, root = machine.parameter_count, tree.count - 1
     squares = residuals_of_block(machine, tree, start, rows, scratch_at(machine, PANEL + count))
     mask, ones = column_at(machine, MASK, start), column_at(machine, ONES, 0)
-    multiply(scratch_at(machine, PANEL + count - 1), mask, ones, 1.0, rows)
+    multiply(scratch_at(machine, PANEL + count - 1), mask, ones, 1.0 * machine.fits_offset, rows)
     if count > machine.weight_count + 1:
         slope_column = scratch_at(machine, PANEL + count - 2)
         multiply(slope_column, mask, values_at(machine, root, start), tree.nodes[root].weight, rows)

@@ -7,10 +7,11 @@ from evopool_core.kernel.evaluation import squared_error
 from evopool_core.kernel.jacobian import choose_parameters, linearise
 from evopool_core.kernel.machine import Machine, afford
 from evopool_core.kernel.trees import Tree
-from evopool_core.kernel.weights import LINEAR
+from evopool_core.kernel.weights import LINEAR, NONLINEAR
 
 LEAST_DAMPING = 1e-6  # below this, float32's rounding in JᵀJ would decide the step
 FIRST_DAMPING = 1e-3
+TRUSTED_GAIN = 0.5  # a share of what a step promised
 CONVERGED_GAIN = 1e-5  # a share of the squared error
 
 
@@ -102,30 +103,37 @@ def fit_weights(
     if not afford(machine, (1 + machine.jacobian_cost) * machine.rows):
         return
     choose_parameters(machine, tree, least_role)
-    squares, damping, moved = linearise(machine, tree), FIRST_DAMPING, False
+    squares, damping, is_stale = linearise(machine, tree), FIRST_DAMPING, False
     wanted_squares = wanted_error**2 * machine.rows
     for _ in range(evaluations - 1 if squares < math.inf else 0):
-        if moved:
+        if is_stale:
             if not afford(machine, machine.jacobian_cost * machine.rows):
                 break
+            choose_parameters(machine, tree, least_role)
             linearise(machine, tree)
         promised = _find_step(machine, damping)
         tree.converged = promised < CONVERGED_GAIN * squares
         if tree.converged or squares - 2 * promised > wanted_squares:
             break
-        trial = _try_step(machine, tree, squares) if promised < math.inf else math.inf
-        moved = trial < squares
-        if not moved:
-            damping *= 10
+        trusted, projects = squares - TRUSTED_GAIN * promised, least_role == NONLINEAR
+        trial = math.inf
+        if promised < math.inf:
+            trial = _try_step(machine, tree, squares, trusted if projects else math.inf)
+        is_stale = trial < squares or projects
+        if trial < squares:
+            squares, damping = trial, max(damping * (0.1 if trial < trusted else 1), LEAST_DAMPING)
         else:
-            trusted = squares - trial > 0.5 * promised
-            squares, damping = trial, max(damping * (0.1 if trusted else 1.0), LEAST_DAMPING)
+            damping *= 10
     tree.error = math.sqrt(squares / machine.rows)
 
 
 @compiled
-def _try_step(machine: Machine, tree: Tree, squares: float) -> float:
-    """Take the step if it lowers the squared error, and give the squared error that it led to."""
+def _try_step(machine: Machine, tree: Tree, squares: float, good_enough: float) -> float:
+    """Take the step if it lowers the squared error, and give the squared error that it led to.
+
+    If that is not `good_enough`, the linear weights are solved anew: in `a*exp(b/x)`, no straight
+    step in `a` can keep up with one in `b`.
+    """
     if not afford(machine, machine.rows):
         return math.inf
     slope, offset = tree.slope, tree.offset
@@ -133,6 +141,10 @@ def _try_step(machine: Machine, tree: Tree, squares: float) -> float:
         machine.saved[index] = tree.nodes[index].weight
     move_parameters(machine, tree, 1.0)
     trial = squared_error(machine, tree)
+    if good_enough < trial < math.inf:
+        is_gain = solve_linear_weights(machine, tree) ** 2 * machine.rows < squares
+        is_measured = is_gain and afford(machine, machine.rows)
+        trial = squared_error(machine, tree) if is_measured else math.inf
     if not trial < squares:
         tree.slope, tree.offset = slope, offset
         for index in range(tree.count):

@@ -26,7 +26,8 @@ STACK, VALUES, ADJOINTS, PANEL, _SCRATCH_COLUMNS = range(
 # The mask multiplies each row's error, and is 0 on padding rows.
 ONES, MASK, TARGET = -3, -2, -1
 # Facts about a column, in the cache line before its first row.
-LOW, HIGH, SPREAD, EXTRA_SIZE = range(-4, 0)
+# The scale turns it back into the user's units, and is 0 in data stored without one.
+SCALE, LOW, HIGH, SPREAD, EXTRA_SIZE = range(-5, 0)
 
 Vector = Annotated[list[float], MAX_PANEL_COLUMNS]
 Matrix = Annotated[list[Vector], MAX_PANEL_COLUMNS]
@@ -56,6 +57,7 @@ class Machine:
     exhausted: bool
     work: int  # counted in nodes times rows, or what takes about as long
     jacobian_cost: int  # in evaluations
+    fits_offset: bool
     keeps_adjoints: bool
     step_count: int
     steps: Annotated[list[int], MAX_NODES]  # the nodes that are functions
@@ -88,7 +90,7 @@ def lay_out_table(
     """Arrange `inputs[column, row]` as the kernel reads them, with `facts[column, fact]`."""
     columns, rows = inputs.shape
     table = aligned_zeros(columns - ONES, CACHE_LINE_FLOATS + rows + -rows % ROW_MULTIPLE)
-    table[-ONES:, :CACHE_LINE_FLOATS][:, LOW:] = facts
+    table[-ONES:, :CACHE_LINE_FLOATS][:, -facts.shape[1] :] = facts
     body = table[:, CACHE_LINE_FLOATS:]
     body[0], body[MASK - ONES, :rows], body[TARGET - ONES, :rows] = 1, mask, target
     # Padding repeats a real row, so that it is never the only row where a formula is undefined.
@@ -100,7 +102,7 @@ def attach(machine: Any, table: NDArray[np.float32], scratch: NDArray[np.float32
     """Point a machine's record at arrays, which the caller keeps alive."""
     machine["inputs_at"] = table[-ONES:, CACHE_LINE_FLOATS:].ctypes.data
     machine["stride"], machine["columns"] = table.strides[0], len(table) + ONES
-    machine["scratch_at"] = scratch.ctypes.data
+    machine["scratch_at"], machine["fits_offset"] = scratch.ctypes.data, True
 
 
 @compiled

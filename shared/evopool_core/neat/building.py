@@ -1,7 +1,7 @@
 """Random trees, and random parts of trees. All append to a tree that the caller then links."""
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.machine import SPREAD, cell
+from evopool_core.kernel.machine import SCALE, SPREAD, cell
 from evopool_core.kernel.opcodes import (
     ADD,
     ARITY,
@@ -10,6 +10,7 @@ from evopool_core.kernel.opcodes import (
     DIVIDE,
     DOES_NOT_SCALE,
     FIRST_FUNCTION,
+    IS_PERIODIC,
     LOG,
     MULTIPLY,
     POWER,
@@ -24,6 +25,7 @@ ANY_OPERANDS = 0
 LARGEST_BORROWED_FEATURE = 9
 # How often a feature is each of these.
 BORROWED, RECIPROCAL, BENT, LOGARITHMIC, MULTIPLIED, SQUARED = 0.35, 0.08, 0.3, 0.08, 0.27, 0.15
+IN_RADIANS, OF_TWO_COLUMNS = 0.3, 0.55  # how often a wave is
 
 
 @compiled
@@ -125,6 +127,9 @@ def _append_bend(search: Search, tree: Tree, opcode: int) -> None:
     if opcode == NOWHERE:
         return
     machine, operand = search.machine, tree.nodes[tree.count - 1]
+    if IS_PERIODIC[opcode] and operand.opcode == COLUMN and chance(search, IN_RADIANS):
+        _append_wave_in_radians(search, tree, opcode)
+        return
     if SCALING[opcode] == DOES_NOT_SCALE:
         operand.weight *= random_sign(search) * random_factor(search, 2.0)
     if operand.opcode == COLUMN:
@@ -133,4 +138,17 @@ def _append_bend(search: Search, tree: Tree, opcode: int) -> None:
             centre = cell(machine, operand.column, below(search, machine.rows))
             append_node(tree, CONSTANT, -operand.weight * centre, 0)
             append_function(search, tree, ADD)
+    append_function(search, tree, opcode)
+
+
+@compiled
+def _append_wave_in_radians(search: Search, tree: Tree, opcode: int) -> None:
+    """Take a column in the user's units for an angle, or its difference or product with another."""
+    machine, operand = search.machine, tree.nodes[tree.count - 1]
+    operand.weight = cell(machine, operand.column, SCALE)
+    joint = ADD if chance(search, 0.5) else MULTIPLY
+    if search.rules.allowed[joint] and chance(search, OF_TWO_COLUMNS):
+        other = below(search, machine.columns)
+        append_node(tree, COLUMN, -cell(machine, other, SCALE), other)
+        append_function(search, tree, joint)
     append_function(search, tree, opcode)

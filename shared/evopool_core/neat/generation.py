@@ -20,7 +20,8 @@ def fill_population(search: Search, trees: list[Tree]) -> None:
     rules = search.rules
     for place in range(search.member_count, rules.population_size):
         tree = trees[search.order[place + search.arrival_count]]
-        tree.count, tree.slope, tree.offset = 0, 1.0, 0.0
+        tree.count, tree.slope = 0, 1.0
+        tree.offset = 0.0 if search.machine.fits_offset else search.target_zero
         if rules.initial_trees == FULL_TREES:
             append_random_tree(search, tree, rules.initial_depth, True)
         else:

@@ -10,7 +10,8 @@ from evopool_core.kernel.machine import afford
 from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree
 from evopool_core.kernel.weights import NONLINEAR, assign_roles
 from evopool_core.neat.pruning import prune, tidy
-from evopool_core.neat.scouting import is_left_out, tolerates_poles
+from evopool_core.neat.rivals import is_rival, keep_rival
+from evopool_core.neat.scouting import is_glancing, is_left_out, tolerates_poles
 from evopool_core.neat.state import FRONT_SIZES, MAX_TREE_NODES, Search
 
 NEARLY_EXACT = 1e-4  # of the target's spread: so close a fit may have a pole between the rows
@@ -57,7 +58,7 @@ def _wanted_error(search: Search, tree: Tree, parent_error: float) -> float:
     """An offspring is wanted if it reaches the front, or both survives and matches its parent."""
     size = min(tree.size, search.rules.max_size)
     to_survive = search.wanted_fitness * math.exp(-search.rules.node_price * size)
-    to_reach_front = search.front_errors[min(size, FRONT_SIZES - 1)]
+    to_reach_front = 0.0 if is_glancing(search) else search.front_errors[min(size, FRONT_SIZES - 1)]
     return max(min(to_survive, parent_error * PARENT_MARGIN), to_reach_front)
 
 
@@ -67,14 +68,23 @@ def admit(search: Search, tree: Tree) -> None:
     is_reportable = not search.rules.reject_poles or _check_bounds(search, tree)
     if _misuses_functions(search, tree) or not (is_reportable or tolerates_poles(search)):
         tree.error = math.inf
-    place = min(tree.size, FRONT_SIZES - 1)
-    if is_reportable and tree.error < search.front_errors[place]:
-        copy_tree(search.front[place], tree)
-        while place < FRONT_SIZES and tree.error < search.front_errors[place]:
-            search.front_errors[place] = tree.error
-            place += 1
+    if not is_glancing(search):
+        if is_rival(search, tree):
+            keep_rival(search, tree)
+        if is_reportable:
+            _offer_to_front(search, tree)
     if tree.size > search.rules.max_size:
         tree.error = math.inf
+
+
+@compiled
+def _offer_to_front(search: Search, tree: Tree) -> None:
+    place = min(tree.size, FRONT_SIZES - 1)
+    if tree.error < search.front_errors[place]:
+        copy_tree(search.front[place], tree)
+    while place < FRONT_SIZES and tree.error < search.front_errors[place]:
+        search.front_errors[place] = tree.error
+        place += 1
 
 
 @compiled

@@ -2,28 +2,48 @@
 
 Left alone, a species mends a wrong form with ever more terms. A tight limit on size leaves it
 only better forms to find, and many short searches find one sooner than one long search. Each
-start also does without some functions, since a sine can imitate almost any law.
+start also does without some functions, since a sine can imitate almost any law, and many do
+without the offset, which few laws have. Where the table can be fitted closely, a few rows are
+enough to tell a good form from a bad one, so a start only glances at those until it shows promise.
 """
 
 import math
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.opcodes import ARITY, DOES_NOT_SCALE, FIRST_FUNCTION, IS_PERIODIC, SCALING
+from evopool_core.kernel.opcodes import (
+    ARITY,
+    DOES_NOT_SCALE,
+    FIRST_FUNCTION,
+    IS_PERIODIC,
+    POWER,
+    SCALING,
+)
 from evopool_core.kernel.trees import Tree
-from evopool_core.neat.randomness import below, chance
+from evopool_core.neat.randomness import chance, uniform
 from evopool_core.neat.state import Search
 
-LEAST_SCOUTED_SIZE = 13
-KEEPS_WAVES, KEEPS_FUNCTION = 0.3, 0.45
+LEAST_SCOUTED_SIZE, MOST_COUNTED_COLUMNS = 10, 6  # each column adds 1 to the least limit
+KEEPS_WAVES, KEEPS_POWER, KEEPS_FUNCTION, IS_ANCHORED = 0.3, 0.6, 0.45, 0.6  # how often
+GLANCED_ROWS = 128
 PATIENCE = 12  # generations
 PROGRESS = 0.98  # the best fitness must fall to this share for a generation to count
+
+
+@compiled
+def is_scout(search: Search) -> bool:
+    return search.rules.largest_scouted_size > 0
+
+
+@compiled
+def is_glancing(search: Search) -> bool:
+    return search.machine.rows < search.sample_rows
 
 
 @compiled
 def should_start_afresh(search: Search, trees: list[Tree]) -> bool:
     """Call this once a generation."""
     scout = search.scout
-    if search.rules.largest_scouted_size == 0:
+    if not is_scout(search):
         return False
     fitness = trees[search.order[0]].fitness
     scout.idle_generations += 1
@@ -35,14 +55,17 @@ def should_start_afresh(search: Search, trees: list[Tree]) -> bool:
 @compiled
 def tolerates_poles(search: Search) -> bool:
     """A law may have a pole between the rows, so every third start may keep trees that have one."""
-    return search.rules.largest_scouted_size > 0 and search.scout.size_limit % 3 == 0
+    return is_scout(search) and search.scout.size_limit % 3 == 0
 
 
 @compiled
 def start_afresh(search: Search) -> None:
     largest, scout = search.rules.largest_scouted_size, search.scout
-    least = min(LEAST_SCOUTED_SIZE, largest)
-    scout.size_limit, scout.left_out = least + below(search, largest - least + 1), 0
+    least = min(LEAST_SCOUTED_SIZE + min(search.machine.columns, MOST_COUNTED_COLUMNS), largest)
+    scout.size_limit = least + int(uniform(search) ** 1.5 * (largest - least + 1))
+    scout.is_glancing = search.rival_bar > -math.inf and search.sample_rows > 2 * GLANCED_ROWS
+    scout.is_anchored = chance(search, IS_ANCHORED)
+    scout.left_out = 0 if chance(search, KEEPS_POWER) else 1 << POWER
     has_waves = chance(search, KEEPS_WAVES)
     for opcode in range(FIRST_FUNCTION, len(ARITY)):
         is_kept = has_waves if IS_PERIODIC[opcode] else chance(search, KEEPS_FUNCTION)
@@ -55,8 +78,11 @@ def start_afresh(search: Search) -> None:
 
 @compiled
 def narrow_rules(search: Search) -> None:
-    rules = search.rules
-    rules.max_size = search.scout.size_limit
+    rules, scout, machine = search.rules, search.scout, search.machine
+    rules.max_size, machine.fits_offset = scout.size_limit, not scout.is_anchored
+    machine.rows = (
+        min(GLANCED_ROWS, search.sample_rows) if scout.is_glancing else search.sample_rows
+    )
     for opcode in range(len(ARITY)):
         rules.allowed[opcode] = 0 if is_left_out(search, opcode) else rules.offered[opcode]
 

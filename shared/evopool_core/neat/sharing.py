@@ -4,6 +4,8 @@ import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.trees import Tree
+from evopool_core.neat.rivals import size_as_law
+from evopool_core.neat.scouting import is_scout
 from evopool_core.neat.state import Search
 
 EXACT_ERROR = 2e-6  # of the target's spread: float32 cannot tell smaller errors apart
@@ -11,11 +13,12 @@ WORST_FITNESS = 1e200  # finite, so that an undefined tree still outranks one th
 
 
 @compiled
-def fitness_of(search: Search, error: float, size: int) -> float:
+def fitness_of(search: Search, tree: Tree) -> float:
     """Lower is better. With no price on nodes, as in the paper, it is the error itself."""
-    if not 0 <= error < WORST_FITNESS:
+    if not 0 <= tree.error < WORST_FITNESS:
         return WORST_FITNESS
-    return max(error, EXACT_ERROR) * math.exp(search.rules.node_price * size)
+    size = size_as_law(tree) if is_scout(search) else tree.size
+    return max(tree.error, EXACT_ERROR) * math.exp(search.rules.node_price * size)
 
 
 @compiled
@@ -26,7 +29,7 @@ def share_and_rank(search: Search, trees: list[Tree], count: int) -> None:
         sizes[species] = seen[species] = 0
     for place in range(count):
         tree = trees[search.order[place]]
-        tree.fitness = fitness_of(search, tree.error, tree.size)
+        tree.fitness = fitness_of(search, tree)
         tree.shared_fitness = math.inf if tree.dropped else tree.fitness
         sizes[tree.species] += not tree.dropped
     _sort(search, trees, count)

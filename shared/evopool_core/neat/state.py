@@ -12,6 +12,7 @@ MAX_TREES = 8192
 MAX_TREE_NODES = MAX_NODES - 64  # the rest is room for a mutation to work in
 MAX_MATES = 8
 FRONT_SIZES = 512  # larger trees share the last place
+RIVAL_PLACES = 61
 CANDIDATES = 48  # the most that one guided growth compares
 
 # Each choice's options, in the order of their names in `Settings`.
@@ -70,6 +71,8 @@ class Scout:
     left_out: int  # a bit for each opcode that it does without
     idle_generations: int
     best_fitness: float
+    is_glancing: bool  # it sees only a few of the rows
+    is_anchored: bool  # it fits no offset
 
 
 class Search:
@@ -79,6 +82,10 @@ class Search:
     # No generation starts once either is reached.
     work_wanted: int
     rows_wanted: int
+    sample_rows: int  # the task's, of which a scout may see fewer
+    target_zero: float  # the offset that prints as none
+    rival_bar: float  # the longest description of a rival; -inf if none are wanted
+    rival_price: float  # of a node in that description
     member_count: int
     arrival_count: int
     mate_count: int
@@ -99,3 +106,4 @@ class Search:
     mates: Annotated[list[Tree], MAX_MATES]
     candidates: Annotated[list[Candidate], CANDIDATES]
     front: Annotated[list[Tree], FRONT_SIZES]  # the trees that beat `front_errors`
+    rivals: Annotated[list[Tree], RIVAL_PLACES]

@@ -3,20 +3,28 @@
 import math
 
 from evopool_core.kernel.compiling import compiled, entry_point
-from evopool_core.kernel.least_squares import solve_linear_weights
-from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, link
-from evopool_core.kernel.weights import assign_roles
+from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
+from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree, link
+from evopool_core.kernel.weights import NONLINEAR, assign_roles
 from evopool_core.neat.generation import fill_population, keep_the_best, run_generation
 from evopool_core.neat.local_search import improve
 from evopool_core.neat.pruning import tidy
-from evopool_core.neat.scoring import score
-from evopool_core.neat.scouting import narrow_rules, should_start_afresh, start_afresh
+from evopool_core.neat.rivals import is_rival
+from evopool_core.neat.scoring import admit, score
+from evopool_core.neat.scouting import (
+    is_glancing,
+    is_scout,
+    narrow_rules,
+    should_start_afresh,
+    start_afresh,
+)
 from evopool_core.neat.sharing import WORST_FITNESS
 from evopool_core.neat.speciation import distance
 from evopool_core.neat.state import Search
 
 EMIGRATING_SHARE = 0.1
 BREEDING_WORK = 20_000  # for each member in a generation, besides evaluating
+SETTLED_GENERATIONS, CLOSE_LOOK_EVALUATIONS = 3, 8
 
 
 @entry_point
@@ -24,7 +32,8 @@ def run_task(searches: list[Search], trees: list[Tree]) -> None:
     """`trees` holds the members, then the arrivals. On return `order` lists the members."""
     search = searches[0]
     machine = search.machine
-    if search.rules.largest_scouted_size > 0:
+    search.sample_rows = machine.rows
+    if is_scout(search):
         narrow_rules(search)
         if search.scout.size_limit == 0:
             start_afresh(search)
@@ -38,7 +47,30 @@ def run_task(searches: list[Search], trees: list[Tree]) -> None:
         if should_start_afresh(search, trees):
             start_afresh(search)
             _populate(search, trees)
+        elif is_glancing(search) and search.scout.idle_generations == SETTLED_GENERATIONS:
+            _look_closely(search, trees)
     _choose_emigrants(search, trees)
+
+
+@compiled
+def _look_closely(search: Search, trees: list[Tree]) -> None:
+    """Fit a glancing scout's best tree on all rows. If it is a rival, the scout keeps to those."""
+    scout, best = search.scout, search.piece
+    scout.is_glancing = False
+    narrow_rules(search)
+    copy_tree(best, trees[search.order[0]])
+    assign_roles(search.machine, best)
+    best.error = math.inf
+    fit_weights(search.machine, best, NONLINEAR, CLOSE_LOOK_EVALUATIONS, math.inf)
+    admit(search, best)
+    if is_rival(search, best):
+        for place in range(search.member_count):
+            _rescore(search, trees[search.order[place]])
+        keep_the_best(search, trees, search.member_count)
+        scout.best_fitness, scout.idle_generations = math.inf, 0
+    else:
+        scout.is_glancing = True
+        narrow_rules(search)
 
 
 @compiled

@@ -5,14 +5,15 @@ import numpy as np
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.trees import Tree, copy_tree
 from evopool_core.neat import mutation
+from evopool_core.neat.bending import bend
 from evopool_core.neat.crossover import neat_crossover, subtree_crossover
 from evopool_core.neat.growth import grow
 from evopool_core.neat.pruning import prune
 from evopool_core.neat.randomness import below, chance
 from evopool_core.neat.state import NEAT_CROSSOVER, SUBTREE_MUTATION, Search
 
-GROW, PRUNE, CHANGE, INSERT, REMOVE, ADD_TERM, SHAKE, RAISE, ROUND, REPLACE = range(10)
-MUTATION_LOTS = np.repeat(np.arange(10), [46, 12, 8, 8, 8, 4, 4, 4, 5, 2])  # of each, in that order
+GROW, PRUNE, BEND, CHANGE, INSERT, REMOVE, ADD_TERM, SHAKE, RAISE, ROUND, REPLACE = range(11)
+MUTATION_LOTS = np.repeat(np.arange(11), [46, 12, 13, 8, 8, 8, 4, 4, 4, 5, 2])  # in that order
 PRUNING_NOISE = 2.0
 
 
@@ -42,6 +43,8 @@ def _mutate(search: Search, child: Tree, mate: Tree, kind: int) -> None:
         mutation.add_term(search, child, mate)
     elif kind == PRUNE:
         prune(search, child, PRUNING_NOISE)
+    elif kind == BEND:
+        bend(search, child)
     elif kind == CHANGE:
         mutation.change_node(search, child)
     elif kind == INSERT:

@@ -44,6 +44,6 @@ class Course(msgspec.Struct):
             return 0
         has_stalled = self.seconds_of_work > STALLED_AFTER * self.seconds_at_gain
         most_scout = has_stalled or front.entries[-1].error < LAWLIKE_ERROR
-        if species % 4 != 0 if most_scout else species % 8 == 7:
+        if species % 4 != 0 if most_scout else species % 8 == 5:
             return min(front.shortest_description(node_price).size + 4, LARGEST_SCOUTED_SIZE)
         return 0

@@ -47,7 +47,7 @@ class RegressionEvolver:
         sample = msgpack.decode(data, type=SearchData)
         target = np.frombuffer(sample.target, "<f4")
         inputs = np.frombuffer(sample.inputs, "<f4").reshape(-1, len(target))
-        facts = np.frombuffer(sample.facts, "<f4").reshape(len(inputs), 4)
+        facts = np.frombuffer(sample.facts, "<f4").reshape(len(inputs), -1)
         self._table = lay_out_table(inputs, target, np.frombuffer(sample.emphasis, "<f4"), facts)
         self._shape, self._table_rows = inputs.shape, sample.table_rows
 
@@ -74,6 +74,7 @@ class RegressionEvolver:
             members=pack(trees, search["order"][: search["member_count"]]),
             front=pack(search["front"], np.flatnonzero(search["front"]["count"])),
             emigrants=search["emigrants"][: len(assignment.mate_homes)].tolist(),
+            rivals=pack(search["rivals"], np.flatnonzero(search["rivals"]["count"])),
         )
         spent = max(1, -(-int(machine["rows_spent"]) // self._table_rows))
         return Result(task.number, spent, msgpack.encode(harvest))
@@ -83,15 +84,16 @@ def _set_rules(search: Any, assignment: Assignment) -> None:
     rules = search["rules"]
     for name in rules.dtype.names:
         rules[name] = assignment.rules[name]
-    search["random_state"], search["rows_wanted"] = assignment.seed, assignment.rows_wanted
-    search["work_wanted"] = assignment.work_wanted
+    search["random_state"] = assignment.seed
+    for name in ("rows_wanted", "work_wanted", "target_zero", "rival_bar", "rival_price"):
+        search[name] = getattr(assignment, name)
     search["scout"] = structs.astuple(assignment.species.scout)
     errors = np.full(FRONT_SIZES, np.inf)
     for size, error in assignment.front:
         errors[min(size, FRONT_SIZES - 1)] = error
     search["front_errors"] = np.minimum.accumulate(errors)
-    search["front"]["count"] = 0
-    search["front"]["species"] = NOWHERE
+    for kept in (search["front"], search["rivals"]):
+        kept["count"], kept["species"] = 0, NOWHERE
 
 
 def _set_trees(search: Any, trees: NDArray[Any], assignment: Assignment) -> None:

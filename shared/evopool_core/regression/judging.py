@@ -1,12 +1,12 @@
 """Scores formulas in float64 on a sample, polishes the best of them, and chooses one."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from evopool_core.formula.bounds import bounds
+from evopool_core.formula.bounds import is_bounded
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.simplifying import Simplifier
@@ -58,7 +58,7 @@ class Judge:
         """Only an exact fit may have a pole between the rows."""
         if not self._settings.reject_poles or candidate.rmse <= self.exact_rmse:
             return True
-        return math.isfinite(bounds(candidate.expression, self._simplifier.box)[0])
+        return is_bounded(candidate.expression, self._simplifier.box)
 
     def shortlist(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """Give the few with the shortest descriptions, best first."""
@@ -87,25 +87,35 @@ class Judge:
         for candidate in nearly_exact[:MOST_POLISHED]:
             if self.is_exact(candidate.expression):
                 few_rows = self.rows.first(EXACT_FIT_ROWS)
-                return {candidate: self._shrunk(candidate, few_rows, EXACT_FIT_ATTEMPTS)}
+                return {candidate: self._polished(candidate, few_rows, EXACT_FIT_ATTEMPTS)}
         rows = len(self.rows.target) + POLISHING_OVERHEAD_ROWS
         attempts = int(POLISHING_WORK / rows / best[0].size)
         few = [candidate for candidate in best[: 1 + attempts // 8] if candidate.size > 1]
-        polished = {c: self._shrunk(c, self.rows, attempts // len(few)) for c in few}
+        polished = {c: self._polished(c, self.rows, attempts // len(few)) for c in few}
         return {old: new for old, new in polished.items() if self.is_trusted(new)}
 
     def shorter_forms(self, candidates: list[Candidate]) -> list[Candidate]:
         """The search always fits an offset, so the very shortest formulas come only from here."""
         short = [c for c in pareto(candidates) if 1 < c.size <= SHORT_SIZE][:MOST_POLISHED]
-        return [self._shrunk(c, self.rows.first(EXACT_FIT_ROWS), SHORT_ATTEMPTS) for c in short]
+        return [self._polished(c, self.rows.first(EXACT_FIT_ROWS), SHORT_ATTEMPTS) for c in short]
 
-    def _shrunk(self, candidate: Candidate, rows: Rows, attempts: int) -> Candidate:
-        row_count, columns = self.rows.inputs.shape
-        price = self._settings.parsimony * node_price(max(row_count - candidate.size, 1), columns)
+    def shrunk(
+        self, candidate: Candidate, rows: Rows, attempts: int, length: Callable[[Expression], float]
+    ) -> Candidate:
         simplify = self._simplifier.simplify
         return self.score(
-            shrink(candidate.expression, rows, simplify, self._precision, price, attempts)
+            shrink(candidate.expression, rows, simplify, self._precision, length, attempts)
         )
+
+    def _polished(self, candidate: Candidate, rows: Rows, attempts: int) -> Candidate:
+        row_count, columns = self.rows.inputs.shape
+        price = self._settings.parsimony * node_price(max(row_count - candidate.size, 1), columns)
+
+        def length(expression: Expression) -> float:
+            fitted = sum(not is_round(value) for value in numbers_of(expression))
+            return price * (size(expression) + fitted)
+
+        return self.shrunk(candidate, rows, attempts, length)
 
 
 @np.errstate(all="ignore")

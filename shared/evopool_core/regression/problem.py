@@ -40,7 +40,8 @@ from evopool_core.regression.standing import count_leaders
 COURSE_PART, FRONT_PART = "course", "front"
 FOREIGN_MATES = 4
 INBOX_TREES = 8
-LEAST_SCOUTS_PRICE = 0.005  # of a node
+LEAST_SCOUTS_PRICE = 0.003  # of a node
+SCOUTS_POPULATION = 16  # at most: a small one settles sooner, and so starts afresh more often
 
 
 def new_pool(observations: Observations, request: FitRequest, workers: int = 1) -> Pool[Findings]:
@@ -111,9 +112,11 @@ class Regression:
                 self._set_species(home, replace(self._species[home], inbox=inbox))
         before, self._front = self._front, self._front.with_trees(harvest.front, rows)
         if self._front is not before:
-            self._changed_parts.add(FRONT_PART)
             course.note_front(self._front, self._node_price(rows), rows > before.rows)
             self._look_for_exact_fit(before)
+        self._front = self._front.with_rivals(harvest.rivals, self._node_price(rows))
+        if self._front is not before:
+            self._changed_parts.add(FRONT_PART)
         course.tasks_since_exact += course.exact_size is not None
 
     def abandon(self, task: Task) -> None:
@@ -131,10 +134,10 @@ class Regression:
         return Progress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
     def report(self) -> Findings:
-        return self._reporter.report(self._front, self._course.max_size)
+        return self._reporter.report(self._front, self._course)
 
     def report_seconds(self) -> float:
-        return self._reporter.seconds(self._front)
+        return self._reporter.seconds(self._front, self._course)
 
     def settings_in_force(self) -> dict[str, Any]:
         return self.brief.as_json() | {
@@ -174,13 +177,12 @@ class Regression:
         species, homes = replace(self._species[own], inbox=()), self._draw_neighbours(own, draws)
         if species.scout.size_limit and not scouted:
             species = Species(species.members)  # to be scored anew, by the usual rules
+        rules = self._rules | {"node_price": price, "max_size": max_size}
+        if scouted:
+            rules["node_price"] = max(price, LEAST_SCOUTS_PRICE)
+            rules["population_size"] = min(settings.population_size, SCOUTS_POPULATION)
         return Assignment(
-            rules=self._rules
-            | {
-                "node_price": max(price, LEAST_SCOUTS_PRICE) if scouted else price,
-                "max_size": max_size,
-                "largest_scouted_size": scouted,
-            },
+            rules=rules | {"largest_scouted_size": scouted},
             jacobian_cost=int(settings.charge_jacobians),
             seed=draws.getrandbits(64),
             columns=len(self._units.columns),
@@ -193,6 +195,9 @@ class Regression:
             mates=join(self._species[home].members.tree(0) for home in homes),
             mate_homes=homes,
             front=[(e.size, e.error) for e in front.entries] if rows == front.rows else [],
+            target_zero=-self._units.target_shift / self._units.target_scale,
+            rival_bar=front.rival_bar(price) if scouted else -math.inf,
+            rival_price=price,
         )
 
     def _node_price(self, rows: int) -> float:

@@ -1,16 +1,18 @@
 """The `report` step. It takes only the trees from the front: no worker's score reaches a result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from evopool_core.formula.expression import Expression, Number, size
 from evopool_core.formula.printing import to_python
+from evopool_core.regression.course import Course
 from evopool_core.regression.findings import Constant, Findings, ScoredFormula
 from evopool_core.regression.front import Entry, Front
 from evopool_core.regression.judging import Candidate, Judge, pareto, rmse_of
 from evopool_core.regression.linear import LinearModel
 from evopool_core.regression.observations import Observations, Rows, spread
+from evopool_core.regression.plainness import plainest
 from evopool_core.regression.refitting import is_round, numbers_of, refit
 from evopool_core.regression.sample import Units
 from evopool_core.regression.settings import Settings
@@ -21,6 +23,8 @@ MOST_STEPWISE_ROWS = 2000  # with more, a linear model's brevity no longer outwe
 MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this
 POLISHING_PASSES = 25
 SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 4e-5, 2e-9
+SECONDS_PER_RIVAL, SECONDS_PER_RIVAL_ROW = 4e-3, 2e-6
+RIVALS_SHARE, MOST_ROUNDED_RIVALS = 0.05, 48  # rounding them may take this share of the run's work
 
 
 class Reporter:
@@ -52,19 +56,21 @@ class Reporter:
         expression = self._translator.expression(entry.tree)
         return expression is not None and self._first_judge.is_exact(expression)
 
-    def seconds(self, front: Front) -> float:
+    def seconds(self, front: Front, course: Course) -> float:
         sizes = [1, *(entry.size for entry in front.reportable())]
         nodes, judged = sum(sizes), min(_judging_rows(front), len(self._sample.target))
         final = min(nodes * self._all_rows, MOST_NODE_ROWS + max(sizes) * self._all_rows)
         node_rows = (nodes + POLISHING_PASSES * max(sizes)) * judged + final
-        return 0.01 + nodes * SECONDS_PER_NODE + node_rows * SECONDS_PER_NODE_ROW
+        for_rivals = self._affordable_rivals(front, course) * self._seconds_per_rival(front)
+        return 0.01 + nodes * SECONDS_PER_NODE + node_rows * SECONDS_PER_NODE_ROW + for_rivals
 
-    def report(self, front: Front, max_size: int | None) -> Findings:
+    def report(self, front: Front, course: Course) -> Findings:
         def fitting(candidates: list[Candidate]) -> list[Candidate]:
-            return [c for c in candidates if c.size <= (max_size or c.size) and c.rmse < math.inf]
+            max_size = course.max_size or math.inf
+            return [c for c in candidates if c.size <= max_size and c.rmse < math.inf]
 
         judge = self._judge(front)
-        found = filter(None, (self._translator.expression(e.tree) for e in front.reportable()))
+        found = self._expressions(front.reportable())
         candidates = [judge.score(one) for one in (self._mean, *self._given, *found)]
         best = judge.shortlist(fitting(candidates))
         if self._settings.parsimony:
@@ -77,15 +83,31 @@ class Reporter:
         while not judge.is_trusted(best[0]):
             candidates = [candidate for candidate in candidates if candidate is not best[0]]
             best = judge.shortlist(fitting(candidates))
+        if count := self._affordable_rivals(front, course):
+            candidates += map(judge.score, self._expressions(front.rivals[: 2 * count]))
+            best = [plainest(best[0], fitting(candidates), judge, self._units.ranges, count)]
         others = [
             c for c in pareto(fitting(candidates)) if c is not best[0] and judge.is_trusted(c)
         ]
         chosen = self._scored(best[0].expression)
         if chosen.train_rmse == math.inf:  # undefined on a row outside the sample
             chosen = self._scored(self._mean)
-        rivals = [self._scored(candidate.expression) for candidate in self._thinned(others)]
-        front_found = _front_around(chosen, rivals, judge.exact_rmse)
+        scored = [self._scored(candidate.expression) for candidate in self._thinned(others)]
+        front_found = _front_around(chosen, scored, judge.exact_rmse)
         return Findings(front_found, chosen, *self._linear_rmse, _constants(chosen, judge.rows))
+
+    def _expressions(self, entries: Iterable[Entry]) -> Iterable[Expression]:
+        return filter(None, (self._translator.expression(entry.tree) for entry in entries))
+
+    def _affordable_rivals(self, front: Front, course: Course) -> int:
+        if not front.rivals or not self._settings.parsimony or course.exact_size is not None:
+            return 0
+        affordable = RIVALS_SHARE * course.seconds_of_work / self._seconds_per_rival(front)
+        return min(math.ceil(affordable), MOST_ROUNDED_RIVALS)
+
+    def _seconds_per_rival(self, front: Front) -> float:
+        judged = min(_judging_rows(front), len(self._sample.target))
+        return SECONDS_PER_RIVAL + judged * SECONDS_PER_RIVAL_ROW
 
     def _judge(self, front: Front) -> Judge:
         rows = self._sample.first(_judging_rows(front))
@@ -117,11 +139,11 @@ def _judging_rows(front: Front) -> int:
 
 
 def _front_around(
-    chosen: ScoredFormula, rivals: list[ScoredFormula], exact_rmse: float
+    chosen: ScoredFormula, others: list[ScoredFormula], exact_rmse: float
 ) -> tuple[ScoredFormula, ...]:
-    """A shorter rival with less error that still lost is taken for a fluke, and is left out."""
+    """A shorter formula with less error that still lost is taken for a fluke, and is left out."""
     front: list[ScoredFormula] = []
-    for formula in sorted([chosen, *rivals], key=lambda formula: formula.size):
+    for formula in sorted([chosen, *others], key=lambda formula: formula.size):
         is_fluke = formula.size < chosen.size and formula.train_rmse <= chosen.train_rmse
         to_beat = front[-1].train_rmse if front else math.inf
         is_gain = formula.train_rmse < to_beat and to_beat > exact_rmse

@@ -24,6 +24,7 @@ class Units(msgspec.Struct, frozen=True):
     target_shift: float
     target_scale: float
     box: list[tuple[float, float]]  # of every input, in the user's units, with its margin
+    ranges: list[tuple[float, float]] = []  # the same without the margin
 
 
 class SearchData(msgspec.Struct, frozen=True):
@@ -33,7 +34,7 @@ class SearchData(msgspec.Struct, frozen=True):
     inputs: bytes  # column after column
     target: bytes
     emphasis: bytes  # what each row's error is multiplied by
-    facts: bytes  # for each column: low, high, spread, and the nodes its shift adds in print
+    facts: bytes  # for each column: scale, low, high, spread, and the nodes its shift adds in print
 
 
 def draw_sample(train: Rows, bounded: bool) -> Rows:
@@ -47,11 +48,12 @@ def draw_sample(train: Rows, bounded: bool) -> Rows:
 
 def choose_units(train: Rows, sample: Rows, scaled: bool) -> Units:
     lows, highs = train.inputs.min(axis=0).tolist(), train.inputs.max(axis=0).tolist()
-    box = [_with_margin(low, high) for low, high in zip(lows, highs, strict=True)]
+    ranges = list(zip(lows, highs, strict=True))
+    box = [_with_margin(low, high) for low, high in ranges]
     spreads = [spread(column) for column in sample.inputs.T]
     columns = [index for index, width in enumerate(spreads) if width > 0]
     if not scaled:
-        return Units(columns, [0.0] * len(columns), [1.0] * len(columns), 0.0, 1.0, box)
+        return Units(columns, [0.0] * len(columns), [1.0] * len(columns), 0.0, 1.0, box, ranges)
     shifts, scales = [], []
     for index in columns:
         values, mean = sample.inputs[:, index], float(sample.inputs[:, index].mean())
@@ -59,7 +61,7 @@ def choose_units(train: Rows, sample: Rows, scaled: bool) -> Units:
         shifts.append(round(mean, -math.floor(math.log10(spreads[index]))) if is_far else 0.0)
         scales.append(root_mean_square(values - shifts[-1]))
     target = sample.target
-    return Units(columns, shifts, scales, float(target.mean()), spread(target) or 1.0, box)
+    return Units(columns, shifts, scales, float(target.mean()), spread(target) or 1.0, box, ranges)
 
 
 def search_data(sample: Rows, units: Units, table_rows: int) -> SearchData:
@@ -67,7 +69,7 @@ def search_data(sample: Rows, units: Units, table_rows: int) -> SearchData:
     inputs = (sample.inputs.T[units.columns] - shifts) / scales
     box = (np.array(units.box)[units.columns] - shifts) / scales
     spreads = np.array([spread(column) for column in inputs])
-    facts = np.column_stack([box, spreads, 2 * (shifts != 0)])
+    facts = np.column_stack([scales, box, spreads, 2 * (shifts != 0)])
     target = (sample.target - units.target_shift) / units.target_scale
     emphasis = sample.emphasised(np.ones(len(target)))
     return SearchData(table_rows, *map(_as_float32, (inputs, target, emphasis, facts)))

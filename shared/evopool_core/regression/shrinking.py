@@ -17,6 +17,7 @@ from evopool_core.regression.refitting import (
 )
 
 PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
+SHARP_ERROR = 0.01  # a number known so well is not near 1 by chance
 REFIT_STEPS = 8
 
 
@@ -25,14 +26,13 @@ def shrink(
     rows: Rows,
     simplify: Callable[[Expression], Expression | None],
     precision: Precision,
-    node_price: float,
+    length: Callable[[Expression], float],
     attempts: int,
 ) -> Expression:
     """Round one number at a time, for as long as that shortens the description of the data."""
 
     def description(fit: Fit) -> float:
-        fitted = sum(not is_round(value) for value in numbers_of(fit.expression))
-        return math.log(precision.credible(fit.rmse)) + node_price * (size(fit.expression) + fitted)
+        return math.log(precision.credible(fit.rmse)) + length(fit.expression)
 
     best = refit(expression, rows, REFIT_STEPS)
     proposals = _roundings(best, precision)
@@ -68,8 +68,8 @@ def _tidied(value: float) -> float:
 def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, bool]]:
     """Yield the formula with one number rounded, the most plausible first, and if it must shorten.
 
-    Under noise only exponents are rounded, and numbers that then vanish from the formula: any
-    other is a measurement, and its estimate is what the user wants.
+    Under noise only exponents are rounded, a sharp 1, and numbers that then vanish from the
+    formula: any other is a measurement, and its estimate is what the user wants.
     """
     numbers, is_exact = numbers_of(fit.expression), fit.rmse <= precision.exact
     exponents = {
@@ -90,7 +90,8 @@ def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, boo
             targets |= {round(value * step) / step for step in steps}
         for target in filter(is_round, targets):
             if abs(value - target) <= PLAUSIBLE_ERRORS * error:
-                options.append((abs(value - target) / error, index, target))
-    for _, index, target in sorted(options):
+                may_stay = is_exact or id(node) in exponents or error < SHARP_ERROR * abs(target)
+                options.append((abs(value - target) / error, index, target, not may_stay))
+    for _, index, target, must_shorten in sorted(options):
         rounded = with_numbers(fit.expression, [*numbers[:index], target, *numbers[index + 1 :]])
-        yield rounded, not is_exact and id(nodes[index]) not in exponents
+        yield rounded, must_shorten

@@ -11,7 +11,7 @@ from evopool_core.errors import InvalidResultError
 from evopool_core.formula.expression import size
 from evopool_core.formula.printing import to_python
 from evopool_core.kernel.trees import NOWHERE
-from evopool_core.neat.state import FRONT_SIZES
+from evopool_core.neat.state import FRONT_SIZES, RIVAL_PLACES
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression.forest import Forest, check_forest
 from evopool_core.regression.sample import Units
@@ -29,13 +29,15 @@ class Scout(msgspec.Struct, frozen=True, array_like=True):
     left_out: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
     idle_generations: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
     best_fitness: float = math.inf
+    is_glancing: bool = False
+    is_anchored: bool = False
 
 
 class Species(msgspec.Struct, frozen=True):
     """Its best member is first, and is its representative."""
 
     members: Forest = Forest()
-    rows: int = 0  # the members' errors are over the sample's first so many rows
+    rows: int = 0  # the members' errors are over the sample's first so many rows, unless it glances
     scout: Scout = Scout()
     inbox: tuple[Forest, ...] = ()  # trees that join at its next task
 
@@ -55,6 +57,10 @@ class Assignment(msgspec.Struct, frozen=True):
     mates: Forest
     mate_homes: list[int]  # the species that the first so many mates represent
     front: list[tuple[int, float]]  # the sizes and errors to beat
+    # The fields of `neat.state.Search`.
+    target_zero: float = 0.0
+    rival_bar: float = -math.inf
+    rival_price: float = 0.0
 
     @property
     def most_trees(self) -> int:
@@ -70,6 +76,7 @@ class Harvest(msgspec.Struct, frozen=True):
     members: Forest
     front: Forest
     emigrants: list[int]  # for each of `mate_homes`, the member to send there, or NOWHERE
+    rivals: Forest = Forest()
 
 
 def species_part(number: int) -> str:
@@ -83,6 +90,7 @@ def read_harvest(assignment: Assignment, result: Result) -> Harvest:
         raise InvalidResultError(f"the result cannot be read: {error}") from None
     check_forest(harvest.members, assignment.columns, assignment.most_trees)
     check_forest(harvest.front, assignment.columns, max(FRONT_SIZES, assignment.most_trees))
+    check_forest(harvest.rivals, assignment.columns, RIVAL_PLACES)
     members = len(harvest.members)
     if members != assignment.rules["population_size"]:
         raise InvalidResultError("the species came back with another number of members")
