@@ -119,3 +119,10 @@ def test_folding_covers_the_box_and_can_be_undone():
     folding, positions = Folding(box), np.linspace(box.low, box.high, 201)
     assert folding.positions(folding.coordinates(positions)) == pytest.approx(positions)
     assert np.array_equal(folding.positions(folding.outer.low), box.low)
+
+
+def test_a_good_guess_is_refined_before_the_box_is_explored():
+    def well(points):
+        return np.minimum(bowl(points), 3 + abs(points).sum(axis=1))
+
+    assert minimised(well, BOX, 400, target=1e-8, x0=CENTRE + 0.2).fun <= 1e-8

@@ -12,11 +12,16 @@ from evopool_core.vector.default.gaussian import Gaussian
 from evopool_core.vector.default.model import Model, points_wanted
 from evopool_core.vector.method import Array, Box, Setting
 
-MOST_MODEL_STEPS = 7  # between two generations, for a model that never errs
-MODEL_DRAWS = 28  # in each of those steps
-LEAST_TRUST = 0.2  # a model that ranks worse gets no steps
+MOST_MODEL_STEPS = 12  # between two generations, and never more than one for each evaluation
+MODEL_DRAWS = 32  # in each of those steps
+LEAST_TRUST = 0.1  # a model that ranks worse gets no steps
 TRUST_RATE = 0.25
-SETBACK = 0.4  # what a model's agreement loses when the mean has got worse
+SETBACK = 0.35  # what a model's agreement loses when the mean has got worse
+
+# A generation of fewer points than this is doubled where they say too little: in many dimensions,
+# or in some while the model is of little help.
+AMPLE_COUNT, MANY_DIMENSIONS, SOME_DIMENSIONS, LITTLE_TRUST = 16, 14, 5, 0.25
+
 RECENT_GENERATIONS = 10
 FLAT = 1e-13  # values this close, as a share of their size, count as the same
 HOPELESS = 100  # times the recent range of values: a rival this far ahead will not be caught
@@ -25,7 +30,7 @@ PATIENCE = 50  # evaluations without a gain for each dimension, on top of 30 gen
 
 class Descent(msgspec.Struct, tag="descent"):
     gaussian: Gaussian
-    count: int  # positions in a generation
+    count: int  # the least positions in a generation
     rival: float  # the best value from before this descent
     positions: Array  # the latest that were evaluated, for the model
     values: Array
@@ -46,8 +51,10 @@ class Descent(msgspec.Struct, tag="descent"):
 
     @property
     def is_over(self) -> bool:
-        patience = 30 + PATIENCE * len(self.best_coordinates) / self.count
-        if self.gaussian.is_degenerate or self.stalled_generations > patience:
+        patience = 30 + PATIENCE * self.draws.shape[1] / len(self.draws)
+        if self.stalled_generations > (2 if self.best == math.inf else patience):
+            return True
+        if self.gaussian.is_degenerate:
             return True
         if len(self.recent_medians) < RECENT_GENERATIONS:
             return False
@@ -60,7 +67,7 @@ class Descent(msgspec.Struct, tag="descent"):
         if len(self.values):
             model = Model(self.positions, self.values, self.gaussian, folding)
             self._step_on(model, folding, setting.random)
-        self.draws = self.gaussian.draw(self.count, setting.random)
+        self.draws = self.gaussian.draw(self._next_count(setting.box), setting.random)
         self.draws[0] = 0
         positions = folding.positions(self.gaussian.coordinates(self.draws, folding.outer))
         self.predictions = None if model is None else model(positions)
@@ -82,9 +89,13 @@ class Descent(msgspec.Struct, tag="descent"):
         else:
             self.gaussian.update(self.draws[1:], values[1:], box)
 
+    def _next_count(self, box: Box) -> int:
+        needy = SOME_DIMENSIONS if self.trust < LITTLE_TRUST else MANY_DIMENSIONS
+        return self.count * (2 if self.count < AMPLE_COUNT and box.dimensions >= needy else 1)
+
     def _step_on(self, model: Model, folding: Folding, random: Generator) -> None:
         box, gaussian = folding.outer, self.gaussian
-        steps = MOST_MODEL_STEPS * (self.trust - LEAST_TRUST) / (1 - LEAST_TRUST)
+        steps = min(MOST_MODEL_STEPS, len(self.draws)) * (self.trust - LEAST_TRUST)
         for _ in range(math.floor(steps + random.random())):
             draws = gaussian.draw(max(MODEL_DRAWS, self.count), random)
             values = model(folding.positions(gaussian.coordinates(draws, box)))
@@ -95,10 +106,8 @@ class Descent(msgspec.Struct, tag="descent"):
         median = float(ranked[len(ranked) // 2])
         has_gained = ranked[0] < self.best or median < self.best_median
         self.stalled_generations = 0 if has_gained else self.stalled_generations + 1
-        self.best, self.best_median = (
-            min(self.best, float(ranked[0])),
-            min(self.best_median, median),
-        )
+        self.best = min(self.best, float(ranked[0]))
+        self.best_median = min(self.best_median, median)
         self.recent_medians = [*self.recent_medians, median][-RECENT_GENERATIONS:]
         if len(finite := ranked[np.isfinite(ranked)]):
             # A failure counts as somewhat worse than the rest, so the model steers clear of it.

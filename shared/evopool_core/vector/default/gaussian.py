@@ -1,4 +1,4 @@
-"""The normal distribution of CMA-ES. Equations are those of Hansen's tutorial (2016)."""
+"""The normal distribution of CMA-ES, with cumulative step-size control and active updates."""
 
 import math
 from functools import cache
@@ -12,7 +12,7 @@ from scipy.linalg.lapack import dpotrf
 from evopool_core.vector.method import Array, Box
 
 LEAST_INTEGER_DEVIATION = 0.25  # or an integer would stop changing
-LARGEST_DEVIATION = 0.5  # in widths of the box
+LARGEST_DEVIATION = 0.2  # in widths of the box; wider draws are scrambled by its bounds
 
 
 class Rates(NamedTuple):
@@ -28,7 +28,7 @@ class Rates(NamedTuple):
 
 @cache
 def rates_for(dimensions: int, count: int) -> Rates:
-    """Equations 49 to 58."""
+    """The customary rates of CMA-ES for generations of this size."""
     raw = math.log((count + 1) / 2) - np.log(np.arange(1, count + 1))
     good, bad = raw[: count // 2], raw[count // 2 :]
     mass, bad_mass = (float(half.sum() ** 2 / (half**2).sum()) for half in (good, bad))
@@ -83,21 +83,22 @@ class Gaussian(msgspec.Struct):
         dimensions, ranked_draws = len(self.mean), draws[values.argsort(kind="stable")]
         rates = rates_for(dimensions, len(ranked_draws))
         mean_draw = rates.weights[: rates.parents] @ ranked_draws[: rates.parents]
-        self.mean = self.coordinates(mean_draw, box)  # eq. 42
+        self.mean = self.coordinates(mean_draw, box)
         scaled_draw = math.sqrt(rates.selection_mass) * mean_draw
-        self.step_path = _faded(self.step_path, scaled_draw, rates.step_path)  # eq. 43
+        self.step_path = _faded(self.step_path, scaled_draw, rates.step_path)
         expected_length = math.sqrt(dimensions) * (1 - 1 / (4 * dimensions))
+        # Steps that add up call for a larger step size, and steps that cancel for a smaller one.
         stride = math.sqrt(self.step_path @ self.step_path) / expected_length
         self.step_size *= math.exp(min(1, rates.step_path / rates.step_damping * (stride - 1)))
         is_steady = stride < 1.4 + 2 / (dimensions + 1)
         steady_step = is_steady * self.root @ scaled_draw
-        self.shape_path = _faded(self.shape_path, steady_step, rates.shape_path)  # eq. 45
+        self.shape_path = _faded(self.shape_path, steady_step, rates.shape_path)
         self._reshape(ranked_draws, rates, pliancy)
         self._keep_within_reason(box)
         self._factorise()
 
     def _reshape(self, ranked_draws: Array, rates: Rates, pliancy: float) -> None:
-        """Equations 46 and 47."""
+        """Widen along the mean's path and the good draws, and narrow along the bad ones."""
         weights, bad = rates.weights.copy(), ranked_draws[rates.parents :]
         weights[rates.parents :] *= len(self.mean) / (bad * bad).sum(axis=1)
         steps = ranked_draws @ self.root.T
@@ -109,13 +110,12 @@ class Gaussian(msgspec.Struct):
         )
 
     def _keep_within_reason(self, box: Box) -> None:
-        deviations = self.deviations(box)
-        least = box.grain * min(LEAST_INTEGER_DEVIATION, 3 / box.dimensions)
-        wanted = np.minimum(np.maximum(deviations, least), LARGEST_DEVIATION * box.width)
-        if (wanted != deviations).any():
-            stretch = wanted / deviations
+        middle_variance = np.sort(self.covariance.diagonal())[(box.dimensions - 1) // 2]
+        self.step_size = min(self.step_size, LARGEST_DEVIATION / np.sqrt(middle_variance))
+        if box.grain.any():
+            least = box.grain * min(LEAST_INTEGER_DEVIATION, 3 / box.dimensions)
+            stretch = np.maximum(least / self.deviations(box), 1)
             self.covariance *= stretch[:, None] * stretch
-            self.shape_path *= np.minimum(stretch, 1)
         self.mean = box.clamp(self.mean)
 
     def _factorise(self) -> None:

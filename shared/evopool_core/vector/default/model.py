@@ -9,13 +9,12 @@ from evopool_core.vector.default.folding import Folding
 from evopool_core.vector.default.gaussian import Gaussian
 from evopool_core.vector.method import Array
 
-MOST_POINTS = 240  # the fit's time is cubic in them
+MOST_POINTS = 340  # the fit's time is cubic in them
 RECENT_POINTS = 16  # their values set the unit of all values
 
 # The prior, where a typical draw lies at distance 1 from the mean and has a value of about 1.
-SLOPE = 2.0  # the weight of linear terms against quadratic ones
 BUMP_HEIGHT, BUMP_WIDTH = 0.1, 2.5  # what is not quadratic
-RELATIVE_NOISE = 0.02  # so that huge values cannot drown the differences between good ones
+RELATIVE_NOISE = 0.05  # so that huge values cannot drown the differences between good ones
 LEAST_NOISE = 0.003
 
 
@@ -38,7 +37,7 @@ class Model:
         rows, squares = self._whitened(positions)
         ones = np.ones_like(squares)
         # Laid out so that the quadratic and the bumps each take one matrix product.
-        self._for_products = np.concatenate([rows.T, SLOPE * ones.T])
+        self._for_products = np.concatenate([rows.T, ones.T])
         overlaps = -2 * (1 - 1e-12) * rows.T  # just short, so that no distance rounds below 0
         self._for_distances = np.concatenate([overlaps, squares.T + BUMP_WIDTH**2, ones.T])
         self._squares = squares.T

@@ -9,7 +9,7 @@ from evopool_core.vector.default.descent import Descent
 from evopool_core.vector.default.sweep import Sweep
 from evopool_core.vector.method import Array, Setting
 
-WIDE_STEP, POLISHING_STEP = 0.2, 0.005  # in widths of the box
+WIDE_STEP, GUESS_STEP, POLISHING_STEP = 0.2, 0.03, 0.005  # in widths of the box
 LARGE_COUNTS = (32, 64, 128, 256, 512)  # a larger generation sees past more local minima
 SWEEP_SHARE = 0.15  # of all evaluations
 LEAST_SWEEP_ROUNDS = 24
@@ -45,8 +45,11 @@ class Portfolio(msgspec.Struct, tag="default"):
         if self.best_position is None:  # nothing has been finite yet
             return
         if self.stage is None:
+            # A user's guess that beats the random positions is likely in the right basin.
+            is_guess = setting.start is not None and values[0] == self.best
+            step_size = GUESS_STEP if is_guess else WIDE_STEP
             self.stage = Descent.around(
-                self.best_position, WIDE_STEP, setting.batch, math.inf, setting.box
+                self.best_position, step_size, setting.batch, math.inf, setting.box
             )
             return
         self.stage.learn(self.proposed, values, setting)
