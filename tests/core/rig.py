@@ -15,6 +15,7 @@ from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
 from evopool_core.kernel.records import layout
 from evopool_core.kernel.trees import Tree, link
 from evopool_core.kernel.weights import NONLINEAR, REDUNDANT, assign_roles
+from evopool_core.neat.bending import bend
 from evopool_core.neat.growth import grow
 from evopool_core.neat.pruning import prune, tidy
 from evopool_core.neat.selection import drop_members
@@ -25,9 +26,8 @@ from evopool_core.neat.variation import vary
 from evopool_core.regression.brief import write_brief
 from evopool_core.regression.request import FitRequest
 
-(VALUES, ERROR, LINEARISE, SOLVE, FIT, FIT_ALL, BOUND, DISTANCE, RANK, VARY, GROW, PRUNE, TIDY) = (
-    range(13)
-)
+VALUES, ERROR, LINEARISE, SOLVE, FIT, FIT_ALL, BOUND = range(7)
+DISTANCE, RANK, VARY, GROW, BEND, PRUNE, TIDY = range(7, 14)
 
 
 @entry_point
@@ -65,6 +65,8 @@ def _call(searches: list[Search], trees: list[Tree], action: int, out: list[floa
         vary(search, trees[2], tree, trees[1])
     elif action == GROW:
         grow(search, tree, tree)
+    elif action == BEND:
+        bend(search, tree)
     elif action == PRUNE:
         prune(search, tree, 0.0)
     elif action == TIDY:

@@ -84,6 +84,10 @@ def test_bounds_hold_every_value(expression):
         ("exp(either)*exp(positive)", "exp(positive + either)"),
         ("(2*positive + 4*either)*negative", "2*negative*(positive + 2*either)"),
         ("-1*either + positive", "positive - either"),
+        ("-sin(-2*either)", "sin(2*either)"),
+        ("cos(-either - positive)", "cos(positive + either)"),
+        ("-either/(-positive - 2)", "either/(positive + 2)"),
+        ("sqrt(-negative - 4*negative**3)", "sqrt(-negative - 4*negative**3)"),
     ],
 )
 def test_simplifying(text, expected):

@@ -105,6 +105,26 @@ def test_growth_finds_the_missing_column():
     assert np.median(errors) < 1e-4
 
 
+def test_bending_keeps_the_values_close_and_can_find_an_outer_function():
+    nodes = parse("x0 x1 +")
+    before, likenesses, errors = reference(nodes, INPUTS), [], []
+    for seed in range(60):
+        bench = Rig(INPUTS, np.exp(0.8 * before), seed, functions="+,/,exp,log").put(nodes)
+        bench.call(rig.BEND)
+        likenesses.append(np.corrcoef(before, bench.values())[0, 1])
+        bench.call(rig.SOLVE)
+        errors.append(bench.call(rig.FIT))
+    assert 0.95 < np.median(likenesses) < 1
+    assert min(errors) < 1e-4
+
+
+def test_a_fit_follows_a_curved_valley():
+    target = 1e6 * np.exp(-20 / (1 + INPUTS[:, 0] / 4))
+    bench = Rig(INPUTS, target).put(parse("-3 1 x0@0.25 + / exp"))
+    bench.call(rig.SOLVE)
+    assert bench.call(rig.FIT) < 1e-3 * target.std()
+
+
 def test_pruning_removes_the_term_that_buys_nothing():
     target = reference(parse("x0@2 x1 sin@3 +"), INPUTS)
     bench = Rig(INPUTS, target).put(parse("x0@2 x2 square@0.001 + x1 sin@3 +"))

@@ -53,6 +53,25 @@ def test_under_noise_exponents_are_round_and_constants_have_their_errors():
     assert constant.standard_error == pytest.approx(noise.std() / np.linalg.norm(term), rel=0.02)
 
 
+def test_a_function_within_a_function_comes_back_with_awkward_constants():
+    hours = uniform(600, 1, 0, 30)
+    target = 7.3 * np.exp(-5.1 * np.exp(-0.27 * hours[:, 0]))
+    assert search(hours, target, 3_000_000).chosen.formula == "7.3*exp(-5.1*exp(-0.27*x0))"
+
+
+def test_angles_are_tried_in_the_users_units():
+    angles = uniform(300, 2, 0, 200)
+    target = 0.7 * np.cos(angles[:, 0] - angles[:, 1])
+    assert re.fullmatch(r"0\.7\*cos\(x. - x.\)", search(angles, target, 400_000).chosen.formula)
+
+
+def test_under_noise_a_law_wins_over_the_curves_near_it():
+    inputs = uniform(1000, 2) * [1, 0.17]
+    target = noisy(inputs[:, 0] / np.sqrt(1 - inputs[:, 1] ** 2), 0.02)
+    formula = search(inputs, target, 300_000).chosen.formula
+    assert formula == "x0/sqrt(1 - x1**2)"
+
+
 def test_a_few_rounded_measurements_give_the_plain_law():
     lengths = np.array([[0.25], [0.6], [1.1], [2.3], [4.7], [9.9]])
     periods = 2.006 * np.sqrt(lengths[:, 0]) * (1 + np.array([1, -1, 2, 0, -2, 1]) / 1000)

@@ -11,6 +11,8 @@ STALLED_AFTER = 2.0  # times the work that the last real gain took
 LAWLIKE_ERROR = 2e-3  # of the target's spread: so close a fit hints that a short one is exact
 LARGEST_SCOUTED_SIZE = 34
 SHRINKING_TASKS = 16  # after an exact fit, so many tasks look for a shorter one
+# A long one may be a law with idle parts, so each node beyond this size earns more seconds.
+PLAIN_SIZE, SHRINKING_SECONDS = 16, 0.04
 
 
 class Course(msgspec.Struct):
@@ -22,10 +24,18 @@ class Course(msgspec.Struct):
     seconds_at_gain: float = 0.0
     exact_size: int | None = None  # of the shortest exact fit
     tasks_since_exact: int = 0
+    seconds_at_exact: float = 0.0
 
     @property
     def is_done(self) -> bool:
-        return self.tasks_since_exact > SHRINKING_TASKS
+        if self.exact_size is None or self.tasks_since_exact <= SHRINKING_TASKS:
+            return False
+        earned = SHRINKING_SECONDS * (self.exact_size - PLAIN_SIZE)
+        return self.seconds_of_work - self.seconds_at_exact >= earned
+
+    def note_exact_fit(self, size: int) -> None:
+        self.exact_size, self.tasks_since_exact = size, 0
+        self.seconds_at_exact = self.seconds_of_work
 
     def note_front(self, front: Front, node_price: float, on_new_rows: bool) -> None:
         if front.entries:

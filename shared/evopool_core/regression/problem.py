@@ -224,7 +224,7 @@ class Regression:
         for entry in self._front.entries:
             is_shorter = course.exact_size is None or entry.size < course.exact_size
             if is_shorter and entry not in before.entries and self._reporter.is_exact(entry):
-                course.exact_size, course.tasks_since_exact = entry.size, 0
+                course.note_exact_fit(entry.size)
 
     def _set_species(self, number: int, species: Species) -> None:
         self._species[number] = species
