@@ -3,6 +3,7 @@
 local STRAGGLER_FACTOR = 2     -- a task straggles after this many times its run's usual duration
 local STRAGGLER_SLACK_MS = 500
 local FIRST_DURATION_MS = 20   -- the usual duration, until a run has had a result
+local FRESH_MS = 100           -- a sign of life is not noted again so soon: a write waits for the disk
 local IDLE_MS = 2000           -- a worker that has had no task for so long has no rate
 
 local function usual_ms(run)
@@ -16,7 +17,9 @@ end
 -- Note a sign of life. A request that was on its way when its worker left is none.
 local function check_in(worker)
   if call('HEXISTS', worker_key(worker), 'left') == 1 then return false end
-  call('ZADD', WORKERS, real_ms(), worker)
+  if real_ms() > (call('ZSCORE', WORKERS, worker) or 0) + FRESH_MS then
+    call('ZADD', WORKERS, real_ms(), worker)
+  end
   return true
 end
 
