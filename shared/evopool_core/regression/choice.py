@@ -27,6 +27,7 @@ MOST_COUNTED_ROWS = 5000
 NODE_LENGTH = 0.7
 FITTING_LENGTH = 1.5  # of a number
 PLIABLE_FUNCTIONS, PLIABLE_LENGTH = ("sin", "cos", "abs"), 2.0  # these can bend to any noise
+HANDFUL_OF_ROWS, PLIABLE_LENGTH_ON_A_HANDFUL = 100, 3.5  # there some wave always fits
 TAME_RANGE, WILDNESS_LENGTH = 3.0, 5.0  # for each e-fold beyond so many ranges of the target
 WILDEST = 1000.0
 FEW_ROWS, CLOSE_TO_ZERO = 200, 0.05
@@ -79,7 +80,8 @@ def formula_length(expression: Expression, rows: int, box: Box, target_range: fl
         return math.inf
     calls = (node.function for node in walk(expression) if isinstance(node, Call))
     pliable = sum(function in PLIABLE_FUNCTIONS for function in calls)
-    length = _linear_length(rows) * linear + NODE_LENGTH * nodes + PLIABLE_LENGTH * pliable
+    pliable_length = PLIABLE_LENGTH_ON_A_HANDFUL if rows < HANDFUL_OF_ROWS else PLIABLE_LENGTH
+    length = _linear_length(rows) * linear + NODE_LENGTH * nodes + pliable_length * pliable
     length *= _choice_of_columns(len(box))
     length += _surcharge_for_width(len(box)) * len(columns_used(expression))
     # So far every number counts as fitted, and there is an offset.
