@@ -35,6 +35,7 @@ export function runView(signal, id) {
     vitals.element,
     team,
   );
+  loadPlotly().catch(() => {}); // a head start; drawing tries again and reports a failure
   let findings;
   let drawn;
 
