@@ -13,9 +13,9 @@ def main():
     parser.add_argument("part", nargs="?", choices=["loading", "overhead"], help="default: both")
     parser.add_argument("--runs", type=int, default=1000, help="stored while the views load")
     parser.add_argument("--tasks", type=int, default=100_000, help="of the run that is viewed")
-    parser.add_argument("--repeats", type=int, default=5, help="loads of each view")
-    parser.add_argument("--evaluations", type=float, default=8e6, help="of each watched run")
-    parser.add_argument("--rounds", type=int, default=3, help="of four runs, two of them watched")
+    parser.add_argument("--repeats", type=int, default=3, help="loads of each view")
+    parser.add_argument("--evaluations", type=float, default=4e6, help="of each watched run")
+    parser.add_argument("--rounds", type=int, default=2, help="of four runs, two of them watched")
     arguments = parser.parse_args()
     if arguments.part != "overhead":
         loading.report(arguments.runs, arguments.tasks, arguments.repeats)

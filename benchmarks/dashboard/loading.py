@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import time
+from contextlib import contextmanager
 
 from benchmarks.cache import FOLDER
 from benchmarks.cluster.rig import EXAMPLE, TOKEN, open_rig, wait_for
@@ -10,6 +11,7 @@ from benchmarks.cluster.soak import SMALLEST_TASKS
 from benchmarks.dashboard.browser import CHARTS, DESKTOP, open_browser
 
 SPECIES = 256
+READING_SECONDS = 2  # that a visitor spends on the list before a click
 
 # The page notes the time itself, so that Playwright's own delays do not count.
 _STOPWATCH = """([selector, count]) => window.loaded = new Promise((resolve) => {
@@ -19,6 +21,11 @@ _STOPWATCH = """([selector, count]) => window.loaded = new Promise((resolve) => 
   look();
 })"""
 
+_CLICK = """(address) => {
+  document.querySelector("main").replaceChildren();
+  location.hash = address;
+}"""
+
 
 def report(runs, tasks, repeats):
     snapshot = FOLDER / f"dashboard-{runs}-runs-{tasks}-tasks.rdb"
@@ -26,13 +33,13 @@ def report(runs, tasks, repeats):
         store_runs(snapshot, runs, tasks)
     with open_rig() as rig, open_browser() as browser:
         restore(rig, snapshot)
-        rig.start_all(workers=2)
+        rig.start_all(workers=1)
         stored = list(rig.store.runs())
         longest = max(stored, key=lambda run: run.tasks)
         print(
             f"{len(stored):,} runs, one of {longest.tasks:,} tasks. Median (slowest), in seconds:"
         )
-        print(f"{'view':10} {'first visit':>14} {'reload':>14} {'by a link':>14}")
+        print(f"{'view':10} {'first visit':>14} {'reload':>14} {'from the list':>14}")
         for name, view in views(longest.id).items():
             times = zip(*(load_seconds(browser, rig, *view) for _ in range(repeats)), strict=True)
             print(f"{name:10}", *(f"{statistics.median(t):7.2f} ({max(t):.2f})" for t in times))
@@ -43,26 +50,35 @@ def views(run):
     return {
         "runs": ("#/", "tbody tr", 1),
         "new run": ("#/new", "[type=file]", 1),
-        "a run": (f"#/runs/{run}", CHARTS, 3),
+        "run: text": (f"#/runs/{run}", ".formula math", 1),
+        "run: all": (f"#/runs/{run}", CHARTS, 3),
         "workers": ("#/workers", "tbody tr", 1),
     }
 
 
 def load_seconds(browser, rig, address, *whole):
-    """Time a view with an empty cache, again with a full one, and from within the dashboard."""
-    with browser.new_context(viewport=DESKTOP) as context:
-        page = context.new_page()
-        page.add_init_script(f"sessionStorage.setItem('evopool-token', '{TOKEN}')")
+    """Time a view by its address with an empty cache, then with a full one; and by a click."""
+    with new_visitor(browser) as page:
         page.add_init_script(f"({_STOPWATCH})({list(whole)})")
         page.goto(f"{rig.url}/{address}")
         first = page.evaluate("loaded")
         page.reload()
         again = page.evaluate("loaded")
-        page.goto(f"{rig.url}/#/elsewhere")
-        page.get_by_text("No such page").wait_for()
-        clicked = page.evaluate(f"location.hash = '{address}', performance.now()")
-        within = page.evaluate(_STOPWATCH, list(whole)) - clicked
-    return first / 1000, again / 1000, within / 1000
+    with new_visitor(browser) as page:
+        page.goto(rig.url)
+        page.locator("tbody tr").first.wait_for()
+        time.sleep(READING_SECONDS)
+        clicked = time.monotonic()  # the page may be too busy to read its own clock
+        page.evaluate(_CLICK, address)
+        page.evaluate(_STOPWATCH, list(whole))
+        return first / 1000, again / 1000, time.monotonic() - clicked
+
+
+@contextmanager
+def new_visitor(browser):
+    with browser.new_context(viewport=DESKTOP) as context:
+        context.add_init_script(f"sessionStorage.setItem('evopool-token', '{TOKEN}')")
+        yield context.new_page()
 
 
 def store_runs(snapshot, runs, tasks):

@@ -19,6 +19,11 @@ export function loadPlotly() {
   return loading;
 }
 
+/** A browser takes a second to compile it for the first time, which is best spent before a click. */
+export function preloadPlotly() {
+  loadPlotly().catch(() => {}); // drawing tries again, and reports a failure
+}
+
 export function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }

@@ -1,7 +1,7 @@
 // Uploading a table and starting a run on it.
 
 import { post, request } from "../api.js";
-import { loadPlotly } from "../charts.js";
+import { preloadPlotly } from "../charts.js";
 import { attempt, banner, el, field, patch } from "../dom.js";
 import { counted } from "../format.js";
 import { budgetFields, filledIn, readingFields, searchFields } from "../run-options.js";
@@ -56,7 +56,7 @@ export function newRunView(signal) {
     );
     columns.offer(dataset.columns);
     start.disabled = columns.element.hidden = false;
-    loadPlotly().catch(() => {}); // a head start; the run's view tries again and reports a failure
+    preloadPlotly();
   }
 
   function revealOptions(error) {

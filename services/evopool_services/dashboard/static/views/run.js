@@ -1,7 +1,7 @@
 // One run, live.
 
 import { get } from "../api.js";
-import { loadPlotly } from "../charts.js";
+import { loadPlotly, preloadPlotly } from "../charts.js";
 import { banner, card, el, emptyState, patch } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { poll } from "../poll.js";
@@ -35,7 +35,7 @@ export function runView(signal, id) {
     vitals.element,
     team,
   );
-  loadPlotly().catch(() => {}); // a head start; drawing tries again and reports a failure
+  preloadPlotly();
   let findings;
   let drawn;
 

@@ -1,6 +1,7 @@
 // The list of runs, the newest first.
 
 import { get } from "../api.js";
+import { preloadPlotly } from "../charts.js";
 import { banner, el, emptyState, patch, table } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { poll } from "../poll.js";
@@ -51,6 +52,7 @@ export function runsView(signal) {
     patch(list, runs.length ? table(runs.slice(0, PAGE), COLUMNS) : nothing);
     [newer.disabled, older.disabled] = [offset === 0, runs.length <= PAGE];
     pager.hidden = newer.disabled && older.disabled;
+    if (runs.length) preloadPlotly();
     return REFRESH_MS;
   });
   const goTo = (wanted) => {
