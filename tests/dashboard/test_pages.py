@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from benchmarks.cluster.rig import TOKEN, wait_for
 from benchmarks.dashboard.browser import CHARTS, PHONE
+from evopool_core.formula.expression import Call, Column
+from evopool_core.formula.mathml import to_mathml
 from evopool_core.regression.export import EXPORTS
 from evopool_core.regression.model import Model
 from evopool_core.regression.settings import PRESETS
@@ -232,6 +234,21 @@ def test_an_outage_is_shown_until_it_is_over(page, context, complaints):
     expect(page.get_by_text("The store does not answer")).to_be_hidden()
     assert all("ERR_INTERNET_DISCONNECTED" in text for text in complaints)
     complaints.clear()
+
+
+def test_a_formula_too_wide_for_its_line_keeps_its_meaning(stranger, rig):
+    a, b, c = map(Column, range(3))
+    total = Call("+", (a, b))
+    formula = Call("/", (Call("sqrt", (total,)), Call("*", (c, Call("pow", (total, total))))))
+    stranger.goto(f"{rig.url}/docs")
+    pieces = stranger.evaluate(
+        """async (mathml) => {
+          const { typeset } = await import(new URL("run/typeset.js", document.scripts[0].src));
+          return typeset("y", mathml, 2).map((piece) => piece.textContent);
+        }""",
+        to_mathml(formula, "abc"),
+    )
+    assert pieces == ["y=", "(√(a", "+b))", "/(c", "⋅(a", "+b)^(a", "+b))"]
 
 
 def test_the_api_reference_lists_every_call_without_a_token(stranger, rig):

@@ -7,7 +7,7 @@ import { exportBar } from "./exports.js";
 import { typeset } from "./typeset.js";
 
 const LONG_SIZE = 30; // a formula above it is set smaller
-const CHARACTER_EMS = 0.68; // on the wide side, so that a line has room for a sign and brackets
+const CHARACTER_EMS = 0.6; // on the wide side, so that a line has room for a sign and brackets
 const CAPTION = "The best formula of each size. Point at one to see it, and click to keep it.";
 
 export class Front {

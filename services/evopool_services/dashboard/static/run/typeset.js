@@ -58,6 +58,7 @@ function startsWithOperator(part) {
 }
 
 function bracketed(parts) {
+  if (parts.length === 1 && parts[0].matches("mi, mn")) return parts;
   return [bracket("("), ...parts, bracket(")")];
 }
 
