@@ -1,4 +1,5 @@
 import signal
+from contextlib import contextmanager
 
 import pytest
 
@@ -61,38 +62,52 @@ def worker(module_rig):
 
 
 @pytest.fixture(scope="module")
-def context(browser):
-    """One for all tests, so that the browser compiles Plotly once."""
+def console():
+    return []
+
+
+@pytest.fixture
+def complaints(console):
+    """What the console shows. A test takes out what it expects, and any other fails it."""
+    console.clear()
+    yield console
+    assert console == []
+
+
+@contextmanager
+def open_tab(browser, rig, console):
+    def note_request(request):
+        if not request.url.startswith((rig.url, "blob:")) or TOKEN in request.url:
+            console.append(f"a request for {request.url}")
+
     permissions = ["clipboard-read", "clipboard-write"]
     with browser.new_context(viewport=DESKTOP, permissions=permissions) as context:
         context.set_default_timeout(60_000)
-        yield context
-
-
-@pytest.fixture
-def complaints():
-    """What the console shows. A test takes out what it expects, and any other fails it."""
-    complaints = []
-    yield complaints
-    assert complaints == []
-
-
-@pytest.fixture
-def stranger(context, rig, complaints):
-    """A tab that has not signed in."""
-
-    def note_request(request):
-        if not request.url.startswith((rig.url, "blob:")) or TOKEN in request.url:
-            complaints.append(f"a request for {request.url}")
-
-    with context.new_page() as page:
-        page.on("console", lambda m: m.type in ("error", "warning") and complaints.append(m.text))
-        page.on("pageerror", lambda error: complaints.append(error.stack))
+        page = context.new_page()
+        page.on("console", lambda m: m.type in ("error", "warning") and console.append(m.text))
+        page.on("pageerror", lambda error: console.append(error.stack))
         page.on("request", note_request)
         yield page
 
 
 @pytest.fixture
-def page(stranger, rig):
-    sign_in(stranger, rig)
-    return stranger
+def stranger(browser, rig, complaints):
+    """A browser that has not signed in."""
+    with open_tab(browser, rig, complaints) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def module_page(browser, module_rig, console):
+    """One tab for most tests, so that Plotly is compiled once."""
+    with open_tab(browser, module_rig, console) as page:
+        yield page
+
+
+@pytest.fixture
+def page(module_page, rig, complaints):
+    module_page.set_viewport_size(DESKTOP)
+    sign_in(module_page, rig)
+    yield module_page
+    module_page.goto(f"{rig.url}/#/elsewhere")  # before its run is deleted
+    module_page.get_by_text("No such page").wait_for()

@@ -194,7 +194,7 @@ def test_minimising_runs_show_their_best_point_or_their_failure(page, rig, worke
     expect(page.get_by_text(re.compile("The run failed.*<b>no convergence</b>"))).to_be_visible()
 
 
-def test_the_list_is_paged_and_searched_whole(page, rig, worker):
+def test_the_list_is_paged_and_searched_whole(page, rig):
     wanted = {"objective": "not:offered", "bounds": "0:1"}
     for number in range(27):
         rig.store.start(wanted | {"name": f"trial {number:02}"})
@@ -206,7 +206,7 @@ def test_the_list_is_paged_and_searched_whole(page, rig, worker):
     expect(rows).to_have_count(10)
 
 
-def test_a_pasted_token_signs_in_new_tabs_until_one_signs_out(stranger, rig, context, complaints):
+def test_a_pasted_token_signs_in_new_tabs_until_one_signs_out(stranger, rig, complaints):
     stranger.goto(f"{rig.url}/#/workers")
     token = stranger.get_by_label("Token")
     expect(token).to_be_focused()
@@ -219,18 +219,18 @@ def test_a_pasted_token_signs_in_new_tabs_until_one_signs_out(stranger, rig, con
     token.fill(f" {TOKEN} ")
     token.press("Enter")
     expect(stranger.get_by_role("heading", name="Workers")).to_be_visible()
-    with context.new_page() as other:
+    with stranger.context.new_page() as other:
         other.goto(rig.url)
         button(other, "Sign out").click()
         expect(token).to_be_visible()
     take_refusals(complaints, 401)
 
 
-def test_an_outage_is_shown_until_it_is_over(page, context, complaints):
+def test_an_outage_is_shown_until_it_is_over(page, complaints):
     expect(page.get_by_text("No runs yet")).to_be_visible()
-    context.set_offline(True)
+    page.context.set_offline(True)
     expect(page.get_by_text("The store does not answer. Trying again")).to_be_visible()
-    context.set_offline(False)
+    page.context.set_offline(False)
     expect(page.get_by_text("The store does not answer")).to_be_hidden()
     assert all("ERR_INTERNET_DISCONNECTED" in text for text in complaints)
     complaints.clear()
@@ -253,8 +253,8 @@ def test_a_formula_too_wide_for_its_line_keeps_its_meaning(stranger, rig):
 
 def test_the_api_reference_lists_every_call_without_a_token(stranger, rig):
     stranger.goto(f"{rig.url}/docs")
-    for path, methods in rig.store.request("GET", "/openapi.json").json()["paths"].items():
-        for method in methods:
-            expect(stranger.get_by_text(f"{method.upper()} {path}", exact=True)).to_be_visible()
     stranger.get_by_text("POST /v1/runs", exact=True).click()
+    paths = rig.store.request("GET", "/openapi.json").json()["paths"]
+    calls = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    assert calls <= set(stranger.locator("summary code").all_text_contents())
     expect(stranger.get_by_text("The column to predict").first).to_be_visible()
