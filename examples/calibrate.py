@@ -14,6 +14,7 @@ HOURS = np.arange(0.0, 25, 2)
 CELLS = [0.11, 0.22, 0.34, 0.76, 1.27, 2.32, 3.69, 4.34, 4.15, 3.96, 3.7, 3.46, 3.34]
 SUBSTRATE = [9.99, 9.8, 9.44, 8.74, 7.3, 5.05, 1.76, 0.05, 0.0, 0.05, 0.07, 0.02, 0.0]
 START = [0.1, 10.0]
+GOOD_ENOUGH = 0.036  # g/L: a closer fit would only follow the noise
 
 BOUNDS = {
     "growth": (0.05, 2, "log"),  # 1/h
@@ -39,7 +40,7 @@ if __name__ == "__main__":
     from evopool import minimize
 
     where = {"url": sys.argv[1]} if len(sys.argv) > 1 else {"n_jobs": 2}
-    result = minimize(misfit, BOUNDS, evaluations=600, seed=0, verbose=True, **where)
+    result = minimize(misfit, BOUNDS, target=GOOD_ENOUGH, seed=1, verbose=True, **where)
     for name, value in result.parameters.items():
         print(f"{name} = {value:.3g}")
     print(f"misfit = {result.fun:.3g} g/L, after {result.nfev} simulations")

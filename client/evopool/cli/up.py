@@ -69,7 +69,7 @@ def up(arguments: Namespace) -> None:
             supervisor.start_stage(
                 *(Child(f"worker-{n}", worker, folder=Path.cwd()) for n in range(workers))
             )
-            _greet(url, folder)
+            _greet(url, folder, workers)
             while True:
                 time.sleep(GLANCE_SECONDS)
                 supervisor.restart_the_dead()
@@ -127,12 +127,13 @@ def _wait_until_ready(url: str, supervisor: Supervisor) -> None:
     raise ChildProcessError(f"{dead.name} did not start; its message is above")
 
 
-def _greet(url: str, folder: Path) -> None:
+def _greet(url: str, folder: Path, workers: int) -> None:
     source = "EVOPOOL_TOKEN" if os.environ.get("EVOPOOL_TOKEN") else token_file()
     print(
         f"The cluster is up at {url}. Ctrl-C stops it, and its runs go on at the next start.\n"
         f"  the dashboard: {sign_in_link(url, store_token())}\n"
         f"  fit a table:   evopool fit DATA --url {url}\n"
+        f"  the workers:   {workers} starting, which takes up to 30 s the first time\n"
         f"  the API:       {url}/docs\n"
         f"  the token:     in {source}\n"
         f"  the runs:      in {folder}",
