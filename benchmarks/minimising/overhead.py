@@ -12,7 +12,6 @@ from evopool import minimize
 MARKS = (0, 2000, 10_000, 30_000, 100_000)
 CASES = (
     ("default", "f3"),
-    ("default", "f5"),
     ("default", "f9"),
     ("cbs-code", "f5"),
     ("code", "f5"),

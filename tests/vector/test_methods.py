@@ -126,9 +126,3 @@ def test_a_good_guess_is_refined_before_the_box_is_explored():
         return np.minimum(bowl(points), 3 + abs(points).sum(axis=1))
 
     assert minimised(well, BOX, 400, target=1e-8, x0=CENTRE + 0.2).fun <= 1e-8
-
-
-def test_noise_is_averaged_out():
-    random = np.random.default_rng(0)
-    optimizer = minimised(lambda points: bowl(points) + random.normal(size=len(points)), BOX, 4000)
-    assert bowl(optimizer.ask()[:1])[0] < 0.1  # the first point is the mean

@@ -26,9 +26,6 @@ RECENT_GENERATIONS = 10
 FLAT = 1e-13  # values this close, as a share of their size, count as the same
 HOPELESS = 100  # times the recent range of values: a rival this far ahead will not be caught
 PATIENCE = 50  # evaluations without a gain for each dimension, on top of 30 generations
-WIDENING_PATIENCE = 0.3  # the share of that after which a generation is doubled
-MOST_WIDENED_COUNT = 128
-NARROWING_TRUST = 0.5  # a model this good shows that noise is not in the way
 
 
 class Descent(msgspec.Struct, tag="descent"):
@@ -45,7 +42,6 @@ class Descent(msgspec.Struct, tag="descent"):
     predictions: Array | None = None
     trust: float = 0.5  # a running mean of how well the model ranked unseen positions
     stalled_generations: int = 0
-    widenings: int = 0  # how often the generation has been doubled against noise
     recent_medians: list[float] = []
 
     @classmethod
@@ -55,7 +51,8 @@ class Descent(msgspec.Struct, tag="descent"):
 
     @property
     def is_over(self) -> bool:
-        if self.stalled_generations > (2 if self.best == math.inf else self._patience()):
+        patience = 30 + PATIENCE * self.draws.shape[1] / len(self.draws)
+        if self.stalled_generations > (2 if self.best == math.inf else patience):
             return True
         if self.gaussian.is_degenerate:
             return True
@@ -91,26 +88,10 @@ class Descent(msgspec.Struct, tag="descent"):
             self.gaussian.step_size /= 2
         else:
             self.gaussian.update(self.draws[1:], values[1:], box)
-        self._widen_or_narrow()
-
-    def _patience(self) -> float:
-        count, dimensions = self.draws.shape
-        return float(30 + PATIENCE * dimensions / count)
-
-    def _widen_or_narrow(self) -> None:
-        """A leading descent that stalls may be lost in noise, which more points average out."""
-        is_stalling = self.stalled_generations > WIDENING_PATIENCE * self._patience()
-        if is_stalling and self.best < self.rival and len(self.draws) < MOST_WIDENED_COUNT:
-            self.widenings += 1
-            self.gaussian.step_size *= 2
-            self.stalled_generations, self.best_median = 0, math.inf
-        elif self.widenings and self.trust > NARROWING_TRUST:
-            self.widenings -= 1
 
     def _next_count(self, box: Box) -> int:
         needy = SOME_DIMENSIONS if self.trust < LITTLE_TRUST else MANY_DIMENSIONS
-        is_scant = self.count < AMPLE_COUNT and box.dimensions >= needy
-        return self.count << (is_scant + self.widenings)
+        return self.count * (2 if self.count < AMPLE_COUNT and box.dimensions >= needy else 1)
 
     def _step_on(self, model: Model, folding: Folding, random: Generator) -> None:
         box, gaussian = folding.outer, self.gaussian
