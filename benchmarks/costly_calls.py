@@ -94,8 +94,6 @@ def measure_overhead(evaluations):
     print(f"microseconds for each evaluation, the median of three runs of {evaluations:,}")
     for name, cost in zip(ways, np.median(rounds, axis=0), strict=True):
         print(f"{name:24} {cost:5.0f}")
-    longer = 10 * evaluations
-    print(f"minimize, in one run of {longer:,}: {microseconds(through(), longer):.0f}")
 
 
 def main():

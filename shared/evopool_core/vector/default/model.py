@@ -10,6 +10,7 @@ from evopool_core.vector.default.gaussian import Gaussian
 from evopool_core.vector.method import Array
 
 MOST_POINTS = 340  # the fit's time is cubic in them
+BLOCK = 48  # rows of the kernel at a time, which stay in the processor's cache
 RECENT_POINTS = 16  # their values set the unit of all values
 
 # The prior, where a typical draw lies at distance 1 from the mean and has a value of about 1.
@@ -44,7 +45,10 @@ class Model:
         excess = values - values.min()
         unit = np.sort(excess[-RECENT_POINTS:])[min(len(excess), RECENT_POINTS) // 2]
         excess = np.minimum(excess / (unit or excess.max() or 1.0), 1e50)
-        kernel = self._kernel(rows, squares)
+        kernel = np.zeros((len(rows), len(rows)))
+        for first in range(0, len(rows), BLOCK):  # the solver reads only the upper triangle
+            block = slice(first, first + BLOCK)
+            kernel[block, first:] = self._kernel(rows[block], squares[block], first)
         diagonal = kernel.ravel()[:: len(kernel) + 1]
         diagonal += 1e-11 * diagonal + (RELATIVE_NOISE * excess) ** 2 + LEAST_NOISE**2
         _, weights, failure = dposv(kernel.T, excess, lower=True, overwrite_a=True)
@@ -57,12 +61,13 @@ class Model:
         rows = (positions - self._centre) / self._unit @ self._whitening
         return rows, (rows * rows).sum(axis=1, keepdims=True)
 
-    def _kernel(self, rows: Array, squares: Array) -> Array:
+    def _kernel(self, rows: Array, squares: Array, first: int = 0) -> Array:
+        """Compare rows with the model's own, from its `first` on."""
         extended = np.concatenate([rows, np.ones_like(squares), squares], axis=1)
-        kernel = extended[:, :-1] @ self._for_products
-        bumps = extended @ self._for_distances
+        kernel = extended[:, :-1] @ self._for_products[:, first:]
+        bumps = extended @ self._for_distances[:, first:]
         kernel *= kernel
         kernel += np.divide(BUMP_HEIGHT * BUMP_WIDTH**2, bumps, out=bumps)
         # The metric tends to make the objective a round bowl, so that shape is likelier.
-        kernel += np.multiply(squares, self._squares, out=bumps)
+        kernel += np.multiply(squares, self._squares[:, first:], out=bumps)
         return kernel
