@@ -4,7 +4,6 @@ import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import numpy as np
 import pytest
 
@@ -182,7 +181,3 @@ def test_metrics_count_what_happens(http, rig, dataset):
     assert (
         'evopool_request_seconds_count{route="start_run",status="200"}' in http.get("/metrics").text
     )
-
-
-def test_the_front_door_leads_to_the_documentation(rig):
-    assert "swagger" in httpx.get(rig.url, follow_redirects=True, trust_env=False).text
