@@ -139,7 +139,7 @@ def test_ctrl_c_detaches_and_says_how_to_come_back(up, evopool):
 
 
 def test_the_curl_commands_of_the_readme_show_the_run_its_species_and_its_formula(up):
-    blocks = re.findall(r"```\w*\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     script = next(block for block in blocks if "curl" in block).replace(":8000", f":{up.port}")
     shown = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
