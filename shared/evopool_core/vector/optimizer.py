@@ -77,7 +77,19 @@ class Optimizer:
         self._memory = Memory(keeps_all=bool(self.space.box.grain.any()) or self.space.size == 1)
         self._state = _State(Portfolio() if method == "default" else CoDE(), np.empty(0), [])
         self._told: dict[bytes, float] = {}
+        self._options = {"method": method, "batch": batch, "classifier": classifier}
         self._begin_generation()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the arguments and the versioned parts, which later releases can still read."""
+        bounds = {each.name: (each.low, each.high, each.scale) for each in self.space.parameters}
+        x0 = None if self._x0 is None else self._x0.tolist()
+        arguments = self._options | {"bounds": bounds, "seed": self.seed, "x0": x0}
+        return {"arguments": arguments, "parts": self.parts(changed_only=False)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Optimizer.__init__(self, **state["arguments"])
+        self.restore(state["parts"])
 
     def ask(self) -> Array:
         """Give the points that await a value, one a row. There are none only if `exhausted`."""
