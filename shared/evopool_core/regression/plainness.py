@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import repeat
 
 from evopool_core.formula.bounds import Box, is_bounded
-from evopool_core.formula.expression import Call, Expression, Number, walk
+from evopool_core.formula.expression import Call, Expression, Number, columns_used, walk
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.regression.choice import MOST_COUNTED_ROWS
 from evopool_core.regression.judging import Candidate, Judge
@@ -19,6 +19,7 @@ from evopool_core.regression.refitting import ROUND_DENOMINATOR, is_round, with_
 LEAST_ROWS = 100  # fewer cannot tell a law from its neighbours
 TOLERATED_ERROR = 1.03  # times the usual choice's: fitting the noise explains no more than this
 ROUNDING_ATTEMPTS = 10
+FEW_COLUMNS = 9
 # Lengths in nats.
 OPERATOR, COLUMN, FITTED_NUMBER, SIGN = 0.7, 1.5, 4.5, 0.1
 ROUND_NUMBER = 0.8  # for each e-fold of its numerator times its denominator
@@ -32,9 +33,11 @@ def plainest(
     A law often has a pole just beyond its data, so only the columns' own `ranges` must be free.
     """
     rows = min(len(judge.rows.target), MOST_COUNTED_ROWS)
+    # Among many columns some always fit the noise, so naming one must cost more than that gains.
+    surcharge = 2 * math.log(max(len(ranges) / FEW_COLUMNS, 1))
 
     def length(expression: Expression) -> float:
-        return law_length(expression) / rows
+        return (law_length(expression) + surcharge * len(columns_used(expression))) / rows
 
     def description(candidate: Candidate) -> float:
         return math.log(candidate.rmse) + length(candidate.expression)
