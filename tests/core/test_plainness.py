@@ -64,15 +64,14 @@ def test_a_long_exact_fit_is_shrunk_for_longer_than_a_short_one():
 def test_a_column_out_of_a_thousand_does_not_win_by_fitting_the_noise():
     random = np.random.default_rng(0)
     inputs, noise = random.uniform(1, 5, (200, 1000)), random.normal(0, 0.1, 200)
+    # As near to the noise as a search gets by combining so many columns.
+    inputs[:, 1] = random.normal(size=200) + 4 * noise
     rows, names = Rows(inputs, 2.7 * inputs[:, 0] + noise), [f"x{i}" for i in range(1000)]
-    by_luck = np.argsort((inputs - inputs.mean(axis=0)).T @ noise)
-    terms = " + ".join(f"x{by_luck[-1 - rank]} - x{by_luck[rank]}" for rank in range(3))
-    lucky = f"2.7*x0 + 0.02*({terms})"
     units = choose_units(rows, rows, scaled=True)
     judge = Judge(rows, Simplifier(units.box), Settings())
     law, rival = (
         judge.score(refit(parse_formula(text, names), rows, 30).expression)
-        for text in ("2.7*x0", lucky)
+        for text in ("2.7*x0", "2.7*x0 + 0.03*x1")
     )
     assert rival.rmse < 0.96 * law.rmse
     assert plainest(law, [rival], judge, units.ranges, 10) is law
