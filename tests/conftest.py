@@ -3,6 +3,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.cluster.rig import TOKEN
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -20,3 +22,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def no_cluster_of_the_developer(monkeypatch):
     for name in ("EVOPOOL_URL", "EVOPOOL_TOKEN"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def rig(module_rig, monkeypatch):
+    """The module's cluster, cleared of runs and of the workers that a test has played."""
+    monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
+    yield module_rig
+    for run in list(module_rig.store.runs()):
+        module_rig.store.delete(run.id)
+    for worker in module_rig.store.workers():
+        if worker.name.isalpha():
+            module_rig.store.leave(worker.name)
+            module_rig.redis.delete(f"evopool:worker:{worker.name}")  # frees the name

@@ -30,21 +30,6 @@ def module_rig(request):
 
 
 @pytest.fixture
-def rig(module_rig, monkeypatch):
-    """The module's cluster, cleared of runs and of the workers that a test has played."""
-    monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
-    yield module_rig
-    for run in list(module_rig.store.runs()):
-        module_rig.store.delete(run.id)
-    for worker in module_rig.store.workers():
-        if worker.name.isalpha():
-            module_rig.store.leave(worker.name)
-            module_rig.redis.delete(
-                f"evopool:worker:{worker.name}"
-            )  # so the name can be used again
-
-
-@pytest.fixture
 def http(rig):
     headers = {"Authorization": f"Bearer {TOKEN}", VERSION_HEADER: __version__}
     with httpx.Client(base_url=rig.url, headers=headers, trust_env=False, timeout=60) as http:

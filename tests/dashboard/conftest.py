@@ -29,14 +29,6 @@ def module_rig():
         yield rig
 
 
-@pytest.fixture
-def rig(module_rig, monkeypatch):
-    monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
-    yield module_rig
-    for run in list(module_rig.store.runs()):
-        module_rig.store.delete(run.id)
-
-
 class Worker:
     """It is slow to start, so it stays until a test needs it gone."""
 
