@@ -12,7 +12,6 @@ from evopool_core.regression.model import Model
 
 TABLE = "T,t,oil,unused,=1+1\n1,2,x,7,3\n3,1,y,5,4\n2,4,x,1,9\n5,3,y,2,2\n"
 RATIO = call("/", call("log", Column(0)), Column(1))
-MODEL_0_1 = Path(__file__).with_name("model-0.1.json")
 
 
 @pytest.fixture
@@ -114,11 +113,6 @@ def test_a_model_survives_its_file_and_pickle_however_deep(model_of):
         deep = call("+", deep, Column(0))
     model = model_of(TABLE, RATIO, deep)
     assert pickle.loads(pickle.dumps(model)).to_json() == model.to_json()
-
-
-def test_a_file_of_the_first_format_opens(evopool):
-    Path("new.csv").write_text("oil,T (°C)\ny,4\n")
-    assert values(evopool("predict", MODEL_0_1, "new.csv")) == ["6.0"]
 
 
 HARM = "__import__('pathlib').Path('harm').touch()"

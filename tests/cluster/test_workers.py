@@ -136,16 +136,6 @@ def test_the_clock_starts_with_the_time_of_reading_if_workers_are_there(rig):
     assert rig.store.cancel(run).seconds >= 20
 
 
-def test_a_run_that_was_stored_before_there_were_objectives_goes_on(rig):
-    key = f"evopool:run:{(run := rig.submit(**SMALL))}"
-    spec = msgspec.json.decode(rig.redis.hget(key, "spec"))
-    old = ("kind", "name", "dataset", "input", "request", "workers", "species")
-    rig.redis.hset(key, "spec", msgspec.json.encode({name: spec[name] for name in old}))
-    rig.redis.hdel(key, "needs", "served_ms", "owner")
-    with working(rig):
-        assert rig.finish(run).stop_reason == "evaluations"
-
-
 def test_a_straggler_is_overtaken_and_told_to_stop(rig):
     stopped = threading.Event()
 

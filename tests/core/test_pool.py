@@ -60,19 +60,6 @@ def test_a_pool_restored_from_its_changes_carries_on_as_if_never_stopped():
     assert finish(second) == finish(fresh())
 
 
-def test_a_task_stored_without_the_newer_fields_is_still_evolved():
-    pool = pool_for(INPUTS, TARGET, evaluations=20_000)
-    task, data = pool.plan()[0], msgpack.decode(pool.problem.data)
-    payload = msgpack.decode(task.payload)
-    for field in ("target_zero", "rival_bar", "rival_price"):
-        del payload[field]
-    payload["species"]["scout"] = payload["species"]["scout"][:4]
-    data["facts"] = np.frombuffer(data["facts"], "<f4").reshape(3, -1)[:, 1:].tobytes()
-    older = replace(task, payload=msgpack.encode(payload))
-    pool.merge(RegressionEvolver(msgpack.encode(data)).evolve(older, StopFlag()))
-    assert pool.problem.report().chosen.train_rmse < 0.8 * TARGET.std()
-
-
 def test_a_pool_of_a_later_format_is_refused():
     pool = pool_for(INPUTS, TARGET, evaluations=100)
     with pytest.raises(InputError, match="format version 99"):

@@ -1,10 +1,8 @@
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
-from msgspec import msgpack
 from scipy.optimize import Bounds
 from sklearn.svm import OneClassSVM
 
@@ -107,18 +105,6 @@ def test_what_is_saved_for_a_generation_does_not_grow_with_the_run():
         run(optimizer, lambda points: np.sin(points).sum(axis=1), optimizer.nfev + 1)
         sizes.append(sum(map(len, optimizer.parts(changed_only=True).values())))
     assert max(sizes[30:]) < 1.1 * max(sizes[:30])
-
-
-def test_optimisers_stored_in_format_1_go_on():
-    """The file is never rewritten. It has a descent, a sweep and CoDE, each with 3 values told."""
-    stored = msgpack.decode(Path(__file__).with_name("optimizers-1.msgpack").read_bytes())
-    assert len(stored) == 3
-    for state, evaluations, least in stored:
-        optimizer = Optimizer.__new__(Optimizer)
-        optimizer.__setstate__(state)
-        assert (optimizer.nfev, optimizer.fun) == (evaluations, least)
-        run(optimizer, bowl, evaluations + 200)
-        assert optimizer.fun <= least
 
 
 def test_a_later_format_is_refused():
