@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cluster.rig import open_rig, wait_for
 from evopool import Optimizer, minimize
 from evopool.minimising.remote import fetch_minimum, start_minimising
 from evopool_core.minimising.objective import Reference
 from evopool_core.minimising.request import MinimiseRequest
+from tests.rigs.cluster import open_rig, wait_for
 
 OBJECTIVES = Path(__file__).with_name("objectives.py")
 SLOW, CHEAP = f"{OBJECTIVES}:slow", f"{OBJECTIVES}:cheap"

@@ -3,7 +3,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks.cluster.rig import TOKEN
+from tests.rigs.cluster import TOKEN
 
 settings.register_profile(
     "seeded",

@@ -7,8 +7,8 @@ Both get the same species and seed, so they do the same tasks for as long as bot
 
 import argparse
 
-from benchmarks.cluster.rig import SERVICES, fit_locally, open_rig
 from evopool_core.regression.request import FitRequest
+from tests.rigs.cluster import SERVICES, fit_locally, open_rig
 
 
 def main():

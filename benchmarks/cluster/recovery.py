@@ -10,7 +10,7 @@ for its lease to run out.
 import random
 import time
 
-from benchmarks.cluster.rig import open_rig, wait_for
+from tests.rigs.cluster import open_rig, wait_for
 
 KILLS = 3
 CASES = [

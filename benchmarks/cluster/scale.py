@@ -14,12 +14,12 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from benchmarks.cluster.rig import SERVICES, example_dataset, open_rig, wait_for
 from evopool_core.pool.tasks import Result, StopFlag
 from evopool_core.regression.evolver import RegressionEvolver
 from evopool_core.regression.problem import new_pool
 from evopool_core.regression.request import FitRequest
 from evopool_worker.worker import Worker
+from tests.rigs.cluster import SERVICES, example_dataset, open_rig, wait_for
 
 REQUEST = {"evaluations": 10**12, "species": 1024}
 WARM_UP_SECONDS = 8

@@ -10,7 +10,7 @@ import time
 
 import psutil
 
-from benchmarks.cluster.rig import SERVICES, open_rig
+from tests.rigs.cluster import SERVICES, open_rig
 
 SMALLEST_TASKS = {"task_seconds": 0.0001}  # one generation each
 WINDOW = 0.02  # of the tasks: memory is the median of the samples in one, since it jitters

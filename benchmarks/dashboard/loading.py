@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager
 
 from benchmarks.cache import FOLDER
-from benchmarks.cluster.rig import EXAMPLE, TOKEN, open_rig, wait_for
 from benchmarks.cluster.soak import SMALLEST_TASKS
-from benchmarks.dashboard.browser import CHARTS, DESKTOP, open_browser
+from tests.rigs.browser import CHARTS, DESKTOP, open_browser
+from tests.rigs.cluster import EXAMPLE, TOKEN, open_rig, wait_for
 
 SPECIES = 256
 READING_SECONDS = 2  # that a visitor spends on the list before a click

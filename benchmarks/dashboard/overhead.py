@@ -7,8 +7,8 @@ from statistics import mean
 
 import psutil
 
-from benchmarks.cluster.rig import SERVICES, open_rig
-from benchmarks.dashboard.browser import CHARTS, DESKTOP, open_browser, sign_in
+from tests.rigs.browser import CHARTS, DESKTOP, open_browser, sign_in
+from tests.rigs.cluster import SERVICES, open_rig
 
 ROUND = (False, True, True, False)  # whether it is watched; a steady drift in speed cancels
 

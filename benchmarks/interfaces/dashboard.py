@@ -1,11 +1,11 @@
 """A table's way through the dashboard, in Chromium, as a person waits for each step."""
 
-from benchmarks.cluster.rig import open_rig
-from benchmarks.dashboard.browser import CHARTS, DESKTOP, open_browser, sign_in
 from benchmarks.interfaces.inputs import inputs
 from benchmarks.interfaces.local import warm_up
 from benchmarks.interfaces.remote import WORKERS
 from benchmarks.interfaces.timing import once, print_times
+from tests.rigs.browser import CHARTS, DESKTOP, open_browser, sign_in
+from tests.rigs.cluster import open_rig
 
 
 def dashboard(folder):

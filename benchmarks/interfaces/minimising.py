@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from scipy.optimize import rosen
 
-from benchmarks.cluster.rig import open_rig, wait_for
 from benchmarks.interfaces.remote import WORKERS, dask_venue
 from benchmarks.interfaces.timing import command, once, print_times
 from evopool import Optimizer, minimize
+from tests.rigs.cluster import open_rig, wait_for
 
 OBJECTIVE = "scipy.optimize:rosen"
 CALLS = 500

@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import time
 
-from benchmarks.cluster.rig import EXAMPLE
 from benchmarks.interfaces.inputs import inputs
 from benchmarks.interfaces.timing import (
     EVOPOOL,
@@ -20,6 +19,7 @@ from benchmarks.interfaces.timing import (
     print_times,
     run,
 )
+from tests.rigs.cluster import EXAMPLE
 
 SEARCHING_SECONDS = 4  # by then, even the longest table has been read
 

@@ -4,10 +4,10 @@ from contextlib import contextmanager
 
 from distributed import Client, LocalCluster
 
-from benchmarks.cluster.rig import open_rig, wait_for
 from benchmarks.interfaces.inputs import inputs
 from benchmarks.interfaces.local import fit_command, fits, warm_up
 from benchmarks.interfaces.timing import command, once, print_times, typical
+from tests.rigs.cluster import open_rig, wait_for
 
 WORKERS = 2
 ROUTES = ("", "/result", "/model", "/export?to=latex", "/species", "/species/0", "/history")

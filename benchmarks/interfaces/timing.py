@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.cluster.rig import EXAMPLE
+from tests.rigs.cluster import EXAMPLE
 
 EVOPOOL = [str(Path(sys.executable).with_name("evopool"))]
 TINY_FIT = [*EVOPOOL, "fit", EXAMPLE, "--evaluations", 1000]

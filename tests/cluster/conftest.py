@@ -1,10 +1,10 @@
 import httpx
 import pytest
 
-from benchmarks.cluster.rig import TOKEN, open_rig
 from evopool_core import __version__
 from evopool_core.protocol.messages import VERSION_HEADER
 from tests.cluster.bench import open_bench
+from tests.rigs.cluster import TOKEN, open_rig
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from benchmarks.cluster.rig import EXAMPLE, TOKEN, example_dataset
 from evopool_core.protocol.fits import MAGIC, pack_dataset, unpack_dataset
 from evopool_core.tables.table import MAX_COLUMNS
 from evopool_services.api.runs import MAX_LIVE_RUNS
+from tests.rigs.cluster import EXAMPLE, TOKEN, example_dataset
 
 
 @pytest.fixture

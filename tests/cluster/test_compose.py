@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.cluster.rig import TOKEN, free_port, open_rig, wait_for
+from tests.rigs.cluster import TOKEN, free_port, open_rig, wait_for
 
 ROOT = Path(__file__).parents[2]
 MAIN, WORKERS = (

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 
 from msgspec import msgpack
 
-from benchmarks.cluster.rig import wait_for
 from evopool_core.pool.tasks import Result
 from evopool_services.coordinator.coordinator import Coordinator
 from evopool_services.storage import Storage
 from tests.cluster.counting import CountingSearch, undisturbed
+from tests.rigs.cluster import wait_for
 
 COPY_TO_SECOND_DATABASE = """
 for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', 1) end

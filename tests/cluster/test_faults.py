@@ -2,9 +2,9 @@
 
 import random
 
-from benchmarks.cluster.faults import FAULTS, open_saboteur
-from benchmarks.cluster.rig import fit_locally, outcome
 from evopool_core.regression.request import FitRequest
+from tests.rigs.cluster import fit_locally, outcome
+from tests.rigs.saboteur import FAULTS, open_saboteur
 
 
 def test_a_battered_run_ends_as_the_undisturbed_one():

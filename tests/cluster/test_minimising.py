@@ -8,7 +8,6 @@ from contextlib import contextmanager
 import pytest
 from scipy.optimize import rosen
 
-from benchmarks.cluster.rig import wait_for
 from evopool import ObjectiveError, minimize
 from evopool.cli.main import main
 from evopool_core.pool.tasks import Result
@@ -16,6 +15,7 @@ from evopool_core.protocol.client import RefusedError
 from evopool_worker.offers import Offers
 from evopool_worker.worker import Worker
 from tests.minimising.test_processes import has_ended
+from tests.rigs.cluster import wait_for
 
 MODEL = """
 import os, time

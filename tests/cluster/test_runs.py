@@ -6,7 +6,12 @@ import sys
 
 import pytest
 
-from benchmarks.cluster.rig import (
+from evopool.search import LocalSearch
+from evopool_core.protocol.client import RefusedError
+from evopool_core.protocol.messages import Extension
+from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.request import FitRequest
+from tests.rigs.cluster import (
     EXAMPLE,
     example_dataset,
     fit_locally,
@@ -14,11 +19,6 @@ from benchmarks.cluster.rig import (
     outcome,
     wait_for,
 )
-from evopool.search import LocalSearch
-from evopool_core.protocol.client import RefusedError
-from evopool_core.protocol.messages import Extension
-from evopool_core.regression.dataset import TableOptions, read_dataset
-from evopool_core.regression.request import FitRequest
 
 WORKERS = 2
 

@@ -8,9 +8,9 @@ import sys
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.cluster.rig import EXAMPLE, TOKEN
 from evopool_core import __version__
 from evopool_core.regression.settings import PRESETS
+from tests.rigs.cluster import EXAMPLE, TOKEN
 
 EXAMPLES = int(os.environ.get("EVOPOOL_TEST_EXAMPLES", "5"))
 

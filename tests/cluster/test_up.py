@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 import pytest
 
-from benchmarks.cluster.rig import EXAMPLE, free_port, wait_for
 from evopool import SymbolicRegressor
 from evopool.cli.main import main
+from tests.rigs.cluster import EXAMPLE, free_port, wait_for
 
 ROOT = Path(__file__).parents[2]
 CALIBRATE = os.path.relpath(ROOT / "examples" / "calibrate.py")

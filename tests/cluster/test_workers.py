@@ -9,7 +9,6 @@ import msgspec
 import pytest
 from msgspec import msgpack
 
-from benchmarks.cluster.rig import example_dataset, fit_locally, outcome, wait_for
 from evopool import remote
 from evopool_core import __version__
 from evopool_core.formula.evaluation import evaluate
@@ -23,6 +22,7 @@ from evopool_core.regression.species import Harvest
 from evopool_worker import cache
 from evopool_worker.cache import EvolverCache
 from evopool_worker.worker import Worker
+from tests.rigs.cluster import example_dataset, fit_locally, outcome, wait_for
 
 SMALL = {"evaluations": 5000, "seed": 1}
 

@@ -3,8 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.cluster.rig import TOKEN, open_rig, wait_for
-from benchmarks.dashboard.browser import DESKTOP, open_browser, sign_in
+from tests.rigs.browser import DESKTOP, open_browser, sign_in
+from tests.rigs.cluster import TOKEN, open_rig, wait_for
 
 OBJECTIVES = """
 def bowl(x):

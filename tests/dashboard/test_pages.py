@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
-from benchmarks.cluster.rig import TOKEN, wait_for
-from benchmarks.dashboard.browser import CHARTS, PHONE
 from evopool_core.formula.expression import Call, Column
 from evopool_core.formula.mathml import to_mathml
 from evopool_core.regression.export import EXPORTS
 from evopool_core.regression.model import Model
 from evopool_core.regression.settings import PRESETS
+from tests.rigs.browser import CHARTS, PHONE
+from tests.rigs.cluster import TOKEN, wait_for
 
 expect.set_options(timeout=60_000)
 

@@ -11,9 +11,9 @@ import httpx
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from benchmarks.cluster.rig import TOKEN, open_rig, wait_for
 from evopool_core.protocol.access import sign_in_link
 from evopool_services.dashboard.assets import FOLDER
+from tests.rigs.cluster import TOKEN, open_rig, wait_for
 
 ROOT = Path(__file__).parents[2]
 STORE = (sys.executable, "-m", "evopool_services.api")

@@ -8,8 +8,8 @@ from functools import partial
 
 import pytest
 
-from benchmarks.cluster.rig import wait_for
 from evopool import ObjectiveError, minimize
+from tests.rigs.cluster import wait_for
 
 BOX = [(-5, 5), (0, 9, "int")]
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.cluster.rig import wait_for
 from evopool import minimize
 from evopool.progress import finish_text
 from tests.minimising.test_processes import has_ended
+from tests.rigs.cluster import wait_for
 
 MODEL = """
 import os, time

@@ -13,8 +13,8 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from benchmarks.cluster.rig import wait_for
 from evopool import ObjectiveError, minimize
+from tests.rigs.cluster import wait_for
 
 run = partial(minimize, bounds=[(-5, 5)] * 2, evaluations=40, seed=0)
 

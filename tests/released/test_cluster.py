@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from benchmarks.cluster.rig import TOKEN, open_rig, wait_for
 from tests.released.stored import EXPECTED, FOLDER, assert_goes_on, holds
+from tests.rigs.cluster import TOKEN, open_rig, wait_for
 
 RUNS = EXPECTED["cluster.rdb"]
 # These depend on when the store is asked, or are advice.

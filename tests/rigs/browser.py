@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.cluster.rig import TOKEN
 from evopool_core.protocol.access import sign_in_link
+from tests.rigs.cluster import TOKEN
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 740}
 CHARTS = ".chart .main-svg .cartesianlayer .gridlayer"
