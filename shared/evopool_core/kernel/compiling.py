@@ -3,6 +3,8 @@
 import hashlib
 import inspect
 import os
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,10 +13,13 @@ from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 from weakref import WeakKeyDictionary
 
 import numba
-from numba.core import compiler, event
+import numpy as np
+from numba.core import compiler, event, serialize
+from numba.core.caching import NullCache
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
+from evopool_core.files import write_whole
 from evopool_core.kernel.records import field_type
 
 Compiled = TypeVar("Compiled", bound=Callable[..., Any])
@@ -73,14 +78,7 @@ def entry_point(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(
         function
     )
-    folder = cache_folder()
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    # Given no writable folder, numba would cache beside the sources, unkeyed.
-    if os.access(folder, os.W_OK):
-        users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        dispatcher.enable_caching()
-        numba.config.CACHE_DIR = users_own
+    dispatcher._cache = _DiskCache(function)
     return dispatcher
 
 
@@ -89,15 +87,6 @@ def load_or_compile(entry: Any, on_compile: Callable[[], None]) -> None:
     if not entry.overloads:
         with event.install_listener("numba:compile", _FirstCompile(on_compile)):
             entry.compile(_signature(entry.py_func).args)
-
-
-def cache_folder() -> Path:
-    """Name the folder after every compiled source: numba watches only the entry point's file."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    for path in sorted(path for pattern in _SOURCES for path in _CORE.glob(pattern)):
-        digest.update(path.read_bytes())
-    root = os.environ.get("EVOPOOL_CACHE_DIR") or user_cache_path("evopool")
-    return Path(root, digest.hexdigest()[:16])
 
 
 def _flags(fastmath: frozenset[str]) -> Any:
@@ -122,6 +111,51 @@ def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is tuple:
         return numba.types.Tuple([_numba_type(part) for part in get_args(hint)])
     return numba.void if hint is type(None) else numba.from_dtype(field_type(hint))
+
+
+class _DiskCache(NullCache):  # type: ignore[misc]
+    """Keeps machine code in one file with a checksum, named after all that the code depends on.
+
+    numba's own cache watches only the entry point's source, and trusts a damaged file. It also
+    numbers its files, so two kinds of processor that compile at once can get each other's code.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__name__}"
+        sources = sorted(path for pattern in _SOURCES for path in _CORE.glob(pattern))
+        # They are read now, since an upgrade may replace them while this process runs.
+        self._sources = hashlib.sha256()
+        for path in [*sources, Path(inspect.getfile(function))]:
+            self._sources.update(path.read_bytes())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            checksum, _, body = self._path(signature, context).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != _checksum(body):
+            return None
+        context.refresh()
+        return compiler.CompileResult._rebuild(context, *pickle.loads(body))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses that hold only in this process
+            return
+        path, body = self._path(signature, result.target_context), serialize.dumps(result._reduce())
+        with suppress(OSError):  # the next process compiles again
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, [_checksum(body), b"\n", body])
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        versions = sys.implementation.cache_tag, numba.__version__, np.__version__
+        processor = context.codegen().magic_tuple()
+        key = _checksum(repr((self._sources.digest(), signature, versions, processor)).encode())
+        folder = os.environ.get("EVOPOOL_CACHE_DIR") or user_cache_path("evopool")
+        return Path(folder, f"{self._name}-{key[:16].decode()}")
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
