@@ -12,10 +12,10 @@ from benchmarks.scoring import geometric_mean
 from evopool_core.kernel.compiling import entry_point
 from evopool_core.kernel.evaluation import squared_error
 from evopool_core.kernel.loops import REGISTER_WIDTH
-from evopool_core.kernel.machine import Machine, attach, lay_out_table, new_scratch
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, OPCODES
 from evopool_core.kernel.records import layout
 from evopool_core.kernel.trees import Tree, link
+from evopool_core.kernel.workspace import Workspace, attach, lay_out_table, new_scratch
 
 ROW_COUNTS = (400, 5000, 100_000)
 COLUMNS, TREES, SHORTEST, LONGEST = 10, 500, 10, 50
@@ -34,7 +34,7 @@ def link_all(trees: list[Tree]) -> None:
 
 
 @entry_point
-def score_all(machines: list[Machine], trees: list[Tree]) -> None:
+def score_all(machines: list[Workspace], trees: list[Tree]) -> None:
     for index in range(len(trees)):
         trees[index].error = squared_error(machines[0], trees[index])
 
@@ -106,7 +106,7 @@ def compare(rows):
 
     table = lay_out_table(inputs.T, 0, 1, np.zeros((COLUMNS, 4)))
     machines, scratch, records = (
-        np.zeros(1, layout(Machine)),
+        np.zeros(1, layout(Workspace)),
         new_scratch(),
         own_trees(trees, dataset),
     )

@@ -15,8 +15,8 @@ from evopool import SymbolicRegressor
 def search_version():
     """A digest of the search's source, so that no cached result outlives a change to it."""
     core = Path(evopool_core.__file__).parent
-    packages = ("formula", "kernel", "neat", "pool", "regression")
-    sources = sorted(path for package in packages for path in (core / package).glob("*.py"))
+    packages = ("formula", "kernel", "neat", "variation", "pool", "regression")
+    sources = sorted(path for package in packages for path in (core / package).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

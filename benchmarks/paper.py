@@ -18,10 +18,10 @@ from benchmarks.cache import cached
 from benchmarks.own import search_version
 from benchmarks.tables import public_table, split_table
 from evopool_core.pool.tasks import StopFlag
-from evopool_core.regression.evolver import RegressionEvolver
-from evopool_core.regression.observations import Observations, Rows
+from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.evolution.evolver import RegressionEvolver
 from evopool_core.regression.problem import new_pool
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 
 EVALUATIONS = 100_000
 MARKS = np.arange(5000, EVALUATIONS + 1, 5000)

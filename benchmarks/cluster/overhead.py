@@ -7,7 +7,7 @@ Both get the same species and seed, so they do the same tasks for as long as bot
 
 import argparse
 
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 from tests.rigs.cluster import SERVICES, fit_locally, open_rig
 
 

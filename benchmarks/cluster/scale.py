@@ -15,9 +15,9 @@ from pathlib import Path
 from msgspec import msgpack
 
 from evopool_core.pool.tasks import Result, StopFlag
-from evopool_core.regression.evolver import RegressionEvolver
+from evopool_core.regression.evolution.evolver import RegressionEvolver
 from evopool_core.regression.problem import new_pool
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 from evopool_worker.worker import Worker
 from tests.rigs.cluster import SERVICES, example_dataset, open_rig, wait_for
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from evopool.progress import printable
-from evopool_core.regression.digits import constant_text, rounded
-from evopool_core.regression.result import FitResult, FrontEntry
-from evopool_core.regression.summary import DataSummary, Input
+from evopool_core.regression.data.summary import DataSummary, Input
+from evopool_core.regression.model.digits import constant_text, rounded
+from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.tables.table import counted
 
 MOST_ROWS = 12

@@ -28,11 +28,15 @@ from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.pool.local import job_count
-from evopool_core.regression.dataset import Dataset
-from evopool_core.regression.export import export
+from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.model import Model
-from evopool_core.regression.prediction import formula_columns, predict_table, undefined_message
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.model.export import export
+from evopool_core.regression.model.prediction import (
+    formula_columns,
+    predict_table,
+    undefined_message,
+)
+from evopool_core.regression.search.request import FitRequest
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

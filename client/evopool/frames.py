@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evopool_core.errors import InputError
 from evopool_core.formula.expression import Expression, columns_used
-from evopool_core.regression.prediction import evaluate_columns
+from evopool_core.regression.model.prediction import evaluate_columns
 from evopool_core.tables.table import DateColumn, NumberColumn, TableColumn, TextColumn
 
 PIECE_ROWS = 2**15

@@ -3,8 +3,8 @@
 from html import escape
 
 from evopool.display import error_text, renamed_inputs, shown_formula
-from evopool_core.regression.digits import constant_text
-from evopool_core.regression.result import FitResult
+from evopool_core.regression.model.digits import constant_text
+from evopool_core.regression.model.result import FitResult
 
 
 def result_html(result: FitResult) -> str:

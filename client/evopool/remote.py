@@ -11,9 +11,9 @@ from evopool_core.pool.problem import Progress
 from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError
 from evopool_core.protocol.fits import pack_dataset
 from evopool_core.protocol.messages import RunStatus
-from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.model import Model
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables.table import MAX_FILE_BYTES
 
 FIRST_CONTACT_SECONDS = 5.0  # a mistyped URL should not take long to show

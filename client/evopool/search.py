@@ -8,12 +8,12 @@ from evopool.progress import ProgressDisplay
 from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
 from evopool_core.pool.local import CtrlC, Threads, Workers, available_cores, run_on
-from evopool_core.regression.dataset import Dataset
-from evopool_core.regression.evolver import RegressionEvolver, compile_search
+from evopool_core.regression.data.dataset import Dataset
+from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
 from evopool_core.regression.model import Model
+from evopool_core.regression.model.result import fit_result
 from evopool_core.regression.problem import new_pool
-from evopool_core.regression.request import FitRequest
-from evopool_core.regression.result import fit_result
+from evopool_core.regression.search.request import FitRequest
 
 COMPILING = "Compiling the search for this machine. This happens once, and takes up to 30 s."
 _BUDGET = {"evaluations", "seconds"}

@@ -14,7 +14,7 @@ from sklearn.utils.validation import (
 from evopool.frames import array_columns, frame_columns, has_text_or_dates, require_finite
 from evopool_core.errors import InputError
 from evopool_core.formula.names import made_distinct
-from evopool_core.regression.dataset import (
+from evopool_core.regression.data.dataset import (
     Dataset,
     TableOptions,
     make_dataset,

@@ -8,14 +8,19 @@ from evopool_core.errors import InputError
 from evopool_core.pool.pool import Pool
 from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpack_dataset
 from evopool_core.protocol.messages import Headline, content_hash
-from evopool_core.regression.dataset import Dataset, read_dataset
-from evopool_core.regression.findings import Findings
+from evopool_core.regression.data.dataset import Dataset, read_dataset
+from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.model import Model
+from evopool_core.regression.model.result import FitResult, fit_result
 from evopool_core.regression.problem import Regression, new_pool
-from evopool_core.regression.request import FitRequest
-from evopool_core.regression.result import FitResult, fit_result
-from evopool_core.regression.species import UNITS_PART, check_result, describe_species, species_part
-from evopool_core.regression.summary import DataSummary
+from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.species import (
+    UNITS_PART,
+    check_result,
+    describe_species,
+    species_part,
+)
+from evopool_core.regression.selection.selected import Findings
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
 from evopool_services.spec import Spec

@@ -9,9 +9,9 @@ import pytest
 from evopool.cli.main import main
 from evopool_core.formula.expression import size
 from evopool_core.formula.printing import to_python
-from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.regression.model import Model
-from evopool_core.regression.result import FitResult
+from evopool_core.regression.model.result import FitResult
 
 
 class Outcome(NamedTuple):
@@ -27,7 +27,7 @@ def concrete():
 
 @pytest.fixture(scope="session")
 def compiled():
-    from evopool_core.regression.evolver import compile_search
+    from evopool_core.regression.evolution.evolver import compile_search
 
     compile_search(on_compile=lambda: None)
 

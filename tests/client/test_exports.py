@@ -22,10 +22,10 @@ from evopool_core.formula.expression import Call, Column, Number, call, columns_
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.mathml import to_mathml
 from evopool_core.formula.symbolic import to_sympy
-from evopool_core.regression.export import export
 from evopool_core.regression.model import Model
-from evopool_core.regression.prediction import predict_file
-from evopool_core.regression.result import Constant
+from evopool_core.regression.model.export import export
+from evopool_core.regression.model.prediction import predict_file
+from evopool_core.regression.model.result import Constant
 from evopool_core.tables import ReadOptions
 
 POINTS = np.random.default_rng(0).uniform(-3, 3, (6, 3)).round(4)

@@ -14,7 +14,7 @@ import pytest
 
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.pool.checkpoint import Checkpoint
-from evopool_core.regression.digits import rounded
+from evopool_core.regression.model.digits import rounded
 
 SMALL = ("--evaluations", 5000)
 NUMPY = {name: getattr(np, name, None) for name in FUNCTIONS}

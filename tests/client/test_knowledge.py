@@ -10,9 +10,9 @@ from scipy.stats import linregress
 from evopool import SymbolicRegressor
 from evopool_core.formula.expression import Call, walk
 from evopool_core.protocol.fits import RunRequest, pack_dataset, unpack_dataset
-from evopool_core.regression.dataset import TableOptions, read_dataset
-from evopool_core.regression.digits import constant_text, rounded
-from evopool_core.regression.result import Constant
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.model.digits import constant_text, rounded
+from evopool_core.regression.model.result import Constant
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(1, 3, (120, 2))

@@ -17,7 +17,7 @@ from evopool.report.page import report_page
 from evopool.report.samples import MOST_POINTS, samples_of_fit
 from evopool_core.formula.expression import Column, Number, call
 from evopool_core.formula.parsing import parse_formula
-from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
 
 TAG, MATHS, TEMPLATE = "</script><b>x</b>", "$a$ &amp; 'b'", "%{y} <br>"
 

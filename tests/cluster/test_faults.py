@@ -2,7 +2,7 @@
 
 import random
 
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 from tests.rigs.cluster import fit_locally, outcome
 from tests.rigs.saboteur import FAULTS, open_saboteur
 

@@ -9,8 +9,8 @@ import pytest
 from evopool.search import LocalSearch
 from evopool_core.protocol.client import RefusedError
 from evopool_core.protocol.messages import Extension
-from evopool_core.regression.dataset import TableOptions, read_dataset
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.search.request import FitRequest
 from tests.rigs.cluster import (
     EXAMPLE,
     example_dataset,

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from evopool_core import __version__
-from evopool_core.regression.settings import PRESETS
+from evopool_core.regression.search.settings import PRESETS
 from tests.rigs.cluster import EXAMPLE, TOKEN
 
 EXAMPLES = int(os.environ.get("EVOPOOL_TEST_EXAMPLES", "5"))

@@ -15,10 +15,10 @@ from evopool_core.formula.evaluation import evaluate
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.protocol import client
 from evopool_core.protocol.client import RefusedError
-from evopool_core.regression.evolver import RegressionEvolver, compile_search
-from evopool_core.regression.forest import Forest
-from evopool_core.regression.request import FitRequest
-from evopool_core.regression.species import Harvest
+from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
+from evopool_core.regression.search.packed import Forest
+from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.species import Harvest
 from evopool_worker import cache
 from evopool_worker.cache import EvolverCache
 from evopool_worker.worker import Worker

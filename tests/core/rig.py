@@ -10,21 +10,21 @@ from evopool_core.kernel.intervals import bound_tree
 from evopool_core.kernel.jacobian import choose_parameters, linearise
 from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
 from evopool_core.kernel.loops import read_float
-from evopool_core.kernel.machine import attach, lay_out_table, new_scratch, padded
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
 from evopool_core.kernel.records import layout
 from evopool_core.kernel.trees import Tree, link
 from evopool_core.kernel.weights import NONLINEAR, REDUNDANT, assign_roles
-from evopool_core.neat.bending import bend
-from evopool_core.neat.growth import grow
-from evopool_core.neat.pruning import prune, tidy
+from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch, padded
 from evopool_core.neat.selection import drop_members
 from evopool_core.neat.sharing import share_and_rank
 from evopool_core.neat.speciation import distance, speciate
-from evopool_core.neat.state import Search
-from evopool_core.neat.variation import vary
-from evopool_core.regression.brief import write_brief
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.evolution.state import Search
+from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.resolved import write_brief
+from evopool_core.variation.growth import grow
+from evopool_core.variation.offspring import vary
+from evopool_core.variation.pruning import prune, tidy
+from evopool_core.variation.wrapping import bend
 
 VALUES, ERROR, LINEARISE, SOLVE, FIT, FIT_ALL, BOUND = range(7)
 DISTANCE, RANK, VARY, GROW, BEND, PRUNE, TIDY = range(7, 14)
@@ -33,28 +33,28 @@ DISTANCE, RANK, VARY, GROW, BEND, PRUNE, TIDY = range(7, 14)
 @entry_point
 def _call(searches: list[Search], trees: list[Tree], action: int, out: list[float]) -> float:
     search, tree = searches[0], trees[0]
-    machine = search.machine
+    workspace = search.workspace
     for index in range(search.member_count):
         link(trees[index])
-        assign_roles(machine, trees[index])
+        assign_roles(workspace, trees[index])
     if action == VALUES:
-        load(machine, tree, KEEP_NOTHING)
-        for start in range(0, padded(machine.rows), 32):
-            at = evaluate_block(machine, tree, start, 32)
+        load(workspace, tree, KEEP_NOTHING)
+        for start in range(0, padded(workspace.rows), 32):
+            at = evaluate_block(workspace, tree, start, 32)
             for row in range(32):
                 out[start + row] = read_float(at + 4 * row)
     elif action == ERROR:
-        return squared_error(machine, tree)
+        return squared_error(workspace, tree)
     elif action == LINEARISE:
-        choose_parameters(machine, tree, REDUNDANT)
-        return linearise(machine, tree)
+        choose_parameters(workspace, tree, REDUNDANT)
+        return linearise(workspace, tree)
     elif action == SOLVE:
-        return solve_linear_weights(machine, tree)
+        return solve_linear_weights(workspace, tree)
     elif action in (FIT, FIT_ALL):
-        fit_weights(machine, tree, NONLINEAR if action == FIT else REDUNDANT, 40, np.inf)
+        fit_weights(workspace, tree, NONLINEAR if action == FIT else REDUNDANT, 40, np.inf)
         return tree.error
     elif action == BOUND:
-        return bound_tree(machine, tree)
+        return bound_tree(workspace, tree)
     elif action == DISTANCE:
         return distance(search, tree, trees[1])
     elif action == RANK:
@@ -136,10 +136,10 @@ class Rig:
         self._scratch, self._stop = new_scratch(), np.zeros(1, np.uint8)
         self._searches, self.trees = np.zeros(1, layout(Search)), np.zeros(16, layout(Tree))
         self.search, self.out = self._searches[0], np.zeros(rows + 32)
-        self.machine = self.search["machine"]
-        attach(self.machine, self._table, self._scratch)
-        self.machine["rows"], self.machine["rows_allowed"] = rows, 2**60
-        self.machine["stop_at"], self.search["random_state"] = self._stop.ctypes.data, seed
+        self.workspace = self.search["workspace"]
+        attach(self.workspace, self._table, self._scratch)
+        self.workspace["rows"], self.workspace["rows_allowed"] = rows, 2**60
+        self.workspace["stop_at"], self.search["random_state"] = self._stop.ctypes.data, seed
         self.search["order"][:16] = range(16)
         rules = write_brief(FitRequest(**request), rows, 1).rules()
         rules |= {"node_price": 0, "max_size": 1000, "largest_scouted_size": 0, "target_range": 1}
@@ -163,4 +163,4 @@ class Rig:
 
     def values(self):
         self.call(VALUES)
-        return self.out[: self.machine["rows"]] * self.nodes()[-1][1]
+        return self.out[: self.workspace["rows"]] * self.nodes()[-1][1]

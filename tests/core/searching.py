@@ -3,10 +3,10 @@
 import numpy as np
 
 from evopool_core.pool.tasks import StopFlag
-from evopool_core.regression.evolver import RegressionEvolver
-from evopool_core.regression.observations import Observations, Rows
+from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.evolution.evolver import RegressionEvolver
 from evopool_core.regression.problem import new_pool
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 
 
 def uniform(rows, columns, low=1, high=5, seed=0):

@@ -100,7 +100,7 @@ def test_normal_equations_match_finite_differences(name, sign):
     bench.trees["slope"], bench.trees["offset"] = start[-2:]
     bench.call(rig.LINEARISE)
     lengths = np.linalg.norm(panel, axis=1)
-    errors = bench.machine["normal"][: len(panel), : len(panel)] - panel @ panel.T
+    errors = bench.workspace["normal"][: len(panel), : len(panel)] - panel @ panel.T
     assert np.abs(np.tril(errors / np.outer(lengths, lengths))).max() < 1e-5
 
 
@@ -128,7 +128,7 @@ def test_local_search_reaches_scipys_minimum(start, truth, action):
     )
     bench = Rig(INPUTS, target).put(nodes)
     assert bench.call(action) == pytest.approx(np.sqrt(np.mean(scipys.fun**2)), rel=1e-3)
-    assert bench.machine["rows_spent"] <= 40 * 700
+    assert bench.workspace["rows_spent"] <= 40 * 700
 
 
 def test_one_linear_solve_finds_every_coefficient():
@@ -161,6 +161,6 @@ def test_poles_between_rows_are_found(tree, magnitudes):
 def test_bounds_hold_every_value(nodes):
     bench = Rig(INPUTS).put(nodes)
     assume(bench.call(rig.BOUND) != UNBOUNDED)
-    root, values = bench.machine["slots"][len(nodes) - 1], bench.values()
+    root, values = bench.workspace["slots"][len(nodes) - 1], bench.values()
     slack = 1e-3 * (1 + np.abs(values).max())
     assert root["low"] - slack <= values.min() <= values.max() <= root["high"] + slack

@@ -5,13 +5,13 @@ import numpy as np
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.printing import to_python
 from evopool_core.formula.simplifying import Simplifier
-from evopool_core.regression.course import SHRINKING_TASKS, Course
-from evopool_core.regression.judging import Judge
-from evopool_core.regression.observations import Rows
-from evopool_core.regression.plainness import law_length, plainest
-from evopool_core.regression.refitting import refit
-from evopool_core.regression.sample import choose_units
-from evopool_core.regression.settings import Settings
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.data.scaling import choose_units
+from evopool_core.regression.search.progress import SHRINKING_TASKS, Course
+from evopool_core.regression.search.settings import Settings
+from evopool_core.regression.selection.laws import law_length, plainest
+from evopool_core.regression.selection.refitting import refit
+from evopool_core.regression.selection.scoring import Judge
 from tests.core.searching import noisy, uniform
 
 X = uniform(1000, 1)[:, 0]

@@ -11,10 +11,10 @@ from evopool_core.errors import InputError, InvalidResultError
 from evopool_core.pool.local import CtrlC, Threads, run_on
 from evopool_core.pool.pool import LEDGER_PART
 from evopool_core.pool.tasks import StopFlag
-from evopool_core.regression.evolver import RegressionEvolver
-from evopool_core.regression.forest import Forest
-from evopool_core.regression.settings import PRESETS
-from evopool_core.regression.species import Harvest, check_result
+from evopool_core.regression.evolution.evolver import RegressionEvolver
+from evopool_core.regression.search.packed import Forest
+from evopool_core.regression.search.settings import PRESETS
+from evopool_core.regression.search.species import Harvest, check_result
 from tests.core.searching import finish, noisy, pool_for, steps, uniform
 
 INPUTS = uniform(120, 3)

@@ -9,13 +9,13 @@ from evopool_core.formula.bounds import bounds
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, columns_used, walk
 from evopool_core.formula.parsing import parse_formula
-from evopool_core.regression.choice import wary_box
-from evopool_core.regression.observations import Rows
-from evopool_core.regression.planting import plant
-from evopool_core.regression.refitting import numbers_of
-from evopool_core.regression.sample import choose_units
-from evopool_core.regression.settings import PRESETS
-from evopool_core.regression.translation import Translator
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.data.scaling import choose_units
+from evopool_core.regression.search.decoding import Translator
+from evopool_core.regression.search.encoding import plant
+from evopool_core.regression.search.settings import PRESETS
+from evopool_core.regression.selection.complexity import wary_box
+from evopool_core.regression.selection.refitting import numbers_of
 from tests.core.searching import finish, noisy, pool_for, search, uniform
 
 INPUTS = uniform(300, 3)

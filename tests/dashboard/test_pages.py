@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from evopool_core.formula.expression import Call, Column
 from evopool_core.formula.mathml import to_mathml
-from evopool_core.regression.export import EXPORTS
 from evopool_core.regression.model import Model
-from evopool_core.regression.settings import PRESETS
+from evopool_core.regression.model.export import EXPORTS
+from evopool_core.regression.search.settings import PRESETS
 from tests.rigs.browser import CHARTS, PHONE
 from tests.rigs.cluster import TOKEN, wait_for
 

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evopool_core.errors import InputError
-from evopool_core.regression import dataset
-from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.data import dataset
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.tables import ReadOptions, read_table, table
 
 

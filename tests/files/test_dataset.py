@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from evopool_core.errors import InputError
 from evopool_core.formula.names import formula_names, is_formula_name
-from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
 
 ROWS = 100
 DAYS = pd.date_range("2021-01-01", periods=ROWS, freq="5D")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import xlwt
 
-from evopool_core.regression.dataset import TableOptions, read_dataset
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
 
 CLEAN = (Path(__file__).parents[2] / "examples/concrete.csv").read_text()
 HEADER, BODY = CLEAN.split("\n", 1)

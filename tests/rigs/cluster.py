@@ -18,8 +18,8 @@ from evopool.cli.supervisor import Child, Supervisor
 from evopool.cli.up import REDIS_OPTIONS, REDIS_SOCKET
 from evopool.remote import Cluster
 from evopool.search import LocalSearch
-from evopool_core.regression.dataset import TableOptions, read_dataset
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.search.request import FitRequest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "concrete.csv"
 SERVICES = ("store", "redis", "coordinator")

@@ -38,7 +38,7 @@ def main() -> int:
 
 
 def _work(url: str, jobs: int, objectives: list[str]) -> None:
-    from evopool_core.regression.evolver import RegressionEvolver, compile_search
+    from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
     from evopool_worker.offers import Offers
     from evopool_worker.worker import Worker
 

@@ -23,9 +23,9 @@ from evopool_core.errors import InputError
 from evopool_core.minimising.objective import Reference
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
-from evopool_core.regression.dataset import Dataset
+from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.model import Model
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 
 DETACHED = 130  # what a shell expects after Ctrl-C
 

@@ -12,9 +12,9 @@ from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import CheckpointFile
-from evopool_core.regression.dataset import Dataset, TableOptions, read_dataset
+from evopool_core.regression.data.dataset import Dataset, TableOptions, read_dataset
 from evopool_core.regression.model import Model
-from evopool_core.regression.request import FitRequest
+from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables import Content, load_reader
 
 

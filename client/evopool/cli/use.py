@@ -13,9 +13,9 @@ from evopool.progress import say
 from evopool_core.files import write_whole
 from evopool_core.formula.expression import columns_used
 from evopool_core.formula.names import formula_names
-from evopool_core.regression import export as exports
-from evopool_core.regression.model import MAX_MODEL_BYTES, Model
-from evopool_core.regression.prediction import predict_file
+from evopool_core.regression.model import export as exports
+from evopool_core.regression.model.file import MAX_MODEL_BYTES, Model
+from evopool_core.regression.model.prediction import predict_file
 from evopool_core.tables import ReadOptions
 
 ROWS_AT_ONCE = 2**16

@@ -13,8 +13,8 @@ from evopool.display import error_text, shown_formula
 from evopool.report.effects import Effect, strongest_effects
 from evopool.report.samples import Sample, Values
 from evopool_core.regression.model import Model
-from evopool_core.regression.prediction import evaluate_columns
-from evopool_core.regression.result import FitResult, FrontEntry
+from evopool_core.regression.model.prediction import evaluate_columns
+from evopool_core.regression.model.result import FitResult, FrontEntry
 
 BLUE, PALE_BLUE, ORANGE, GREY, INK = "#2563eb", "#2563eb26", "#d95f02", "#7b8494", "#1c2430"
 LONGEST_LABEL, LONGEST_LEVEL, HOVER_WIDTH, HOVER_LINES = 36, 14, 50, 6

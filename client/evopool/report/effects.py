@@ -10,9 +10,9 @@ import numpy as np
 
 from evopool.report.samples import Sample, Values
 from evopool_core.formula.expression import Expression, columns_used
-from evopool_core.regression.observations import root_mean_square
-from evopool_core.regression.prediction import evaluate_columns
-from evopool_core.regression.summary import DataSummary, Input
+from evopool_core.regression.data.observations import root_mean_square
+from evopool_core.regression.data.summary import DataSummary, Input
+from evopool_core.regression.model.prediction import evaluate_columns
 
 MOST_EFFECTS = 12
 ROWS, STEPS = 200, 100

@@ -17,11 +17,11 @@ from evopool.display import (
 from evopool.report.charts import LAYOUT, Chart, Spec, effect_charts, fit_charts, front_chart
 from evopool.report.effects import inputs_by_column
 from evopool.report.samples import samples_of_fit
-from evopool_core.regression.digits import constant_text
-from evopool_core.regression.export import export
+from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.model import Model
-from evopool_core.regression.observations import Observations, Rows
-from evopool_core.regression.result import FrontEntry
+from evopool_core.regression.model.digits import constant_text
+from evopool_core.regression.model.export import export
+from evopool_core.regression.model.result import FrontEntry
 
 LARGEST_TYPESET = 150  # nodes; a larger formula reads better as wrapped text
 MOST_NOTES = 40

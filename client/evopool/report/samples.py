@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.formula.expression import columns_used
+from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.model import Model
-from evopool_core.regression.observations import Observations
 
 MOST_POINTS = 1500  # of one sample
 

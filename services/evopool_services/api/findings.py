@@ -12,9 +12,9 @@ from evopool_core.minimising.result import Minimum, finite
 from evopool_core.pool.pool import HISTORY_PART
 from evopool_core.pool.problem import Progress
 from evopool_core.protocol.messages import CallRecord, HistoryPoint, LeastValuePoint, RunKind
-from evopool_core.regression.export import EXPORTS, export
 from evopool_core.regression.model import Model
-from evopool_core.regression.result import FitResult
+from evopool_core.regression.model.export import EXPORTS, export
+from evopool_core.regression.model.result import FitResult
 from evopool_services.api.context import Offset, PageSize, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.formulas import UNITS_PART, show_species, species_part

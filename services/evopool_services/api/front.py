@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from evopool_core.regression.export import export
 from evopool_core.regression.model import Model
-from evopool_core.regression.result import FrontEntry
+from evopool_core.regression.model.export import export
+from evopool_core.regression.model.result import FrontEntry
 from evopool_services.api.context import RunId, TheStore
 from evopool_services.api.findings import get_model
 

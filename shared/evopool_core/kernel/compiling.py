@@ -25,7 +25,7 @@ from evopool_core.kernel.records import field_type
 Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 
 _CORE = Path(__file__).parent.parent
-_SOURCES = ("kernel/*.py", "neat/*.py", "formula/functions.py", "formula/bounds.py")
+_SOURCES = ("kernel", "neat", "variation", "regression/evolution", "formula")
 
 
 def compiled(function: Compiled, fastmath: frozenset[str] = frozenset()) -> Compiled:

@@ -15,9 +15,9 @@ from evopool_core.kernel import elementary
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.emitting import Integer, Real, each_function, emitted
 from evopool_core.kernel.lanes import FLOAT, INTEGER, Lanes, broadcast
-from evopool_core.kernel.machine import HIGH, LOW, Machine, cell
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, TAKES_MAGNITUDE
 from evopool_core.kernel.trees import Tree, first_operand
+from evopool_core.kernel.workspace import HIGH, LOW, Workspace, cell
 
 UNBOUNDED = -1
 _WIDTH = 16
@@ -69,20 +69,20 @@ def _image(
 
 
 @compiled
-def bound_tree(machine: Machine, tree: Tree) -> int:
+def bound_tree(workspace: Workspace, tree: Tree) -> int:
     """Leave each node's bounds in its slot. Give how many `abs` it prints with, or UNBOUNDED."""
     magnitudes = 0
     for index in range(tree.count):
         node = tree.nodes[index]
         low = high = 1.0
         if node.opcode == COLUMN:
-            low, high = cell(machine, node.column, LOW), cell(machine, node.column, HIGH)
+            low, high = cell(workspace, node.column, LOW), cell(workspace, node.column, HIGH)
         elif node.opcode != CONSTANT:
-            left, right = machine.slots[first_operand(tree, index)], machine.slots[index - 1]
+            left, right = workspace.slots[first_operand(tree, index)], workspace.slots[index - 1]
             low, high = _image(node.opcode, left.low, left.high, right.low, right.high)
             magnitudes += TAKES_MAGNITUDE[node.opcode] and left.low < 0 < left.high
         low, high = low * node.weight, high * node.weight
         if not abs(low) + abs(high) < math.inf:
             return UNBOUNDED
-        machine.slots[index].low, machine.slots[index].high = min(low, high), max(low, high)
+        workspace.slots[index].low, workspace.slots[index].high = min(low, high), max(low, high)
     return magnitudes

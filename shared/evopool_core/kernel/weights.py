@@ -5,7 +5,6 @@ carried by one of its nodes, or by none where a weight elsewhere already covers 
 """
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.machine import EXTRA_SIZE, Machine, cell
 from evopool_core.kernel.opcodes import (
     COLUMN,
     CONSTANT,
@@ -20,6 +19,7 @@ from evopool_core.kernel.opcodes import (
     SQUARE,
 )
 from evopool_core.kernel.trees import NOWHERE, Tree, first_operand
+from evopool_core.kernel.workspace import EXTRA_SIZE, Workspace, cell
 
 # A weight's role. Predictions are linear in all the LINEAR weights together.
 REDUNDANT, NONLINEAR, LINEAR = range(3)
@@ -27,7 +27,7 @@ WEIGHT_SIZE = OFFSET_SIZE = 2  # a number and its operator
 
 
 @compiled
-def assign_roles(machine: Machine, tree: Tree) -> None:
+def assign_roles(workspace: Workspace, tree: Tree) -> None:
     """Set each node's `role` and `vanishing`, and the tree's size but for any `abs`."""
     root = tree.nodes[tree.count - 1]
     root.role, root.vanishing = LINEAR, NOWHERE
@@ -35,7 +35,7 @@ def assign_roles(machine: Machine, tree: Tree) -> None:
     for index in range(tree.count - 1, -1, -1):
         node = tree.nodes[index]
         if node.opcode == COLUMN:
-            size += int(cell(machine, node.column, EXTRA_SIZE))
+            size += int(cell(workspace, node.column, EXTRA_SIZE))
         elif node.opcode != CONSTANT:
             _hand_down(tree, index)
         if node.role != REDUNDANT and node.opcode != CONSTANT:

@@ -4,14 +4,14 @@ import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.trees import NOWHERE, Tree, copy_tree, link
-from evopool_core.neat.building import append_random_tree
 from evopool_core.neat.local_search import search_locally
-from evopool_core.neat.scoring import fit_offspring, is_too_large, score
 from evopool_core.neat.selection import allot_offspring, choose_mate, choose_parent, drop_members
 from evopool_core.neat.sharing import WORST_FITNESS, share_and_rank
 from evopool_core.neat.speciation import speciate
-from evopool_core.neat.state import ELITE_SURVIVES, FULL_TREES, Search
-from evopool_core.neat.variation import vary
+from evopool_core.regression.evolution.scoring import fit_offspring, is_too_large, score
+from evopool_core.regression.evolution.state import ELITE_SURVIVES, FULL_TREES, Search
+from evopool_core.variation.offspring import vary
+from evopool_core.variation.random_trees import append_random_tree
 
 
 @compiled
@@ -21,7 +21,7 @@ def fill_population(search: Search, trees: list[Tree]) -> None:
     for place in range(search.member_count, rules.population_size):
         tree = trees[search.order[place + search.arrival_count]]
         tree.count, tree.slope = 0, 1.0
-        tree.offset = 0.0 if search.machine.fits_offset else search.target_zero
+        tree.offset = 0.0 if search.workspace.fits_offset else search.target_zero
         if rules.initial_trees == FULL_TREES:
             append_random_tree(search, tree, rules.initial_depth, True)
         else:
@@ -45,7 +45,7 @@ def run_generation(search: Search, trees: list[Tree]) -> None:
         if is_too_large(search, child):
             copy_tree(child, parent)
         _score_newborn(search, child, parent.error)  # (k)
-        if search.machine.exhausted:
+        if search.workspace.exhausted:
             break
         count += child.error < math.inf or not search.rules.fit_offspring
     keep_the_best(search, trees, count)  # (j), (l), (m)

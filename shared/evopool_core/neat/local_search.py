@@ -7,8 +7,14 @@ from evopool_core.kernel.least_squares import fit_weights
 from evopool_core.kernel.trees import Tree, copy_tree
 from evopool_core.kernel.weights import NONLINEAR, REDUNDANT, assign_roles
 from evopool_core.neat.randomness import chance
-from evopool_core.neat.scoring import admit
-from evopool_core.neat.state import AT_RANDOM, BEST_OF_SPECIES, BEST_TENTH, BY_SIZE, Search
+from evopool_core.regression.evolution.scoring import admit
+from evopool_core.regression.evolution.state import (
+    AT_RANDOM,
+    BEST_OF_SPECIES,
+    BEST_TENTH,
+    BY_SIZE,
+    Search,
+)
 
 
 @compiled
@@ -41,10 +47,10 @@ def improve(search: Search, tree: Tree) -> None:
     if rules.fit_offspring and tree.converged:
         return
     copy_tree(trial, tree)
-    assign_roles(search.machine, trial)
+    assign_roles(search.workspace, trial)
     trial.error = math.inf
     least_role = NONLINEAR if rules.fit_offspring else REDUNDANT
-    fit_weights(search.machine, trial, least_role, rules.local_search_evaluations, math.inf)
+    fit_weights(search.workspace, trial, least_role, rules.local_search_evaluations, math.inf)
     admit(search, trial)
     if trial.error < tree.error:
         copy_tree(tree, trial)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.neat.state import Search
+from evopool_core.regression.evolution.state import Search
 
 _STEP, _FIRST_MIX, _SECOND_MIX = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64

@@ -4,7 +4,7 @@ from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.trees import Tree
 from evopool_core.neat.randomness import below, chance
 from evopool_core.neat.sharing import EXACT_ERROR, WORST_FITNESS
-from evopool_core.neat.state import (
+from evopool_core.regression.evolution.state import (
     BETTER_HALF_SURVIVES,
     ELITE_SURVIVES,
     NEAT_SELECTION,

@@ -4,9 +4,9 @@ import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.trees import Tree
-from evopool_core.neat.rivals import size_as_law
-from evopool_core.neat.scouting import is_scout
-from evopool_core.neat.state import Search
+from evopool_core.regression.evolution.archive import size_as_law
+from evopool_core.regression.evolution.restarts import is_scout
+from evopool_core.regression.evolution.state import Search
 
 EXACT_ERROR = 2e-6  # of the target's spread: float32 cannot tell smaller errors apart
 WORST_FITNESS = 1e200  # finite, so that an undefined tree still outranks one that was dropped

@@ -3,7 +3,7 @@
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.opcodes import ARITY
 from evopool_core.kernel.trees import NOWHERE, Tree, first_operand
-from evopool_core.neat.state import Search
+from evopool_core.regression.evolution.state import Search
 
 
 @compiled

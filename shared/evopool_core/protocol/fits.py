@@ -8,10 +8,10 @@ from pydantic import ConfigDict, Field
 from evopool_core.errors import InputError
 from evopool_core.formula.names import is_formula_name
 from evopool_core.protocol.messages import HASH_PATTERN
-from evopool_core.regression.dataset import Dataset, TableOptions
-from evopool_core.regression.observations import Observations, Rows
-from evopool_core.regression.request import FitRequest
-from evopool_core.regression.summary import DataSummary
+from evopool_core.regression.data.dataset import Dataset, TableOptions
+from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.data.summary import DataSummary
+from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables.table import MAX_COLUMNS, MAX_ROWS
 
 MAGIC = b"\x00evopool dataset\x00"

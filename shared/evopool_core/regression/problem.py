@@ -15,19 +15,17 @@ from evopool_core.kernel.trees import NOWHERE
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
-from evopool_core.regression import schedule
-from evopool_core.regression.brief import searched_size, write_brief
-from evopool_core.regression.choice import node_price
-from evopool_core.regression.course import Course
-from evopool_core.regression.findings import Findings
-from evopool_core.regression.forest import Forest, join
-from evopool_core.regression.front import Front
-from evopool_core.regression.observations import Observations, check_magnitudes, spread
-from evopool_core.regression.planting import plant, read_start
-from evopool_core.regression.report import Reporter
-from evopool_core.regression.request import FitRequest
-from evopool_core.regression.sample import choose_units, draw_sample, search_data
-from evopool_core.regression.species import (
+from evopool_core.regression.data.observations import Observations, check_magnitudes, spread
+from evopool_core.regression.data.scaling import choose_units, draw_sample, search_data
+from evopool_core.regression.search import schedule
+from evopool_core.regression.search.encoding import plant, read_start
+from evopool_core.regression.search.front import Front
+from evopool_core.regression.search.packed import Forest, join
+from evopool_core.regression.search.progress import Course
+from evopool_core.regression.search.ranking import count_leaders
+from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.resolved import searched_size, write_brief
+from evopool_core.regression.search.species import (
     MOST_ARRIVALS,
     UNITS_PART,
     Assignment,
@@ -35,7 +33,9 @@ from evopool_core.regression.species import (
     read_harvest,
     species_part,
 )
-from evopool_core.regression.standing import count_leaders
+from evopool_core.regression.selection.complexity import node_price
+from evopool_core.regression.selection.selected import Findings
+from evopool_core.regression.selection.selector import Reporter
 
 COURSE_PART, FRONT_PART = "course", "front"
 FOREIGN_MATES = 4

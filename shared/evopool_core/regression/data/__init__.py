@@ -1,0 +1,1 @@
+"""From a table to the numbers that a search is given: columns, split, scaling and summary."""

@@ -1,0 +1,89 @@
+"""The rows that the search sees: shuffled, scaled to about 1, and in float32."""
+
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.regression.data.observations import Rows, root_mean_square, spread
+
+MOST_SAMPLE_ROWS = 2**17
+MOST_SAMPLE_CELLS = 2**24
+FAR_FROM_ZERO = 30  # spreads: such a column is shifted, since to float32 it is nearly constant
+BOX_MARGIN = 0.1  # of a column's range: new rows fall a little outside the training rows' box
+
+
+class Units(msgspec.Struct, frozen=True):
+    """The search's column `k` is `(inputs[:, columns[k]] - shifts[k]) / scales[k]`."""
+
+    columns: list[int]  # constant columns are left out
+    shifts: list[float]
+    scales: list[float]
+    target_shift: float
+    target_scale: float
+    box: list[tuple[float, float]]  # of every input, in the user's units, with its margin
+    ranges: list[tuple[float, float]] = []  # the same without the margin
+
+
+class SearchData(msgspec.Struct, frozen=True):
+    """What workers get. The arrays are little-endian float32."""
+
+    table_rows: int  # one evaluation is a pass over so many rows
+    inputs: bytes  # column after column
+    target: bytes
+    emphasis: bytes  # what each row's error is multiplied by
+    facts: bytes  # for each column: scale, low, high, spread, and the nodes its shift adds in print
+
+
+def draw_sample(train: Rows, bounded: bool) -> Rows:
+    """Shuffle, so that the first so many rows are always a fair sample."""
+    rows, columns = train.inputs.shape
+    most = max(min(MOST_SAMPLE_ROWS, MOST_SAMPLE_CELLS // columns), 1024) if bounded else rows
+    chosen = np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
+    weights = None if train.weights is None else train.weights[chosen]
+    return Rows(np.asfortranarray(train.inputs[chosen]), train.target[chosen], weights)
+
+
+def choose_units(train: Rows, sample: Rows, scaled: bool) -> Units:
+    lows, highs = train.inputs.min(axis=0).tolist(), train.inputs.max(axis=0).tolist()
+    ranges = list(zip(lows, highs, strict=True))
+    box = [_with_margin(low, high) for low, high in ranges]
+    spreads = [spread(column) for column in sample.inputs.T]
+    columns = [index for index, width in enumerate(spreads) if width > 0]
+    if not scaled:
+        return Units(columns, [0.0] * len(columns), [1.0] * len(columns), 0.0, 1.0, box, ranges)
+    shifts, scales = [], []
+    for index in columns:
+        values, mean = sample.inputs[:, index], float(sample.inputs[:, index].mean())
+        is_far = abs(mean) > FAR_FROM_ZERO * spreads[index]
+        shifts.append(round(mean, -math.floor(math.log10(spreads[index]))) if is_far else 0.0)
+        scales.append(root_mean_square(values - shifts[-1]))
+    target = sample.target
+    return Units(columns, shifts, scales, float(target.mean()), spread(target) or 1.0, box, ranges)
+
+
+def search_data(sample: Rows, units: Units, table_rows: int) -> SearchData:
+    shifts, scales = np.array(units.shifts)[:, None], np.array(units.scales)[:, None]
+    inputs = (sample.inputs.T[units.columns] - shifts) / scales
+    box = (np.array(units.box)[units.columns] - shifts) / scales
+    spreads = np.array([spread(column) for column in inputs])
+    facts = np.column_stack([scales, box, spreads, 2 * (shifts != 0)])
+    target = (sample.target - units.target_shift) / units.target_scale
+    emphasis = sample.emphasised(np.ones(len(target)))
+    return SearchData(table_rows, *map(_as_float32, (inputs, target, emphasis, facts)))
+
+
+def _as_float32(values: NDArray[Any]) -> bytes:
+    with np.errstate(over="ignore"):  # unscaled columns may overflow; formulas then avoid them
+        return values.astype("<f4").tobytes()
+
+
+def _with_margin(low: float, high: float) -> tuple[float, float]:
+    """A column that keeps to one side of zero is taken to stay there."""
+    margin = BOX_MARGIN * (high - low)
+    return (
+        max(low - margin, low / 2) if low >= 0 else low - margin,
+        min(high + margin, high / 2) if high <= 0 else high + margin,
+    )

@@ -1,0 +1,182 @@
+"""A model's formula for other tools. A table's own text appears only in comments and strings."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+
+from evopool_core.errors import InputError
+from evopool_core.formula import printing
+from evopool_core.formula.expression import Expression, columns_used
+from evopool_core.formula.mathml import to_mathml
+from evopool_core.formula.names import GREEK, NUMBERED, made_distinct
+from evopool_core.formula.printing import print_in
+from evopool_core.regression.data.summary import DataSummary, Input
+from evopool_core.regression.model.digits import number_writer
+from evopool_core.regression.model.file import Model
+from evopool_core.regression.model.result import Constant
+
+LONGEST_EXCEL_FORMULA = 8192
+# Keywords, the macros that compilers predefine, and what the function's body uses.
+_TAKEN_IN_C = frozenset({
+    "alignas", "alignof", "asm", "auto", "bool", "break", "case", "char", "const", "constexpr",
+    "continue", "default", "do", "double", "else", "enum", "extern", "false", "float", "for",
+    "goto", "if", "inline", "int", "long", "nullptr", "register", "restrict", "return", "short",
+    "signed", "sizeof", "static", "struct", "switch", "true", "typedef", "typeof", "union",
+    "unsigned", "void", "volatile", "while",
+    "errno", "i386", "linux", "unix", "math_errhandling",
+    "fabs", "isfinite", "prediction",
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Formula:
+    expression: Expression
+    data: DataSummary
+    constants: tuple[Constant, ...]  # known only of the chosen formula
+
+    @property
+    def used(self) -> list[int]:
+        return columns_used(self.expression)
+
+    def comment(self, start: str, names: list[str]) -> str:
+        """Say what is predicted, and over what range of each input it was fitted."""
+        lines = [f"Predicts {self.data.target!r}, or NaN where the formula is undefined."]
+        for place in self.used:
+            variable = self.data.inputs[place]
+            line = f"  {names[place]}: "
+            if names[place] != variable.column:
+                line += f"{variable.meaning}; "
+            lines.append(line + f"{variable.low!r} to {variable.high!r} in training")
+        return "".join(f"{start} {line}\n" for line in lines)
+
+
+def export(model: Model, to: str, size: int | None = None) -> str:
+    """Print the front's formula of this size, by default the chosen one, for the tool `to`."""
+    if to not in _WRITERS:
+        raise InputError(f"cannot export to {to!r}: choose from {', '.join(EXPORTS)}")
+    result, (entry, expression) = model.result, model.pick(size)
+    return _WRITERS[to](_Formula(expression, result.data, result.constants_of(entry)))
+
+
+def cell_of(variable: Input) -> str:
+    """The cell of its column in the first row under a header, in the table that was fitted."""
+    letters, rest = "", variable.position + 1
+    while rest:
+        rest, letter = divmod(rest - 1, 26)
+        letters = chr(ord("A") + letter) + letters
+    return f"{letters}2"
+
+
+def _sympy(formula: _Formula) -> str:
+    from evopool_core.formula.symbolic import symbol_text
+
+    names = [symbol_text(variable.name) for variable in formula.data.inputs]
+    return print_in(printing.SYMPY, formula.expression, names)
+
+
+def _latex(formula: _Formula) -> str:
+    names = [_latex_name(variable.name) for variable in formula.data.inputs]
+    return print_in(printing.LATEX, formula.expression, names)
+
+
+def _latex_name(name: str) -> str:
+    if name in GREEK:
+        return "\\" + name.removesuffix("_")
+    if numbered := NUMBERED.fullmatch(name):
+        return f"{numbered[1]}_{{{numbered[2]}}}"
+    if re.fullmatch("[A-Za-z]", name):
+        return name
+    escaped = name.replace("_", r"\_")  # an identifier holds no other special character
+    return rf"\mathit{{{escaped}}}" if name.isascii() else rf"\text{{{escaped}}}"
+
+
+def _mathml(formula: _Formula) -> str:
+    names = [variable.name for variable in formula.data.inputs]
+    return to_mathml(formula.expression, names, number_writer(formula.constants))
+
+
+def _numpy(formula: _Formula) -> str:
+    names = _renamed(formula, lambda name: f"{name}_" if name == "np" else name)
+    parameters = [names[place] for place in formula.used]
+    conversions = "".join(f"    {p} = np.asarray({p}, dtype=np.float64)\n" for p in parameters)
+    return (
+        "import numpy as np\n\n\n"
+        f"{formula.comment('#', names)}"
+        '@np.errstate(all="ignore")\n'
+        f"def predict({', '.join(parameters)}):\n"
+        f"{conversions}"
+        f"    prediction = {print_in(printing.NUMPY, formula.expression, names)}\n"
+        "    return np.where(np.isfinite(prediction), prediction, np.nan)"
+    )
+
+
+def _c(formula: _Formula) -> str:
+    names = _renamed(formula, _c_name)
+    parameters = ", ".join(f"double {names[place]}" for place in formula.used)
+    return (
+        "#include <math.h>\n\n"
+        f"{formula.comment('//', names)}"
+        f"double predict({parameters or 'void'})\n"
+        "{\n"
+        f"    const double prediction = {print_in(printing.C, formula.expression, names)};\n"
+        "    return isfinite(prediction) ? prediction : NAN;\n"
+        "}"
+    )
+
+
+def _c_name(name: str) -> str:
+    if not name.isascii() or name.startswith("_"):
+        return "input"
+    could_be_macro = re.match(r"[A-Z]{3}|M_|FP_", name)
+    return f"{name}_" if name in _TAKEN_IN_C or could_be_macro else name
+
+
+def _renamed(formula: _Formula, rename: Callable[[str], str]) -> list[str]:
+    own = [variable.name for variable in formula.data.inputs]
+    return made_distinct(list(map(rename, own)), keep=[rename(name) == name for name in own])
+
+
+def _excel(formula: _Formula) -> str:
+    inputs, levels = formula.data.inputs, formula.data.levels
+    names = [
+        cell_of(i) if i.level is None else f"IF({_holds(i, i.level, levels[i.column])},1,0)"
+        for i in inputs
+    ]
+    text = print_in(printing.EXCEL, formula.expression, names)
+    # A spreadsheet would take an empty cell for 0, and an unknown text for none of the known.
+    used = [inputs[place] for place in formula.used]
+    cells = [cell_of(i) for i in used if i.level is None]
+    checks = [f"COUNT({','.join(cells)})={len(cells)}"] if cells else []
+    for column, variable in {i.column: i for i in used if i.level is not None}.items():
+        known = levels[column]
+        checks.append(f"OR({','.join(_holds(variable, level, known) for level in known)})")
+    if checks:
+        condition = checks[0] if len(checks) == 1 else f"AND({','.join(checks)})"
+        text = f"IF({condition},{text},NA())"
+    if len(text) >= LONGEST_EXCEL_FORMULA:
+        raise InputError("this formula is too long for Excel: pick a smaller one by its size")
+    return "=" + text
+
+
+def _holds(variable: Input, level: str, levels: tuple[str, ...]) -> str:
+    pieces = [
+        '"' + "".join(run).replace('"', '""') + '"'
+        if printable
+        else "&".join(f"{'' if c.isascii() else 'UNI'}CHAR({ord(c)})" for c in run)
+        for printable, run in groupby(re.sub(" +", " ", level), str.isprintable)
+    ]
+    cell, text = f"TRIM({cell_of(variable)})", "&".join(pieces) or '""'
+    case_matters = len({level.casefold() for level in levels}) < len(levels)
+    return f"EXACT({cell},{text})" if case_matters else f"{cell}={text}"
+
+
+_WRITERS = {
+    "sympy": _sympy,
+    "latex": _latex,
+    "mathml": _mathml,
+    "numpy": _numpy,
+    "c": _c,
+    "excel": _excel,
+}
+EXPORTS = tuple(_WRITERS)

@@ -1,0 +1,70 @@
+"""What a user asks of a search, checked in the same way for every interface."""
+
+from difflib import get_close_matches
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from evopool_core.checking import Options, first_problem
+from evopool_core.formula.functions import ALIASES, FUNCTIONS
+from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
+from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
+
+MAX_SPECIES = 4096
+MAX_STARTS = 100
+
+
+class FitRequest(Options):
+    """A search's budget and settings. What is left out follows from the preset and the table."""
+
+    evaluations: int | None = Field(None, ge=1, le=MAX_EVALUATIONS)
+    seconds: float | None = Field(None, gt=0, le=MAX_SECONDS)
+    seed: int = Field(0, ge=0, lt=2**64)
+    species: int | None = Field(None, ge=1, le=MAX_SPECIES)
+    preset: str = "default"
+    settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    functions: tuple[str, ...] | None = Field(None, min_length=1)
+    max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
+    no_nesting: tuple[str, ...] = ()
+    start_from: tuple[str, ...] = Field((), max_length=MAX_STARTS)
+
+    def resolved_settings(self) -> Settings:
+        return Settings.model_validate(PRESETS[self.preset].model_dump() | self.settings)
+
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _allow_one_formula(cls, formulas: Any) -> Any:
+        return (formulas,) if isinstance(formulas, str) else formulas
+
+    @field_validator("functions", "no_nesting", mode="before")
+    @classmethod
+    def _split_functions(cls, names: Any) -> Any:
+        return names.replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("functions", "no_nesting")
+    @classmethod
+    def _know_functions(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if names is None:
+            return None
+        wanted = {ALIASES.get(name.strip().lower(), name.strip().lower()) for name in names}
+        for name in sorted(wanted):
+            _require_known("function", name, list(FUNCTIONS))
+        return tuple(name for name in FUNCTIONS if name in wanted)
+
+    @model_validator(mode="after")
+    def _know_settings(self) -> Self:
+        _require_known("preset", self.preset, list(PRESETS))
+        for key in self.settings:
+            _require_known("setting", key, list(Settings.model_fields))
+        try:
+            self.resolved_settings()
+        except ValidationError as error:
+            raise ValueError(first_problem(error)) from None
+        return self
+
+
+def _require_known(kind: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        close = get_close_matches(name, known, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+        raise ValueError(f"unknown {kind} {name!r}: {hint}")

@@ -1,0 +1,124 @@
+"""Least squares in float64 on the numbers of a printed formula, from a start that is close."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.formula.expression import Call, Column, Expression, Number, walk
+from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.regression.data.observations import Rows, root_mean_square
+
+LEAST_DAMPING = 1e-13
+ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
+
+
+@dataclass(frozen=True)
+class Fit:
+    expression: Expression
+    rmse: float
+    # Each number's standard error for an RMSE of 1: 0 if it is round, infinite if it is left open.
+    sensitivities: list[float]
+
+
+def is_round(value: float) -> bool:
+    """Round numbers are part of a formula's structure, so a refit leaves them alone."""
+    is_small = abs(value) <= LARGEST_ROUND_NUMBER
+    return is_small and value == round(value * ROUND_DENOMINATOR) / ROUND_DENOMINATOR
+
+
+def numbers_of(expression: Expression) -> list[float]:
+    return [node.value for node in walk(expression) if isinstance(node, Number)]
+
+
+def with_numbers(expression: Expression, numbers: Iterable[float]) -> Expression:
+    remaining = iter(numbers)
+    stack: list[Expression] = []
+    for node in walk(expression):
+        if isinstance(node, Call):
+            arity = len(node.arguments)
+            stack[-arity:] = [Call(node.function, tuple(stack[-arity:]))]
+        else:
+            stack.append(Number(float(next(remaining))) if isinstance(node, Number) else node)
+    return stack[0]
+
+
+@np.errstate(all="ignore")
+def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
+    tape = _Tape(expression, rows)
+    numbers = np.array(numbers_of(expression))
+    free = np.flatnonzero([not is_round(value) for value in numbers.tolist()])
+    sensitivities = np.zeros(len(numbers))
+    residuals = tape.residuals(numbers)
+    rmse, damping, moved = root_mean_square(residuals), LEAST_DAMPING, True
+    for _ in range(steps if len(free) and rmse < math.inf else 0):
+        if moved:
+            jacobian = tape.jacobian(free)
+            lengths = np.abs(jacobian).max(axis=1).clip(1e-300)
+            jacobian /= lengths[:, None]
+            # einsum, because BLAS rounds differently with another number of threads.
+            normal = np.einsum("ir,jr->ij", jacobian, jacobian)
+            gradient = np.einsum("ir,r->i", jacobian, residuals)
+        inverse = np.linalg.inv(normal + np.diag(damping * normal.diagonal() + 1e-30))
+        if moved:
+            sensitivities[free] = np.sqrt(np.abs(inverse.diagonal())) / lengths
+        trial = numbers.copy()
+        trial[free] += np.einsum("ij,j->i", inverse, gradient) / lengths
+        trial_residuals = tape.residuals(trial)
+        trial_rmse = root_mean_square(trial_residuals)
+        has_settled = abs(trial_rmse - rmse) <= 1e-4 * rmse
+        if moved := trial_rmse < rmse:
+            numbers, residuals, rmse = trial, trial_residuals, trial_rmse
+        if has_settled:
+            break
+        damping = max(damping / 100, LEAST_DAMPING) if moved else max(100 * damping, 1e-7)
+    spare_rows = max(len(residuals) - len(free), 1)
+    sensitivities[free] *= math.sqrt(len(residuals) / spare_rows)
+    sensitivities[np.isnan(sensitivities)] = np.inf
+    return Fit(with_numbers(expression, numbers), rmse, sensitivities.tolist())
+
+
+class _Tape:
+    """Remembers each node's value in the latest pass, for a reverse sweep."""
+
+    def __init__(self, expression: Expression, rows: Rows) -> None:
+        self._nodes, self._rows = list(walk(expression)), rows
+        self._values: list[Any] = []
+        self._operands: list[list[int]] = []
+        stack: list[int] = []
+        for index, node in enumerate(self._nodes):
+            arity = len(node.arguments) if isinstance(node, Call) else 0
+            self._operands.append(stack[len(stack) - arity :])
+            stack[len(stack) - arity :] = [index]
+
+    def residuals(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+        remaining, values = iter(numbers), self._values
+        values.clear()
+        for node, operands in zip(self._nodes, self._operands, strict=True):
+            if isinstance(node, Call):
+                values.append(FUNCTIONS[node.function].value(np, *(values[i] for i in operands)))
+            elif isinstance(node, Column):
+                values.append(self._rows.inputs[:, node.index])
+            else:
+                values.append(next(remaining))
+        return self._rows.emphasised(self._rows.target - values[-1])
+
+    def jacobian(self, wanted: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Give a row for each wanted number. Where a function has no slope, it counts as flat."""
+        values = self._values
+        adjoints = {len(self._nodes) - 1: self._rows.emphasised(np.ones(len(self._rows.target)))}
+        for index in reversed(range(len(self._nodes))):
+            if isinstance(node := self._nodes[index], Call):
+                operands, adjoint = self._operands[index], adjoints.pop(index)
+                arguments = (values[operand] for operand in operands)
+                slopes = FUNCTIONS[node.function].slopes(np, *arguments, values[index])
+                adjoints.update(
+                    (i, adjoint * slope) for i, slope in zip(operands, slopes, strict=True)
+                )
+        places = [index for index, node in enumerate(self._nodes) if isinstance(node, Number)]
+        jacobian = np.array([adjoints[places[number]] for number in wanted])
+        jacobian[~np.isfinite(jacobian)] = 0
+        return jacobian

@@ -1,0 +1,1 @@
+"""How a tree changes: crossover, mutations, guided growth, pruning, and random trees."""
