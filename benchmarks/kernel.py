@@ -12,9 +12,10 @@ from benchmarks.scoring import geometric_mean
 from evopool_core.kernel.compiling import entry_point
 from evopool_core.kernel.evaluation import squared_error
 from evopool_core.kernel.loops import REGISTER_WIDTH
+from evopool_core.kernel.nodes import Tree
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, OPCODES
 from evopool_core.kernel.records import layout
-from evopool_core.kernel.trees import Tree, link
+from evopool_core.kernel.trees import link
 from evopool_core.kernel.workspace import Workspace, attach, lay_out_table, new_scratch
 
 ROW_COUNTS = (400, 5000, 100_000)

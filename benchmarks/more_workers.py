@@ -10,7 +10,7 @@ import argparse
 from benchmarks.own import evopool_formula
 from benchmarks.scoring import geometric_mean, test_rmse
 from benchmarks.tables import add_table_options, splits_of
-from evopool_core.regression.search.schedule import SPECIES_PER_WORKER
+from evopool_core.regression.tuning import SPECIES_PER_WORKER
 
 WORKERS = (1, 4, 16, 64)
 

@@ -13,7 +13,7 @@ EXACT = 1e-9
 
 
 def is_the_law(formula, law, inputs, tolerance=1e-3**0.5):
-    """Judge on clean rows. Errors are shares of the law's spread.
+    """Scorer on clean rows. Errors are shares of the law's spread.
 
     The formula must be within `tolerance` as it stands and no larger than twice the law plus 5.
     With its decimal constants refitted on half of the rows, it must be exact on the other half.

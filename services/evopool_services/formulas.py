@@ -15,18 +15,18 @@ from evopool_core.regression.model.result import FitResult, fit_result
 from evopool_core.regression.problem import Regression, new_pool
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.species import (
-    UNITS_PART,
-    check_result,
+    SCALING_PART,
     describe_species,
     species_part,
 )
-from evopool_core.regression.selection.selected import Findings
+from evopool_core.regression.search.tasks import check_result
+from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
 from evopool_services.spec import Spec
 from evopool_services.storage.runs import Report
 
-__all__ = ["UNITS_PART", "check_result", "species_part"]  # passed on from the core
+__all__ = ["SCALING_PART", "check_result", "species_part"]  # passed on from the core
 
 
 class FormulasSpec(Spec):
@@ -36,7 +36,7 @@ class FormulasSpec(Spec):
 
 @dataclass(frozen=True)
 class Search:
-    pool: Pool[Findings]
+    pool: Pool[ScoredFront]
     summary: DataSummary
     seed: int
 
@@ -51,7 +51,7 @@ class Search:
         return Report(
             headline=Headline.model_validate(dict(result)).model_dump_json().encode(),
             result=result.model_dump_json().encode(),
-            model=Model.from_findings(result, findings).to_json(),
+            model=Model.from_front(result, findings).to_json(),
         )
 
 
@@ -100,7 +100,7 @@ def show_species(
 ) -> list[dict[str, Any]]:
     """Describe species from their parts and the units' part, in the names of the run's result."""
     names = [variable.name for variable in FitResult.model_validate_json(result).data.inputs]
-    units = parts[UNITS_PART]
+    units = parts[SCALING_PART]
     return [
         {"number": number}
         | describe_species(parts[species_part(number)], units, names, individuals=individuals)

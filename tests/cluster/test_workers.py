@@ -16,9 +16,9 @@ from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.protocol import client
 from evopool_core.protocol.client import RefusedError
 from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
-from evopool_core.regression.search.packed import Forest
+from evopool_core.regression.search.packed import PackedTrees
 from evopool_core.regression.search.request import FitRequest
-from evopool_core.regression.search.species import Harvest
+from evopool_core.regression.search.tasks import SpeciesResult
 from evopool_worker import cache
 from evopool_worker.cache import EvolverCache
 from evopool_worker.worker import Worker
@@ -83,12 +83,12 @@ def test_a_worker_that_lies_about_errors_puts_no_false_score_in_the_result(rig):
     def flattered(forest):
         heads = forest.heads.copy()
         heads["error"] = 1e-12
-        return Forest(heads.tobytes(), forest.node_bytes)
+        return PackedTrees(heads.tobytes(), forest.node_bytes)
 
     class Liar(RegressionEvolver):
         def evolve(self, task, stop):
             result = super().evolve(task, stop)
-            harvest = msgpack.decode(result.payload, type=Harvest)
+            harvest = msgpack.decode(result.payload, type=SpeciesResult)
             lie = msgspec.structs.replace(harvest, front=flattered(harvest.front))
             return Result(result.number, result.spent, msgpack.encode(lie))
 

@@ -10,24 +10,25 @@ from evopool_core.kernel.intervals import bound_tree
 from evopool_core.kernel.jacobian import choose_parameters, linearise
 from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
 from evopool_core.kernel.loops import read_float
-from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
-from evopool_core.kernel.records import layout
-from evopool_core.kernel.trees import Tree, link
-from evopool_core.kernel.weights import NONLINEAR, REDUNDANT, assign_roles
+from evopool_core.kernel.nodes import NONLINEAR, REDUNDANT, Tree
+from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES, flags_of
+from evopool_core.kernel.records import as_record, layout
+from evopool_core.kernel.trees import link
+from evopool_core.kernel.weights import assign_roles
 from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch, padded
 from evopool_core.neat.selection import drop_members
 from evopool_core.neat.sharing import share_and_rank
 from evopool_core.neat.speciation import distance, speciate
 from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.search.request import FitRequest
-from evopool_core.regression.search.resolved import write_brief
+from evopool_core.regression.search.resolved import resolve
 from evopool_core.variation.growth import grow
 from evopool_core.variation.offspring import vary
 from evopool_core.variation.pruning import prune, tidy
-from evopool_core.variation.wrapping import bend
+from evopool_core.variation.wrapping import wrap
 
 VALUES, ERROR, LINEARISE, SOLVE, FIT, FIT_ALL, BOUND = range(7)
-DISTANCE, RANK, VARY, GROW, BEND, PRUNE, TIDY = range(7, 14)
+DISTANCE, RANK, VARY, GROW, WRAP, PRUNE, TIDY = range(7, 14)
 
 
 @entry_point
@@ -65,8 +66,8 @@ def _call(searches: list[Search], trees: list[Tree], action: int, out: list[floa
         vary(search, trees[2], tree, trees[1])
     elif action == GROW:
         grow(search, tree, tree)
-    elif action == BEND:
-        bend(search, tree)
+    elif action == WRAP:
+        wrap(search, tree)
     elif action == PRUNE:
         prune(search, tree, 0.0)
     elif action == TIDY:
@@ -141,10 +142,10 @@ class Rig:
         self.workspace["rows"], self.workspace["rows_allowed"] = rows, 2**60
         self.workspace["stop_at"], self.search["random_state"] = self._stop.ctypes.data, seed
         self.search["order"][:16] = range(16)
-        rules = write_brief(FitRequest(**request), rows, 1).rules()
-        rules |= {"node_price": 0, "max_size": 1000, "largest_scouted_size": 0, "target_range": 1}
-        for name in self.search["rules"].dtype.names:
-            self.search["rules"][name] = rules[name]
+        resolved = resolve(FitRequest(**request), rows, 1)
+        self.search["settings"] = as_record(resolved.settings)
+        self.search["allowed"] = flags_of(resolved.functions.names)
+        self.search["avoids_poles"] = resolved.settings.reject_poles
 
     def put(self, *trees):
         for record, nodes in zip(self.trees, trees, strict=False):

@@ -42,7 +42,7 @@ def test_a_species_shares_fitness_but_spares_its_best_and_drops_its_worse_half()
     shapes = ["x0 x1 +", "x0 sin", "x1 x2 *", "x2 x2 -", "x0 x0 +"]
     bench = Rig(INPUTS, **PAPER).put(*map(parse, shapes))
     trees = bench.trees[:5]
-    trees["error"] = [2, 9, 1, 3, 4]
+    trees["fitness"] = [2, 9, 1, 3, 4]
     bench.call(rig.RANK)
     assert trees["species"].tolist() == [0, 1, 0, 0, 0]
     assert trees["shared_fitness"].tolist() == [8, 9, 1, 12, 16]
@@ -105,12 +105,12 @@ def test_growth_finds_the_missing_column():
     assert np.median(errors) < 1e-4
 
 
-def test_bending_keeps_the_values_close_and_can_find_an_outer_function():
+def test_wrapping_keeps_the_values_close_and_can_find_an_outer_function():
     nodes = parse("x0 x1 +")
     before, likenesses, errors = reference(nodes, INPUTS), [], []
     for seed in range(60):
         bench = Rig(INPUTS, np.exp(0.8 * before), seed, functions="+,/,exp,log").put(nodes)
-        bench.call(rig.BEND)
+        bench.call(rig.WRAP)
         likenesses.append(np.corrcoef(before, bench.values())[0, 1])
         bench.call(rig.SOLVE)
         errors.append(bench.call(rig.FIT))

@@ -6,12 +6,13 @@ from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.printing import to_python
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression.data.observations import Rows
-from evopool_core.regression.data.scaling import choose_units
-from evopool_core.regression.search.progress import SHRINKING_TASKS, Course
+from evopool_core.regression.data.scaling import choose_scaling
+from evopool_core.regression.search.progress import SearchProgress
 from evopool_core.regression.search.settings import Settings
 from evopool_core.regression.selection.laws import law_length, plainest
 from evopool_core.regression.selection.refitting import refit
-from evopool_core.regression.selection.scoring import Judge
+from evopool_core.regression.selection.scoring import Scorer
+from evopool_core.regression.tuning import SHORTENING_TASKS
 from tests.core.searching import noisy, uniform
 
 X = uniform(1000, 1)[:, 0]
@@ -19,8 +20,8 @@ X = uniform(1000, 1)[:, 0]
 
 def choose(target, usual, *rivals):
     rows = Rows(X[:, None], noisy(target, 0.02))
-    units = choose_units(rows, rows, scaled=True)
-    judge = Judge(rows, Simplifier(units.box), Settings())
+    units = choose_scaling(rows, rows, scaled=True)
+    judge = Scorer(rows, Simplifier(units.box), Settings())
     chosen, *others = (
         judge.score(refit(parse_formula(text, ["x"]), rows, 30).expression)
         for text in (usual, *rivals)
@@ -52,9 +53,9 @@ def test_round_numbers_and_common_functions_make_a_shorter_law():
 
 def test_a_long_exact_fit_is_shrunk_for_longer_than_a_short_one():
     def is_done(size, seconds_since):
-        course = Course(4, 50, seconds_of_work=3.0)
+        course = SearchProgress(4, 50, seconds_of_work=3.0)
         course.note_exact_fit(size)
-        course.tasks_since_exact = SHRINKING_TASKS + 1
+        course.tasks_since_exact = SHORTENING_TASKS + 1
         course.seconds_of_work += seconds_since
         return course.is_done
 
@@ -67,8 +68,8 @@ def test_a_column_out_of_a_thousand_does_not_win_by_fitting_the_noise():
     # As near to the noise as a search gets by combining so many columns.
     inputs[:, 1] = random.normal(size=200) + 4 * noise
     rows, names = Rows(inputs, 2.7 * inputs[:, 0] + noise), [f"x{i}" for i in range(1000)]
-    units = choose_units(rows, rows, scaled=True)
-    judge = Judge(rows, Simplifier(units.box), Settings())
+    units = choose_scaling(rows, rows, scaled=True)
+    judge = Scorer(rows, Simplifier(units.box), Settings())
     law, rival = (
         judge.score(refit(parse_formula(text, names), rows, 30).expression)
         for text in ("2.7*x0", "2.7*x0 + 0.03*x1")

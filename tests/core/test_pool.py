@@ -12,9 +12,9 @@ from evopool_core.pool.local import CtrlC, Threads, run_on
 from evopool_core.pool.pool import LEDGER_PART
 from evopool_core.pool.tasks import StopFlag
 from evopool_core.regression.evolution.evolver import RegressionEvolver
-from evopool_core.regression.search.packed import Forest
+from evopool_core.regression.search.packed import PackedTrees
 from evopool_core.regression.search.settings import PRESETS
-from evopool_core.regression.search.species import Harvest, check_result
+from evopool_core.regression.search.tasks import SpeciesResult, check_result
 from tests.core.searching import finish, noisy, pool_for, steps, uniform
 
 INPUTS = uniform(120, 3)
@@ -83,7 +83,7 @@ def with_field(forest, array, field, value):
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda members: Forest(),
+        lambda members: PackedTrees(),
         lambda members: replace(members, node_bytes=members.node_bytes[:-1]),
         lambda members: with_field(members, "nodes", "column", 3),
         lambda members: with_field(members, "nodes", "opcode", 200),
@@ -97,7 +97,7 @@ def with_field(forest, array, field, value):
 def test_a_broken_result_is_refused_and_changes_nothing(spoil):
     pool = pool_for(INPUTS, TARGET, evaluations=20_000)
     task, result = next(steps(pool))
-    harvest, before = msgpack.decode(result.payload, type=Harvest), pool.parts()
+    harvest, before = msgpack.decode(result.payload, type=SpeciesResult), pool.parts()
     broken = replace(
         result, payload=msgpack.encode(replace(harvest, members=spoil(harvest.members)))
     )
@@ -112,7 +112,7 @@ def test_a_broken_result_is_refused_and_changes_nothing(spoil):
 def test_a_workers_false_score_does_not_reach_the_report():
     pool = pool_for(INPUTS, TARGET, evaluations=20_000)
     _, result = next(steps(pool))
-    harvest = msgpack.decode(result.payload, type=Harvest)
+    harvest = msgpack.decode(result.payload, type=SpeciesResult)
     boast = replace(harvest, front=with_field(harvest.front, "heads", "error", 0))
     pool.merge(replace(result, payload=msgpack.encode(boast)))
     assert pool.problem.ending is None

@@ -7,15 +7,13 @@ import pytest
 from evopool_core.errors import InputError
 from evopool_core.formula.bounds import bounds
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Call, columns_used, walk
+from evopool_core.formula.expression import Call, columns_used, numbers_of, walk
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.regression.data.observations import Rows
-from evopool_core.regression.data.scaling import choose_units
-from evopool_core.regression.search.decoding import Translator
-from evopool_core.regression.search.encoding import plant
+from evopool_core.regression.data.scaling import choose_scaling
+from evopool_core.regression.search.encoding import Decoder, encode
 from evopool_core.regression.search.settings import PRESETS
 from evopool_core.regression.selection.complexity import wary_box
-from evopool_core.regression.selection.refitting import numbers_of
 from tests.core.searching import finish, noisy, pool_for, search, uniform
 
 INPUTS = uniform(300, 3)
@@ -124,7 +122,7 @@ def test_scale_does_not_matter(inputs_by, target_by):
     target = noisy(A * B + 2 * C, 0.01)
     chosen = search(INPUTS * inputs_by, target * target_by).chosen
     assert chosen.train_rmse / target_by < 0.011 * target.std()
-    assert 0 not in numbers_of(chosen.expression)
+    assert all(number.value for number in numbers_of(chosen.expression))
 
 
 def test_a_unix_timestamp_is_as_good_as_any_column():
@@ -222,6 +220,6 @@ def test_a_starting_formula_needs_only_rough_constants():
 def test_a_planted_tree_is_the_formula_it_came_from(text):
     inputs = np.column_stack([A - 3, B * 1e30, C + 1.7e9])
     rows, expression = Rows(inputs, BUMPY), parse_formula(text, NAMES)
-    units = choose_units(rows, rows, scaled=True)
-    back = Translator(units).literal(plant(expression, units))
+    units = choose_scaling(rows, rows, scaled=True)
+    back = Decoder(units).literal(encode(expression, units))
     np.testing.assert_allclose(evaluate(back, inputs), evaluate(expression, inputs), rtol=1e-4)

@@ -17,7 +17,7 @@ from evopool_core.regression.model.export import EXPORTS, export
 from evopool_core.regression.model.result import FitResult
 from evopool_services.api.context import Offset, PageSize, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
-from evopool_services.formulas import UNITS_PART, show_species, species_part
+from evopool_services.formulas import SCALING_PART, show_species, species_part
 from evopool_services.minima import call_part, show_calls
 from evopool_services.spec import Spec
 
@@ -116,7 +116,7 @@ async def _species_numbers(store: Store, run: str) -> range:
 async def _species(
     store: Store, run: str, numbers: Sequence[int], *, individuals: bool
 ) -> list[dict[str, Any]]:
-    parts = await store.storage.runs.parts(run, [UNITS_PART, *map(species_part, numbers)])
+    parts = await store.storage.runs.parts(run, [SCALING_PART, *map(species_part, numbers)])
     result = await _document(store, run, "result")  # last, in case the run is deleted meanwhile
     return await store.off_loop(show_species, numbers, parts, result, individuals=individuals)
 

@@ -1,12 +1,22 @@
 """A formula exactly as it is printed: one node here is one node of its size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Number:
+    """A fitted number is an estimate. Any other is part of the form, and no refit moves it."""
+
     value: float
+    fitted: bool = False
+
+    @classmethod
+    def of(cls, value: float) -> "Number":
+        """Make a number whose origin is not known. No fit gives a round one by chance."""
+        return cls(value, fitted=not is_round(value))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +48,27 @@ def walk(expression: Expression) -> Iterator[Expression]:
         if isinstance(node, Call):
             pending += node.arguments
     return reversed(nodes)
+
+
+def is_round(value: float) -> bool:
+    is_small = abs(value) <= LARGEST_ROUND_NUMBER
+    return is_small and value == round(value * ROUND_DENOMINATOR) / ROUND_DENOMINATOR
+
+
+def numbers_of(expression: Expression) -> list[Number]:
+    return [node for node in walk(expression) if isinstance(node, Number)]
+
+
+def with_numbers(expression: Expression, numbers: Iterable[Number]) -> Expression:
+    remaining = iter(numbers)
+    stack: list[Expression] = []
+    for node in walk(expression):
+        if isinstance(node, Call):
+            arity = len(node.arguments)
+            stack[-arity:] = [Call(node.function, tuple(stack[-arity:]))]
+        else:
+            stack.append(next(remaining) if isinstance(node, Number) else node)
+    return stack[0]
 
 
 def size(expression: Expression) -> int:

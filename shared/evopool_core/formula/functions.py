@@ -200,6 +200,15 @@ _TABLE = (
     Function("tanh", 1, lambda m, x: m.tanh(x), lambda m, x, y: (1 - y * y,), rarity=4, parity=-1),
 )
 
+
+@dataclass(frozen=True)
+class FunctionSet:
+    """The functions that one search may use, by name, as its tasks and its model file hold them."""
+
+    names: tuple[str, ...]
+    unnested: tuple[str, ...] = ()  # none of these may lie inside another
+
+
 # A function's place in this order is its opcode in stored pools: add new ones at the end.
 FUNCTIONS = {function.name: function for function in _TABLE}
 ALIASES = {"add": "+", "sub": "-", "mul": "*", "div": "/", "**": "pow", "^": "pow", "power": "pow"}

@@ -35,7 +35,7 @@ def parse_formula(text: str, names: Sequence[str]) -> Expression:
 def _read(node: ast.expr, columns: dict[str, int]) -> Expression:
     match node:
         case ast.Constant(int(value) | float(value)):
-            return Number(float(value))
+            return Number.of(float(value))
         case ast.Name(name) if name in columns:
             return Column(columns[name])
         case ast.Name(name) if name in _CONSTANTS:
@@ -48,7 +48,11 @@ def _read(node: ast.expr, columns: dict[str, int]) -> Expression:
             return _read(operand, columns)
         case ast.UnaryOp(ast.USub(), operand):
             inner = _read(operand, columns)
-            return Number(-inner.value) if isinstance(inner, Number) else call("neg", inner)
+            return (
+                Number(-inner.value, inner.fitted)
+                if isinstance(inner, Number)
+                else call("neg", inner)
+            )
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
             return call(_OPERATORS[type(operator)], _read(left, columns), _read(right, columns))
         case ast.Call(ast.Name(name), arguments, []):

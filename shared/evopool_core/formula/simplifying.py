@@ -17,7 +17,14 @@ from evopool_core.formula.algebra import (
     scale,
 )
 from evopool_core.formula.bounds import Box, bounds
-from evopool_core.formula.expression import Column, Expression, Number, walk
+from evopool_core.formula.expression import (
+    Column,
+    Expression,
+    Number,
+    numbers_of,
+    walk,
+    with_numbers,
+)
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.writing import write
 
@@ -30,14 +37,19 @@ class Simplifier:
         self._signs: dict[Base, int] = {}
 
     def simplify(self, expression: Expression) -> Expression | None:
-        """Give None if a number in it is undefined or overflows."""
+        """Give None if a number in it is undefined or overflows. Fixed numbers stay fixed."""
         try:
             with np.errstate(all="ignore"):
                 written = write(self._normal_form(expression))
         except (ArithmeticError, ValueError):
             return None
-        numbers = (node.value for node in walk(written) if isinstance(node, Number))
-        return written if all(map(math.isfinite, numbers)) else None
+        numbers = numbers_of(written)
+        if not all(math.isfinite(one.value) for one in numbers):
+            return None
+        fixed = {abs(one.value) for one in numbers_of(expression) if not one.fitted}
+        return with_numbers(
+            written, (Number(n.value) if abs(n.value) in fixed else n for n in numbers)
+        )
 
     def _normal_form(self, expression: Expression) -> Sum:
         stack: list[Sum] = []

@@ -24,7 +24,7 @@ def _term(product: Product, coefficient: float) -> Expression:
     if coefficient == -1 and above:
         above[0] = call("neg", above[0])
     elif coefficient != 1 or not above:
-        above.insert(0, Number(coefficient))
+        above.insert(0, Number.of(coefficient))
     return _quotient(above, below)
 
 
@@ -56,7 +56,7 @@ def _quotient(above: list[Expression], below: list[Expression]) -> Expression:
 def _raised(base: Expression, exponent: float) -> Expression:
     if exponent == 1:
         return base
-    return call("sqrt", base) if exponent == 0.5 else call("pow", base, Number(exponent))
+    return call("sqrt", base) if exponent == 0.5 else call("pow", base, Number.of(exponent))
 
 
 def _base(base: Base) -> Expression:

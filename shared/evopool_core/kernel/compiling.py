@@ -25,7 +25,11 @@ from evopool_core.kernel.records import field_type
 Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 
 _CORE = Path(__file__).parent.parent
-_SOURCES = ("kernel", "neat", "variation", "regression/evolution", "formula")
+_SOURCES = (
+    *(f"{folder}/*.py" for folder in ("kernel", "neat", "variation", "regression/evolution")),
+    *(f"formula/{name}.py" for name in ("functions", "bounds")),
+    *(f"regression/{name}.py" for name in ("checks", "complexity", "tuning", "search/settings")),
+)
 
 
 def compiled(function: Compiled, fastmath: frozenset[str] = frozenset()) -> Compiled:
@@ -33,17 +37,19 @@ def compiled(function: Compiled, fastmath: frozenset[str] = frozenset()) -> Comp
 
     It goes straight into the module of the entry point that needs it. With `njit`, each function
     would be optimised again for every level of callers above it, which takes minutes in all.
+    For a record it takes whichever subclass it is given.
     """
     descriptors: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         library = context.active_code_library
-        if library not in descriptors:
+        known = descriptors.setdefault(library, {})
+        if signature not in known:
             types = signature.args, signature.return_type
-            descriptors[library] = compiler.compile_extra(
+            known[signature] = compiler.compile_extra(
                 context.typing_context, context, function, *types, _flags(fastmath), {}, library
             ).fndesc
-        return context.call_internal(builder, descriptors[library], signature, arguments)
+        return context.call_internal(builder, known[signature], signature, arguments)
 
     names = list(inspect.signature(function).parameters)
     return cast(Compiled, as_intrinsic(function, names, lambda: _signature(function), generate))
@@ -59,8 +65,11 @@ def as_intrinsic(
 ) -> Any:
     """Let compiled code call `function`: numba converts the arguments, `generate` does the rest."""
 
-    def typer(*_: Any) -> Any:
-        return signature(), generate
+    def typer(_: Any, *given: Any) -> Any:
+        declared = signature()
+        pairs = zip(given, declared.args, strict=True)
+        arguments = [own if isinstance(own, numba.types.Record) else kind for own, kind in pairs]
+        return declared.replace(args=tuple(arguments)), generate
 
     parameters = [
         inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in ["_", *names]
@@ -106,6 +115,7 @@ def _signature(function: Callable[..., Any]) -> Any:
 
 @cache
 def _numba_type(hint: Any) -> Any:
+    hint = getattr(hint, "__bound__", hint)
     if get_origin(hint) is list:
         return _numba_type(get_args(hint)[0])[::1]
     if get_origin(hint) is tuple:

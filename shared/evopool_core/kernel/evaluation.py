@@ -5,8 +5,9 @@ import math
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import apply_function, write_residuals
+from evopool_core.kernel.nodes import Tree
 from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT
-from evopool_core.kernel.trees import Tree, first_operand
+from evopool_core.kernel.trees import first_operand
 from evopool_core.kernel.workspace import (
     ADJOINTS,
     MASK,

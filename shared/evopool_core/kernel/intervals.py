@@ -15,8 +15,9 @@ from evopool_core.kernel import elementary
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.emitting import Integer, Real, each_function, emitted
 from evopool_core.kernel.lanes import FLOAT, INTEGER, Lanes, broadcast
+from evopool_core.kernel.nodes import Tree
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, TAKES_MAGNITUDE
-from evopool_core.kernel.trees import Tree, first_operand
+from evopool_core.kernel.trees import first_operand
 from evopool_core.kernel.workspace import HIGH, LOW, Workspace, cell
 
 UNBOUNDED = -1

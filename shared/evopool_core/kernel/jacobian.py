@@ -5,8 +5,7 @@ import math
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.evaluation import KEEP_VALUES, load, residuals_of_block, values_at
 from evopool_core.kernel.loops import TILE_HEIGHT, TILE_WIDTH, dot_tile, multiply, pass_adjoint_down
-from evopool_core.kernel.trees import Tree
-from evopool_core.kernel.weights import REDUNDANT
+from evopool_core.kernel.nodes import REDUNDANT, Tree
 from evopool_core.kernel.workspace import (
     BLOCK_ROWS,
     MASK,

@@ -5,8 +5,7 @@ import math
 from evopool_core.kernel.compiling import compiled, compiled_sum
 from evopool_core.kernel.evaluation import squared_error
 from evopool_core.kernel.jacobian import choose_parameters, linearise
-from evopool_core.kernel.trees import Tree
-from evopool_core.kernel.weights import LINEAR, NONLINEAR
+from evopool_core.kernel.nodes import LINEAR, NONLINEAR, Tree
 from evopool_core.kernel.workspace import Workspace, afford
 
 LEAST_DAMPING = 1e-6  # below this, float32's rounding in JᵀJ would decide the step

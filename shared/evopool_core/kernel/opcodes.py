@@ -1,5 +1,7 @@
 """Numbers for the kinds of node, and the function table in a form that compiled code can read."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from evopool_core.formula.functions import FUNCTIONS, Scaling
@@ -20,3 +22,9 @@ SCALING = np.array([DOES_NOT_SCALE] * 2 + [int(function.scaling) for function in
 RARITY = np.array([0, 0, *(function.rarity for function in _FUNCTIONS)])
 IS_PERIODIC = np.array([False, False, *(function.turning_step > 0 for function in _FUNCTIONS)])
 TAKES_MAGNITUDE = np.array([False, False, *(function.takes_magnitude for function in _FUNCTIONS)])
+
+
+def flags_of(functions: Iterable[str]) -> list[int]:
+    """Give 1 for the opcode of each of these functions, and 0 for every other."""
+    opcodes = {OPCODES[name] for name in functions}
+    return [int(opcode in opcodes) for opcode in range(len(ARITY))]

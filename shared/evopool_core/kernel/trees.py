@@ -1,47 +1,16 @@
-"""A formula as the search holds it: a flat postfix array of weighted nodes."""
+"""Linking, copying and splicing trees."""
 
-from typing import Annotated
-
-import numpy as np
+import math
 
 from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.nodes import MAX_NODES, NOWHERE, Tree
 from evopool_core.kernel.opcodes import ARITY
 
-MAX_NODES = 1024
-NOWHERE = -1
-UNSCORED = -1.0
 
-
-class Node:
-    """Its value is `weight` times its function, its column, or 1 if it is a constant (eq. 5)."""
-
-    weight: float
-    column: Annotated[int, np.int32]
-    span: Annotated[int, np.int16]  # the nodes of its subtree, which ends with it
-    parent: Annotated[int, np.int16]
-    level: Annotated[int, np.int16]  # 1 at the root
-    opcode: Annotated[int, np.int16]
-    role: Annotated[int, np.int16]  # of its weight: see `weights`
-    vanishing: Annotated[int, np.int16]  # the operand that could go if its weight were zero
-
-
-class Tree:
-    """It predicts `offset + slope * root` (eq. 4)."""
-
-    count: int
-    depth: int
-    size: int  # as printed, weights included
-    slope: float
-    offset: float
-    error: float  # root mean square; infinite if undefined on a row; or UNSCORED
-    converged: bool  # more local search would not help
-    species: int
-    rank_in_species: int
-    dropped: bool  # it leaves the population when the generation ends
-    fitness: float  # the error with the penalty for size
-    shared_fitness: float
-    expected_offspring: float
-    nodes: Annotated[list[Node], MAX_NODES]
+@compiled
+def valid_error(tree: Tree) -> float:
+    """A tree that fails a check ranks as an undefined one does."""
+    return math.inf if tree.violation > 0 else tree.error
 
 
 @compiled
@@ -96,7 +65,7 @@ def copy_tree(copy: Tree, tree: Tree) -> None:
     copy.count = 0
     append_nodes(copy, tree, 0, tree.count)
     copy.depth, copy.size, copy.slope, copy.offset = tree.depth, tree.size, tree.slope, tree.offset
-    copy.error, copy.converged = tree.error, tree.converged
+    copy.error, copy.violation, copy.converged = tree.error, tree.violation, tree.converged
 
 
 @compiled

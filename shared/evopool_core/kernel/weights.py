@@ -5,6 +5,15 @@ carried by one of its nodes, or by none where a weight elsewhere already covers 
 """
 
 from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.nodes import (
+    LINEAR,
+    NONLINEAR,
+    NOWHERE,
+    OFFSET_SIZE,
+    REDUNDANT,
+    WEIGHT_SIZE,
+    Tree,
+)
 from evopool_core.kernel.opcodes import (
     COLUMN,
     CONSTANT,
@@ -18,12 +27,8 @@ from evopool_core.kernel.opcodes import (
     SCALING,
     SQUARE,
 )
-from evopool_core.kernel.trees import NOWHERE, Tree, first_operand
+from evopool_core.kernel.trees import first_operand
 from evopool_core.kernel.workspace import EXTRA_SIZE, Workspace, cell
-
-# A weight's role. Predictions are linear in all the LINEAR weights together.
-REDUNDANT, NONLINEAR, LINEAR = range(3)
-WEIGHT_SIZE = OFFSET_SIZE = 2  # a number and its operator
 
 
 @compiled

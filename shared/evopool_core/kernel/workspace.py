@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import ROW_MULTIPLE, read_flag, read_float
-from evopool_core.kernel.trees import MAX_NODES
+from evopool_core.kernel.nodes import MAX_NODES
 
 BLOCK_ROWS = 256  # all a tree's values and derivatives for this many rows stay in the cache
 MAX_BLOCK_ROWS = 1024  # when only a stack of values is kept
@@ -25,8 +25,8 @@ STACK, VALUES, ADJOINTS, PANEL, _SCRATCH_COLUMNS = range(
 # A table's inputs are columns 0, 1, ...; these lie before them.
 # The mask multiplies each row's error, and is 0 on padding rows.
 ONES, MASK, TARGET = -3, -2, -1
-# Facts about a column, in the cache line before its first row.
-# The scale turns it back into the user's units, and is 0 in data stored without one.
+# A column's statistics, in the cache line before its first row.
+# The scale turns it back into the user's units.
 SCALE, LOW, HIGH, SPREAD, EXTRA_SIZE = range(-5, 0)
 
 Vector = Annotated[list[float], MAX_PANEL_COLUMNS]
@@ -85,12 +85,12 @@ def lay_out_table(
     inputs: NDArray[np.float32],
     target: NDArray[np.float32],
     mask: NDArray[np.float32],
-    facts: NDArray[np.float32],
+    statistics: NDArray[np.float32],
 ) -> NDArray[np.float32]:
-    """Arrange `inputs[column, row]` as the kernel reads them, with `facts[column, fact]`."""
+    """Arrange `inputs[column, row]` as the kernel reads them, with `statistics[column, kind]`."""
     columns, rows = inputs.shape
     table = aligned_zeros(columns - ONES, CACHE_LINE_FLOATS + rows + -rows % ROW_MULTIPLE)
-    table[-ONES:, :CACHE_LINE_FLOATS][:, -facts.shape[1] :] = facts
+    table[-ONES:, :CACHE_LINE_FLOATS][:, -statistics.shape[1] :] = statistics
     body = table[:, CACHE_LINE_FLOATS:]
     body[0], body[MASK - ONES, :rows], body[TARGET - ONES, :rows] = 1, mask, target
     # Padding repeats a real row, so that it is never the only row where a formula is undefined.
@@ -112,7 +112,7 @@ def column_at(workspace: Workspace, column: int, row: int) -> int:
 
 @compiled
 def cell(workspace: Workspace, column: int, row: int) -> float:
-    """Read one row of a column, or one of its facts."""
+    """Read one row of a column, or one of its statistics."""
     value: float = read_float(column_at(workspace, column, row))
     return value
 

@@ -1,1 +1,1 @@
-"""neat-GP-LS (Juárez-Smith and Trujillo, 2016), compiled: what happens inside one task."""
+"""neat-GP-LS (Juárez-Smith and Trujillo, 2016), and nothing else. Start at `generation`."""

@@ -1,15 +1,16 @@
 """Species are groups of trees of a similar size and shape."""
 
 from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.nodes import NOWHERE, Tree
 from evopool_core.kernel.opcodes import ARITY
-from evopool_core.kernel.trees import NOWHERE, Tree, first_operand
-from evopool_core.regression.evolution.state import Search
+from evopool_core.kernel.trees import first_operand
+from evopool_core.neat.population import Population
 
 
 @compiled
-def walk_together(search: Search, one: Tree, other: Tree) -> None:
+def walk_together(population: Population, one: Tree, other: Tree) -> None:
     """List the pairs of nodes met on walking two trees from the roots while their arities agree."""
-    pairs = search.pairs
+    pairs = population.pairs
     pairs[0][0], pairs[0][1] = one.count - 1, other.count - 1
     visited, count = 0, 1
     while visited < count:
@@ -22,57 +23,59 @@ def walk_together(search: Search, one: Tree, other: Tree) -> None:
                 pairs[count + 1][1] = first_operand(other, there)
             count += arity
         visited += 1
-    search.pair_count = count
+    population.pair_count = count
 
 
 @compiled
-def distance(search: Search, one: Tree, other: Tree) -> float:
+def distance(population: Population, one: Tree, other: Tree) -> float:
     """Eq. 1: from 0 for trees of one shape to 1 for trees that share only their roots."""
-    walk_together(search, one, other)
+    walk_together(population, one, other)
     shared_nodes = shared_depth = 1
-    for pair in range(1, search.pair_count):
-        here, there = one.nodes[search.pairs[pair][0]], other.nodes[search.pairs[pair][1]]
+    for pair in range(1, population.pair_count):
+        here, there = one.nodes[population.pairs[pair][0]], other.nodes[population.pairs[pair][1]]
         if ARITY[here.opcode] == ARITY[there.opcode]:
             shared_nodes += 1
             shared_depth = max(shared_depth, here.level)
-    return _dissimilarity(search, one, other, shared_nodes, shared_depth)
+    return _dissimilarity(population, one, other, shared_nodes, shared_depth)
 
 
 @compiled
-def _dissimilarity(search: Search, one: Tree, other: Tree, nodes: int, depth: int) -> float:
+def _dissimilarity(population: Population, one: Tree, other: Tree, nodes: int, depth: int) -> float:
     all_nodes, all_levels = one.count + other.count, one.depth + other.depth
     by_size = (all_nodes - 2 * nodes) / max(all_nodes - 2, 1)
     by_depth = (all_levels - 2 * depth) / max(all_levels - 2, 1)
-    return search.rules.size_weight * by_size + (1 - search.rules.size_weight) * by_depth
+    return (
+        population.settings.size_weight * by_size + (1 - population.settings.size_weight) * by_depth
+    )
 
 
 @compiled
-def _are_alike(search: Search, one: Tree, other: Tree) -> bool:
-    threshold = search.rules.speciation_threshold
+def _are_alike(population: Population, one: Tree, other: Tree) -> bool:
+    threshold = population.settings.speciation_threshold
     # Even if the smaller lay wholly within the larger, most pairs would be too far apart.
     least = _dissimilarity(
-        search, one, other, min(one.count, other.count), min(one.depth, other.depth)
+        population, one, other, min(one.count, other.count), min(one.depth, other.depth)
     )
-    return least < threshold and distance(search, one, other) < threshold
+    return least < threshold and distance(population, one, other) < threshold
 
 
 @compiled
-def speciate(search: Search, trees: list[Tree], count: int) -> None:
+def speciate(population: Population, trees: list[Tree], count: int) -> None:
     """Put each of the first `count` trees that lacks a species in that of the first one like it."""
-    taken = search.species_seen
+    taken = population.species_seen
     for species in range(len(trees)):
         taken[species] = 0
     for place in range(count):
-        if trees[search.order[place]].species != NOWHERE:
-            taken[trees[search.order[place]].species] = 1
+        if trees[population.order[place]].species != NOWHERE:
+            taken[trees[population.order[place]].species] = 1
     unused = 0
     for place in range(count):
-        tree = trees[search.order[place]]
+        tree = trees[population.order[place]]
         for other_place in range(count if tree.species == NOWHERE else 0):
-            other = trees[search.order[other_place]]
+            other = trees[population.order[other_place]]
             if other.species == NOWHERE:
                 continue
-            if not search.rules.speciation or _are_alike(search, tree, other):
+            if not population.settings.speciation or _are_alike(population, tree, other):
                 tree.species = other.species
                 break
         if tree.species == NOWHERE:

@@ -12,7 +12,7 @@ from evopool_core.pool.budget import Budget, check_spending
 from evopool_core.pool.problem import Problem, Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
 
-FORMAT_VERSION = 1  # of the serialised pool, the problem's own parts included
+FORMAT_VERSION = 2  # of the serialised pool; a problem reads its own earlier parts
 LEDGER_PART = "ledger"
 HISTORY_PART = "history"
 HISTORY_GROWTH = 1.02  # a point for each 2% more evaluations keeps a history short
@@ -133,12 +133,13 @@ class Pool(Generic[Findings]):
     def restore(self, parts: Mapping[str, bytes]) -> None:
         """Go back to a serialised state of this run."""
         version = msgpack.decode(parts[LEDGER_PART], type=_Versioned).version
-        if version != FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise InputError(
-                f"the stored run has format version {version}, and this evopool reads version "
-                f"{FORMAT_VERSION}; upgrade evopool"
+                f"the stored run has format version {version}, and this evopool reads up to "
+                f"version {FORMAT_VERSION}; upgrade evopool"
             )
         self.ledger = msgpack.decode(parts[LEDGER_PART], type=Ledger)
+        self.ledger.version = FORMAT_VERSION
         stored_history = parts.get(HISTORY_PART)
         self.history = msgpack.decode(stored_history, type=list[Progress]) if stored_history else []
         self.tasks = {

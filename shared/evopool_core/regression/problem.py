@@ -1,4 +1,4 @@
-"""The search for a formula, as the pool sees it: `prepare`, `plan` and `merge`."""
+"""The search for a formula, as the pool sees it: `prepare`, `plan`, `merge` and `report`."""
 
 import math
 import random
@@ -7,46 +7,50 @@ from typing import Any
 
 import numpy as np
 from msgspec import msgpack
-from msgspec.structs import replace
 
 from evopool_core.errors import InputError
-from evopool_core.formula.expression import size
-from evopool_core.kernel.trees import NOWHERE
+from evopool_core.formula.expression import Expression, size
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
+from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Observations, check_magnitudes, spread
-from evopool_core.regression.data.scaling import choose_units, draw_sample, search_data
+from evopool_core.regression.data.scaling import (
+    TableScaling,
+    choose_scaling,
+    draw_sample,
+    search_data,
+)
+from evopool_core.regression.migrations import TASK
 from evopool_core.regression.search import schedule
-from evopool_core.regression.search.encoding import plant, read_start
-from evopool_core.regression.search.front import Front
-from evopool_core.regression.search.packed import Forest, join
-from evopool_core.regression.search.progress import Course
-from evopool_core.regression.search.ranking import count_leaders
+from evopool_core.regression.search.encoding import Decoder, encode, read_start
+from evopool_core.regression.search.front import Entry, Front
+from evopool_core.regression.search.islands import Islands
+from evopool_core.regression.search.packed import PackedTrees, join
+from evopool_core.regression.search.progress import SearchProgress
 from evopool_core.regression.search.request import FitRequest
-from evopool_core.regression.search.resolved import searched_size, write_brief
-from evopool_core.regression.search.species import (
+from evopool_core.regression.search.resolved import resolve
+from evopool_core.regression.search.species import SCALING_PART, Species, species_part
+from evopool_core.regression.search.tasks import (
     MOST_ARRIVALS,
-    UNITS_PART,
-    Assignment,
-    Species,
-    read_harvest,
-    species_part,
+    Goals,
+    SpeciesTask,
+    read_result,
+    read_task,
 )
 from evopool_core.regression.selection.complexity import node_price
-from evopool_core.regression.selection.selected import Findings
-from evopool_core.regression.selection.selector import Reporter
+from evopool_core.regression.selection.selected import ScoredFront
+from evopool_core.regression.selection.selector import ModelSelector
 
-COURSE_PART, FRONT_PART = "course", "front"
-FOREIGN_MATES = 4
-INBOX_TREES = 8
-LEAST_SCOUTS_PRICE = 0.003  # of a node
-SCOUTS_POPULATION = 16  # at most: a small one settles sooner, and so starts afresh more often
+PROGRESS_PART, FRONT_PART = "course", "front"
+NO_SIZE_LIMIT = 2**30
 
 
-def new_pool(observations: Observations, request: FitRequest, workers: int = 1) -> Pool[Findings]:
+def new_pool(
+    observations: Observations, request: FitRequest, workers: int = 1
+) -> Pool[ScoredFront]:
     problem = Regression(observations, request, workers)
-    return Pool(problem, problem.brief.evaluations, request.seconds)
+    return Pool(problem, problem.request.evaluations, request.seconds)
 
 
 class Regression:
@@ -55,177 +59,194 @@ class Regression:
     def __init__(self, observations: Observations, request: FitRequest, workers: int) -> None:
         train, settings = observations.train, request.resolved_settings()
         check_magnitudes(observations)
-        sample = draw_sample(train, settings.sample_rows)
-        units = self._units = choose_units(train, sample, settings.scale_columns)
+        self._observations, self._table_rows = observations, len(train.target)
+        self._sample = draw_sample(train, settings.sample_rows)
+        scaling = choose_scaling(train, self._sample, settings.scale_columns)
         self.target_spread = spread(train.target)
-        if self.target_spread and not units.columns:
+        if self.target_spread and not scaling.columns:
             raise InputError("every input column is constant, so nothing can explain the target")
-        names, texts = observations.names, request.start_from
-        starts = [read_start(text, names, units, request.max_size) for text in texts]
-        self._table_rows, self._sample_rows = len(train.target), len(sample.target)
-        self.brief = write_brief(
-            request, self._table_rows, workers, max(map(size, starts), default=0)
-        )
-        self.data = msgpack.encode(search_data(sample, units, self._table_rows))
-        target_range = float(np.ptp(sample.target)) / units.target_scale
-        self._rules = self.brief.rules() | {"target_range": target_range}
-        self._reporter = Reporter(observations, sample, units, settings, starts)
-        self._starts = [plant(start, units) for start in starts]
-        self._course = Course(self.brief.species, self.brief.max_size)
-        self._species = [Species()] * self.brief.species
+        self._starts = [
+            read_start(text, observations.names, scaling, request.max_size)
+            for text in request.start_from
+        ]
+        largest_start = max(map(size, self._starts), default=0)
+        self.request = resolve(request, self._table_rows, workers, largest_start)
+        self._adopt(scaling)
+        self._progress = SearchProgress(self.request.species, self.request.max_size)
+        self._islands = Islands([Species()] * self.request.species)
         self._front = Front()
-        self._changed_species: set[int] = set()
-        self._changed_parts = {UNITS_PART, FRONT_PART}
+        self._changed_parts = {SCALING_PART, FRONT_PART}
 
     @property
     def ending(self) -> StopReason | None:
-        return "exact" if not self.target_spread or self._course.is_done else None
+        return "exact" if not self.target_spread or self._progress.is_done else None
 
     def plan(self, number: int, available: int) -> Task | None:
-        if self._course.tasks_out == self._course.species:
+        progress, settings = self._progress, self.request.settings
+        if progress.tasks_out == progress.species:
             return None
-        own = number % self._course.species
-        assignment = self._assign(own, random.Random(f"{self.brief.seed} {number}"))
-        self._course.tasks_out += 1
-        if self._species[own].inbox:
-            self._set_species(own, replace(self._species[own], inbox=()))
+        own = number % progress.species
+        task = self._next_task(own, random.Random(f"{self.request.seed} {number}"))
+        progress.tasks_out += 1
         # Room to take the arrivals in, and to finish the last generation.
-        settings = self.brief.settings
-        trees = 2 * settings.population_size + len(assignment.arrivals)
+        trees = 2 * settings.population_size + len(task.arrivals)
         passes = trees * (settings.local_search_evaluations + settings.growth_candidates + 2)
-        allowance = math.ceil(
-            (assignment.rows_wanted + passes * assignment.rows) / self._table_rows
-        )
-        return Task(number, own, min(allowance, available), msgpack.encode(assignment))
+        allowance = math.ceil((task.goals.rows_spent + passes * task.rows) / self._table_rows)
+        return Task(number, own, min(allowance, available), msgpack.encode(task))
 
     def merge(self, task: Task, result: Result) -> None:
-        assignment = msgpack.decode(task.payload, type=Assignment)
-        harvest = read_harvest(assignment, result)
-        course, rows = self._course, assignment.rows
-        course.tasks_out -= 1
-        course.seconds_of_work += harvest.work / schedule.WORK_PER_SECOND
-        inbox = self._species[task.species].inbox
-        self._set_species(task.species, Species(harvest.members, rows, harvest.scout, inbox))
-        for home, member in zip(assignment.mate_homes, harvest.emigrants, strict=True):
-            if member != NOWHERE:
-                inbox = (*self._species[home].inbox, harvest.members.tree(member))[-INBOX_TREES:]
-                self._set_species(home, replace(self._species[home], inbox=inbox))
-        before, self._front = self._front, self._front.with_trees(harvest.front, rows)
+        given = read_task(task)
+        returned = read_result(given, result)
+        progress, price = self._progress, self._price(given.rows)
+        progress.tasks_out -= 1
+        progress.seconds_of_work += returned.work / tuning.WORK_PER_SECOND
+        self._islands.take_back(task.species, given, returned)
+        before, self._front = self._front, self._front.with_trees(returned.front, given.rows)
         if self._front is not before:
-            course.note_front(self._front, self._node_price(rows), rows > before.rows)
+            progress.note_front(self._front, price, given.rows > before.rows)
             self._look_for_exact_fit(before)
-        self._front = self._front.with_rivals(harvest.rivals, self._node_price(rows))
+        self._front = self._front.with_archive(returned.archive, price)
         if self._front is not before:
             self._changed_parts.add(FRONT_PART)
-        course.tasks_since_exact += course.exact_size is not None
+        progress.tasks_since_exact += progress.exact_size is not None
 
     def abandon(self, task: Task) -> None:
-        self._course.tasks_out -= 1
+        self._progress.tasks_out -= 1
 
     def progress(self, evaluations: int) -> Progress:
-        heads = [species.members.heads for species in self._species if len(species.members)]
+        heads = [one.members.heads for one in self._islands.species if len(one.members)]
         best_error, best_size = self.target_spread, 1
         if entries := self._front.entries or self._front.earlier:
-            best_error = min(entries[-1].error * self._units.target_scale, 1e300)
+            best_error = min(entries[-1].error * self._scaling.target_scale, 1e300)
             best_size = entries[-1].size
         mean_size = sum(float(head["count"].mean()) for head in heads) / max(len(heads), 1)
         niches = sum(len(set(head["species"].tolist())) for head in heads)
-        leaders = count_leaders(self._species)
+        leaders = self._islands.count_leaders()
         return Progress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
-    def report(self) -> Findings:
-        return self._reporter.report(self._front, self._course)
+    def report(self) -> ScoredFront:
+        front = self._front
+        count = self._selector.affordable(front.rows, self._archive_seconds(front))
+        found, archived = map(self._decoded, (front.reportable(), front.archive[: 2 * count]))
+        return self._selector.select(found, archived, count, front.rows, self._progress.max_size)
 
     def report_seconds(self) -> float:
-        return self._reporter.seconds(self._front, self._course)
+        front = self._front
+        sizes = [entry.size for entry in front.reportable()]
+        return self._selector.seconds(sizes, front.rows, self._archive_seconds(front))
 
     def settings_in_force(self) -> dict[str, Any]:
-        return self.brief.as_json() | {
-            "species": self._course.species,
-            "max_size": self._course.max_size,
-        }
+        progress = self._progress
+        return self.request.as_json() | {"species": progress.species, "max_size": progress.max_size}
 
     def parts(self, *, changed_only: bool) -> dict[str, bytes]:
-        parts = {COURSE_PART: self._course, UNITS_PART: self._units, FRONT_PART: self._front}
-        numbers = set(range(len(self._species)))
+        parts = {
+            PROGRESS_PART: self._progress,
+            SCALING_PART: self._scaling,
+            FRONT_PART: self._front,
+        }
+        islands, numbers = self._islands, set(range(self._progress.species))
         if changed_only:
-            parts = {name: parts[name] for name in (COURSE_PART, *self._changed_parts)}
-            numbers, self._changed_species, self._changed_parts = (
-                self._changed_species,
-                set(),
-                set(),
-            )
-        parts |= {species_part(number): self._species[number] for number in numbers}
+            parts = {name: parts[name] for name in (PROGRESS_PART, *self._changed_parts)}
+            numbers, islands.changed, self._changed_parts = islands.changed, set(), set()
+        parts |= {species_part(number): islands.species[number] for number in numbers}
         return {name: msgpack.encode(part) for name, part in parts.items()}
 
     def restore(self, parts: Mapping[str, bytes]) -> None:
-        course = self._course = msgpack.decode(parts[COURSE_PART], type=Course)
+        # The stored trees mean what they do only in the scaling that they were found in.
+        if (scaling := msgpack.decode(parts[SCALING_PART], type=TableScaling)) != self._scaling:
+            self._adopt(scaling)
+        self._progress = msgpack.decode(parts[PROGRESS_PART], type=SearchProgress)
         self._front = msgpack.decode(parts[FRONT_PART], type=Front)
-        stored = (parts.get(species_part(number)) for number in range(course.species))
-        self._species = [msgpack.decode(s, type=Species) if s else Species() for s in stored]
-        self._changed_species, self._changed_parts = set(), set()
+        stored = (parts.get(species_part(number)) for number in range(self._progress.species))
+        self._islands = Islands(
+            [msgpack.decode(s, type=Species) if s else Species() for s in stored]
+        )
+        self._changed_parts = set()
 
-    def _assign(self, own: int, draws: random.Random) -> Assignment:
-        course, front, settings = self._course, self._front, self.brief.settings
-        per_species = course.seconds_of_work / course.species
-        rows = self._sample_rows
-        if settings.sample_rows:
-            rows = schedule.sample_rows(per_species, rows)
-        seconds = schedule.task_seconds(per_species, settings.task_seconds)
-        price, max_size = self._node_price(rows), searched_size(course.max_size)
-        scouted = min(course.scouted_size(own, front, price), max_size) if settings.scouts else 0
-        species, homes = replace(self._species[own], inbox=()), self._draw_neighbours(own, draws)
-        if species.scout.size_limit and not scouted:
-            species = Species(species.members)  # to be scored anew, by the usual rules
-        rules = self._rules | {"node_price": price, "max_size": max_size}
-        if scouted:
-            rules["node_price"] = max(price, LEAST_SCOUTS_PRICE)
-            rules["population_size"] = min(settings.population_size, SCOUTS_POPULATION)
-        return Assignment(
-            rules=rules | {"largest_scouted_size": scouted},
-            jacobian_cost=int(settings.charge_jacobians),
-            seed=draws.getrandbits(64),
-            columns=len(self._units.columns),
-            rows=rows,
-            # Twice the usual, since it should be the work that ends a task.
-            rows_wanted=math.ceil(2 * rows * seconds / schedule.seconds_of(1, rows)),
-            work_wanted=math.ceil(seconds * schedule.WORK_PER_SECOND),
-            species=species,
-            arrivals=Forest() if scouted else self._arrivals(own, rows, draws),
-            mates=join(self._species[home].members.tree(0) for home in homes),
-            mate_homes=homes,
-            front=[(e.size, e.error) for e in front.entries] if rows == front.rows else [],
-            target_zero=-self._units.target_shift / self._units.target_scale,
-            rival_bar=front.rival_bar(price) if scouted else -math.inf,
-            rival_price=price,
+    def _adopt(self, scaling: TableScaling) -> None:
+        self._scaling, self._decoder = scaling, Decoder(scaling)
+        self.data = msgpack.encode(search_data(self._sample, scaling, self._table_rows))
+        self._selector = ModelSelector(
+            self._observations, self._sample, scaling, self.request.settings, self._starts
         )
 
-    def _node_price(self, rows: int) -> float:
-        return self.brief.settings.parsimony * node_price(rows, len(self._units.columns))
+    def _next_task(self, own: int, draws: random.Random) -> SpeciesTask:
+        progress, front, settings = self._progress, self._front, self.request.settings
+        per_species, rows = progress.seconds_of_work / progress.species, len(self._sample.target)
+        if settings.sample_rows:
+            rows = schedule.sample_rows(per_species, rows)
+        goals = self._goals(own, rows, schedule.task_seconds(per_species, settings.task_seconds))
+        (species, inbox), homes = self._islands.lend(own), self._islands.neighbours(own, draws)
+        values = settings.model_dump()
+        if goals.restart_size:
+            values["population_size"] = min(settings.population_size, tuning.RESTART_POPULATION)
+        elif species.restart.size_limit:
+            species = Species(species.members)  # to be scored anew, by the usual rules
+        if not len(species.members):
+            inbox = tuple(encode(start, self._scaling) for start in self._starts)
+        return SpeciesTask(
+            version=TASK.version,
+            settings=values,
+            functions=self.request.functions,
+            goals=goals,
+            seed=draws.getrandbits(64),
+            columns=len(self._scaling.columns),
+            rows=rows,
+            target_zero=-self._scaling.target_shift / self._scaling.target_scale,
+            species=species,
+            arrivals=join(() if goals.restart_size else self._arrivals(own, inbox, rows, draws)),
+            mates=join(self._islands.species[home].members.tree(0) for home in homes),
+            mate_homes=homes,
+            front=[(e.size, e.error) for e in front.entries] if rows == front.rows else [],
+        )
 
-    def _draw_neighbours(self, own: int, draws: random.Random) -> list[int]:
-        drawn = draws.sample(range(len(self._species)), min(FOREIGN_MATES + 1, len(self._species)))
-        others = [home for home in drawn if home != own and len(self._species[home].members)]
-        return others[:FOREIGN_MATES]
+    def _goals(self, own: int, rows: int, seconds: float) -> Goals:
+        goals = Goals(
+            work=math.ceil(seconds * tuning.WORK_PER_SECOND),
+            # Twice the usual, since it should be the work that ends a task.
+            rows_spent=math.ceil(2 * rows * seconds / schedule.seconds_of(1, rows)),
+            max_size=max(self._progress.max_size or NO_SIZE_LIMIT, tuning.LEAST_SEARCHED_SIZE),
+            price=self._price(rows),
+            target_range=float(np.ptp(self._sample.target)) / self._scaling.target_scale,
+        )
+        limit = self._progress.restart_size(own, self._front, goals.price)
+        if limit and self.request.settings.scouts:
+            goals.restart_size = min(limit, goals.max_size)
+            goals.archive_bar, goals.archive_price = (
+                self._front.archive_bar(goals.price),
+                goals.price,
+            )
+            goals.price = max(goals.price, tuning.LEAST_RESTART_PRICE)
+        return goals
 
-    def _arrivals(self, own: int, rows: int, draws: random.Random) -> Forest:
-        species, entries = self._species[own], self._front.entries
-        trees = list(species.inbox if len(species.members) else self._starts)
-        if rows > self._front.rows and own % 4 == 0:
-            # A larger sample starts a new front, so species that never scout rescore the old one.
+    def _price(self, rows: int) -> float:
+        return self.request.settings.parsimony * node_price(rows, len(self._scaling.columns))
+
+    def _arrivals(
+        self, own: int, inbox: tuple[PackedTrees, ...], rows: int, draws: random.Random
+    ) -> list[PackedTrees]:
+        trees, entries = list(inbox), self._front.entries
+        if rows > self._front.rows and own % tuning.ONE_KEEPS_GOING_IN == 0:
+            # A larger sample starts a new front, so species that never restart rescore the old one.
             trees += [entry.tree for entry in entries]
-        elif entries and self._course.species > 1:
-            exact = [entry for entry in entries if entry.size == self._course.exact_size]
+        elif entries and self._progress.species > 1:
+            exact = [entry for entry in entries if entry.size == self._progress.exact_size]
             trees.append(draws.choice(exact or entries).tree)
-        return join(trees[:MOST_ARRIVALS])
+        return trees[:MOST_ARRIVALS]
 
     def _look_for_exact_fit(self, before: Front) -> None:
-        course = self._course
+        progress, selector = self._progress, self._selector
         for entry in self._front.entries:
-            is_shorter = course.exact_size is None or entry.size < course.exact_size
-            if is_shorter and entry not in before.entries and self._reporter.is_exact(entry):
-                course.note_exact_fit(entry.size)
+            is_shorter = progress.exact_size is None or entry.size < progress.exact_size
+            is_close = entry.error * self._scaling.target_scale < selector.nearly_exact_rmse
+            is_new = is_shorter and is_close and entry not in before.entries
+            if is_new and any(map(selector.is_exact, self._decoded((entry,)))):
+                progress.note_exact_fit(entry.size)
 
-    def _set_species(self, number: int, species: Species) -> None:
-        self._species[number] = species
-        self._changed_species.add(number)
+    def _archive_seconds(self, front: Front) -> float:
+        is_wanted = front.archive and self._progress.exact_size is None
+        return self._progress.seconds_of_work if is_wanted else 0.0
+
+    def _decoded(self, entries: tuple[Entry, ...]) -> list[Expression]:
+        return list(filter(None, (self._decoder.expression(entry.tree) for entry in entries)))

@@ -17,17 +17,15 @@ from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.jacobian import choose_parameters, linearise_block, multiply_panel
 from evopool_core.kernel.least_squares import factorise, move_parameters, solve_lower, solve_upper
 from evopool_core.kernel.loops import ROW_MULTIPLE, multiply, sum_of_squares
+from evopool_core.kernel.nodes import NONLINEAR, NOWHERE, Tree
 from evopool_core.kernel.opcodes import ADD, CONSTANT, DIVIDE, EXP, LOG, MULTIPLY, POWER
 from evopool_core.kernel.trees import (
-    NOWHERE,
-    Tree,
     append_node,
     append_nodes,
     append_subtree,
     link,
     replace_subtree,
 )
-from evopool_core.kernel.weights import NONLINEAR
 from evopool_core.kernel.workspace import (
     ONES,
     PANEL,
@@ -37,55 +35,51 @@ from evopool_core.kernel.workspace import (
     scratch_at,
 )
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign
-from evopool_core.regression.evolution.restarts import tolerates_poles
-from evopool_core.regression.evolution.state import Candidate, Search
+from evopool_core.variation import tuning
+from evopool_core.variation.breeder import Breeder, Candidate
 from evopool_core.variation.random_trees import append_feature, random_site
-
-GROWTH_ROWS = 512  # candidates are compared on a window of so many rows
-DAMPING = 1e-4
-JOINT_SIZE = 4  # about how many nodes it takes to weight a feature and join it on
-# How often a candidate is each of these, and how often a factor takes each form.
-AT_ROOT, AS_FACTOR, AS_CONSTANT = 0.15, 0.45, 0.08
-AS_EXPONENTIAL, AS_POWER, AS_DIVISOR = 0.35, 0.18, 0.4
-LEAST_NOVELTY = 1e-4  # of a direction's length: less than this beyond the Jacobian's is rounding
 
 
 @compiled
-def grow(search: Search, child: Tree, donor: Tree) -> None:
-    workspace = search.workspace
-    rows = min(padded(workspace.rows), GROWTH_ROWS)
-    start = ROW_MULTIPLE * below(search, (padded(workspace.rows) - rows) // ROW_MULTIPLE + 1)
-    candidates = search.rules.growth_candidates
+def grow(breeder: Breeder, child: Tree, donor: Tree) -> None:
+    workspace = breeder.workspace
+    rows = min(padded(workspace.rows), tuning.GROWTH_ROWS)
+    start = ROW_MULTIPLE * below(breeder, (padded(workspace.rows) - rows) // ROW_MULTIPLE + 1)
+    candidates = breeder.settings.growth_candidates
     passes = 1 + workspace.jacobian_cost + candidates
-    if not search.rules.allowed[ADD] or not afford(workspace, passes * min(rows, workspace.rows)):
+    if not breeder.allowed[ADD] or not afford(workspace, passes * min(rows, workspace.rows)):
         return
     choose_parameters(workspace, child, NONLINEAR)
     load(workspace, child, KEEP_ADJOINTS)
     linearise_block(workspace, child, start, rows, False)
-    _write_directions(search, child, donor, start, rows)
+    _write_directions(breeder, child, donor, start, rows)
     first_row = workspace.parameter_count + 1
     multiply_panel(workspace, first_row, first_row + candidates, rows, False)
-    if not factorise(workspace, DAMPING):
+    if not factorise(workspace, tuning.GROWTH_DAMPING):
         return
-    best, gain = _best_candidate(search, rows)
+    best, gain = _best_candidate(breeder, rows)
     if best != NOWHERE:
         # The present weights make way for the newcomer.
         solve_upper(workspace, first_row + best)
         move_parameters(workspace, child, -gain)
-        _attach(search, child, search.candidates[best], gain)
+        _attach(breeder, child, breeder.candidates[best], gain)
 
 
 @compiled
-def _write_directions(search: Search, child: Tree, donor: Tree, start: int, rows: int) -> None:
+def _write_directions(breeder: Breeder, child: Tree, donor: Tree, start: int, rows: int) -> None:
     """Draw the candidates, and put the change that each would make in the panel."""
-    workspace, allowed = search.workspace, search.rules.allowed
+    workspace, allowed = breeder.workspace, breeder.allowed
     first_column = PANEL + workspace.parameter_count + 1
-    candidates = search.rules.growth_candidates
+    candidates = breeder.settings.growth_candidates
     for number in range(candidates):
-        candidate = search.candidates[number]
-        site = child.count - 1 if chance(search, AT_ROOT) else random_site(search, child)
+        candidate = breeder.candidates[number]
+        site = (
+            child.count - 1
+            if chance(breeder, tuning.GROWS_AT_ROOT)
+            else random_site(breeder, child)
+        )
         candidate.site = site
-        candidate.is_factor = allowed[MULTIPLY] > 0 and chance(search, AS_FACTOR)
+        candidate.is_factor = allowed[MULTIPLY] > 0 and chance(breeder, tuning.AS_FACTOR)
         values, weight = column_at(workspace, ONES, 0), 1.0
         if candidate.is_factor:
             values, weight = values_at(workspace, site, start), child.nodes[site].weight
@@ -93,12 +87,12 @@ def _write_directions(search: Search, child: Tree, donor: Tree, start: int, rows
         multiply(direction, workspace.slots[site].adjoint_at, values, weight, rows)
     # Only now may the features take the workspace over from the child.
     for number in range(candidates):
-        feature = search.candidates[number].feature
+        feature = breeder.candidates[number].feature
         feature.count = 0
-        if not search.candidates[number].is_factor and chance(search, AS_CONSTANT):
+        if not breeder.candidates[number].is_factor and chance(breeder, tuning.AS_CONSTANT):
             append_node(feature, CONSTANT, 1.0, 0)
         else:
-            append_feature(search, feature, donor if chance(search, 0.5) else child)
+            append_feature(breeder, feature, donor if chance(breeder, 0.5) else child)
         link(feature)
         load(workspace, feature, KEEP_NOTHING)
         values = evaluate_block(workspace, feature, start, rows)
@@ -107,22 +101,22 @@ def _write_directions(search: Search, child: Tree, donor: Tree, start: int, rows
 
 
 @compiled
-def _best_candidate(search: Search, rows: int) -> tuple[int, float]:
+def _best_candidate(breeder: Breeder, rows: int) -> tuple[int, float]:
     """Give the candidate that removes most error for its size, and its best gain."""
-    workspace, count = search.workspace, search.workspace.parameter_count
+    workspace, count = breeder.workspace, breeder.workspace.parameter_count
     solve_lower(workspace, count, count)
     best, best_worth, best_gain = NOWHERE, 0.0, 0.0
-    for number in range(search.rules.growth_candidates):
-        row, candidate = count + 1 + number, search.candidates[number]
+    for number in range(breeder.settings.growth_candidates):
+        row, candidate = count + 1 + number, breeder.candidates[number]
         length = sum_of_squares(scratch_at(workspace, PANEL + row), rows)
         novelty = length - solve_lower(workspace, row, count)
         agreement = workspace.normal[row][count]
         for parameter in range(count):
             agreement -= workspace.factor[row][parameter] * workspace.factor[count][parameter]
-        added_size = candidate.feature.count + JOINT_SIZE + candidate.is_factor
+        added_size = candidate.feature.count + tuning.JOINT_SIZE + candidate.is_factor
         worth = agreement**2 / novelty / added_size
-        is_best = novelty > LEAST_NOVELTY * length and worth > best_worth
-        if is_best and search.rules.reject_poles and not tolerates_poles(search):
+        is_best = novelty > tuning.GROWTH_DAMPING * length and worth > best_worth
+        if is_best and breeder.avoids_poles:
             is_best = bound_tree(workspace, candidate.feature) != UNBOUNDED
         if is_best:
             best, best_worth, best_gain = number, worth, agreement / novelty
@@ -130,9 +124,9 @@ def _best_candidate(search: Search, rows: int) -> tuple[int, float]:
 
 
 @compiled
-def _attach(search: Search, child: Tree, candidate: Candidate, gain: float) -> None:
+def _attach(breeder: Breeder, child: Tree, candidate: Candidate, gain: float) -> None:
     """A factor takes one of the forms that are 1 + gain*feature to first order."""
-    piece, feature, allowed = search.piece, candidate.feature, search.rules.allowed
+    piece, feature, allowed = breeder.piece, candidate.feature, breeder.allowed
     piece.count = 0
     append_subtree(piece, child, candidate.site)
     append_nodes(piece, feature, 0, feature.count)
@@ -142,13 +136,13 @@ def _attach(search: Search, child: Tree, candidate: Candidate, gain: float) -> N
     if joint == MULTIPLY and top.opcode == LOG and allowed[POWER]:
         top.opcode = CONSTANT  # exp(gain*log(x)) is x**gain
         append_node(piece, POWER, 1.0, 0)
-    elif joint == MULTIPLY and allowed[EXP] and chance(search, AS_EXPONENTIAL):
+    elif joint == MULTIPLY and allowed[EXP] and chance(breeder, tuning.AS_EXPONENTIAL):
         append_node(piece, EXP, 1.0, 0)
     elif joint == MULTIPLY:
         exponent = 1.0
-        if allowed[POWER] and chance(search, AS_POWER):
-            exponent = random_sign(search) * random_factor(search, 1.5)
-        elif allowed[DIVIDE] and chance(search, AS_DIVISOR):
+        if allowed[POWER] and chance(breeder, tuning.AS_POWER):
+            exponent = random_sign(breeder) * random_factor(breeder, tuning.EXPONENT_SPREAD)
+        elif allowed[DIVIDE] and chance(breeder, tuning.AS_DIVISOR):
             joint, top.weight = DIVIDE, -top.weight
         top.weight /= exponent
         append_node(piece, CONSTANT, 1.0, 0)

@@ -1,6 +1,7 @@
 """Blind mutations of a copy of the parent. New nodes start with a weight of 1."""
 
 from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.nodes import NONLINEAR, NOWHERE, Tree
 from evopool_core.kernel.opcodes import (
     ADD,
     COLUMN,
@@ -13,17 +14,11 @@ from evopool_core.kernel.opcodes import (
     SQUARE,
     SQUARE_ROOT,
 )
-from evopool_core.kernel.trees import (
-    NOWHERE,
-    Tree,
-    append_node,
-    append_subtree,
-    first_operand,
-    replace_subtree,
-)
-from evopool_core.kernel.weights import NONLINEAR, is_term
+from evopool_core.kernel.trees import append_node, append_subtree, first_operand, replace_subtree
+from evopool_core.kernel.weights import is_term
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign
-from evopool_core.regression.evolution.state import Search
+from evopool_core.variation import tuning
+from evopool_core.variation.breeder import Breeder
 from evopool_core.variation.random_trees import (
     ANY_OPERANDS,
     append_column,
@@ -35,57 +30,55 @@ from evopool_core.variation.random_trees import (
     random_site,
 )
 
-NEW_SUBTREE_LEVELS = 3
+
+@compiled
+def replace_by_random_subtree(breeder: Breeder, child: Tree) -> None:
+    breeder.piece.count = 0
+    append_random_tree(breeder, breeder.piece, 1 + below(breeder, tuning.NEW_SUBTREE_LEVELS), False)
+    replace_subtree(child, random_site(breeder, child), breeder.piece)
 
 
 @compiled
-def replace_by_random_subtree(search: Search, child: Tree) -> None:
-    search.piece.count = 0
-    append_random_tree(search, search.piece, 1 + below(search, NEW_SUBTREE_LEVELS), False)
-    replace_subtree(child, random_site(search, child), search.piece)
-
-
-@compiled
-def change_node(search: Search, child: Tree) -> None:
-    site, piece = random_site(search, child), search.piece
+def change_node(breeder: Breeder, child: Tree) -> None:
+    site, piece = random_site(breeder, child), breeder.piece
     node = child.nodes[site]
     operands = operand_count(node.opcode)
     if operands == 0:
-        node.opcode, node.column = COLUMN, below(search, search.workspace.columns)
+        node.opcode, node.column = COLUMN, below(breeder, breeder.workspace.columns)
         return
-    opcode = random_function(search, operands)
+    opcode = random_function(breeder, operands)
     if opcode != NOWHERE:
         piece.count = 0
         append_subtree(piece, child, first_operand(child, site))
         if operands == 2:
             append_subtree(piece, child, site - 1)
-        append_function(search, piece, opcode)
+        append_function(breeder, piece, opcode)
         piece.nodes[piece.count - 1].weight = node.weight
         replace_subtree(child, site, piece)
 
 
 @compiled
-def insert_node(search: Search, child: Tree) -> None:
-    site, piece = random_site(search, child), search.piece
-    opcode = random_function(search, 2 if chance(search, 0.5) else ANY_OPERANDS)
+def insert_node(breeder: Breeder, child: Tree) -> None:
+    site, piece = random_site(breeder, child), breeder.piece
+    opcode = random_function(breeder, 2 if chance(breeder, 0.5) else ANY_OPERANDS)
     if opcode != NOWHERE:
         piece.count = 0
         append_subtree(piece, child, site)
         if operand_count(opcode) == 2:
-            append_column(search, piece)
-        append_function(search, piece, opcode)
+            append_column(breeder, piece)
+        append_function(breeder, piece, opcode)
         replace_subtree(child, site, piece)
 
 
 @compiled
-def remove_node(search: Search, child: Tree) -> None:
+def remove_node(breeder: Breeder, child: Tree) -> None:
     """Put one of a function's operands in its place."""
-    site = random_site(search, child)
+    site = random_site(breeder, child)
     if child.nodes[site].span == 1:
         site = child.nodes[site].parent
     if site != NOWHERE:
-        node, piece = child.nodes[site], search.piece
-        keeps_last = operand_count(node.opcode) == 2 and chance(search, 0.5)
+        node, piece = child.nodes[site], breeder.piece
+        keeps_last = operand_count(node.opcode) == 2 and chance(breeder, 0.5)
         piece.count = 0
         append_subtree(piece, child, site - 1 if keeps_last else first_operand(child, site))
         piece.nodes[piece.count - 1].weight *= node.weight
@@ -93,10 +86,10 @@ def remove_node(search: Search, child: Tree) -> None:
 
 
 @compiled
-def raise_to_power(search: Search, child: Tree) -> None:
+def raise_to_power(breeder: Breeder, child: Tree) -> None:
     """An exponent of 1 changes nothing at first, and local search takes it from there."""
-    if search.rules.allowed[POWER]:
-        site, piece = random_site(search, child), search.piece
+    if breeder.allowed[POWER]:
+        site, piece = random_site(breeder, child), breeder.piece
         piece.count = 0
         append_subtree(piece, child, site)
         append_node(piece, CONSTANT, 1.0, 0)
@@ -105,12 +98,12 @@ def raise_to_power(search: Search, child: Tree) -> None:
 
 
 @compiled
-def round_exponent(search: Search, child: Tree) -> None:
+def round_exponent(breeder: Breeder, child: Tree) -> None:
     """Write a power as the nearest of a root, its base and a square, or the reciprocal of one."""
-    site, powers, piece, allowed = NOWHERE, 0, search.piece, search.rules.allowed
+    site, powers, piece, allowed = NOWHERE, 0, breeder.piece, breeder.allowed
     for index in range(child.count):
         powers += child.nodes[index].opcode == POWER
-        if child.nodes[index].opcode == POWER and below(search, powers) == 0:
+        if child.nodes[index].opcode == POWER and below(breeder, powers) == 0:
             site = index
     if site == NOWHERE:
         return
@@ -124,36 +117,40 @@ def round_exponent(search: Search, child: Tree) -> None:
     if is_reciprocal:
         append_node(piece, CONSTANT, 1.0, 0)
     append_subtree(piece, child, first_operand(child, site))
-    opcode = SQUARE_ROOT if abs(exponent) < 0.7 else SQUARE if abs(exponent) > 1.4 else NOWHERE
-    append_function(search, piece, opcode if opcode != NOWHERE and allowed[opcode] else NOWHERE)
-    append_function(search, piece, DIVIDE if is_reciprocal else NOWHERE)
+    opcode = SQUARE_ROOT if abs(exponent) < tuning.ROOT_BELOW else NOWHERE
+    opcode = SQUARE if abs(exponent) > tuning.SQUARE_ABOVE else opcode
+    append_function(breeder, piece, opcode if opcode != NOWHERE and allowed[opcode] else NOWHERE)
+    append_function(breeder, piece, DIVIDE if is_reciprocal else NOWHERE)
     piece.nodes[piece.count - 1].weight *= node.weight
     replace_subtree(child, site, piece)
 
 
 @compiled
-def add_term(search: Search, child: Tree, donor: Tree) -> None:
+def add_term(breeder: Breeder, child: Tree, donor: Tree) -> None:
     """Add a term of the donor's, or a new one."""
-    if search.rules.allowed[ADD]:
-        piece, term = search.piece, random_site(search, donor)
+    if breeder.allowed[ADD]:
+        piece, term = breeder.piece, random_site(breeder, donor)
         while not is_term(donor, term):
             term = donor.nodes[term].parent
         piece.count = 0
         append_subtree(piece, child, child.count - 1)
-        if chance(search, 0.7) and donor.nodes[term].span < 48:
+        if (
+            chance(breeder, tuning.BORROWED_TERM)
+            and donor.nodes[term].span <= tuning.LARGEST_BORROWED_TERM
+        ):
             append_subtree(piece, donor, term)
         else:
-            append_feature(search, piece, donor)
-        append_function(search, piece, ADD)
+            append_feature(breeder, piece, donor)
+        append_function(breeder, piece, ADD)
         replace_subtree(child, child.count - 1, piece)
 
 
 @compiled
-def shake_weight(search: Search, child: Tree) -> None:
+def shake_weight(breeder: Breeder, child: Tree) -> None:
     """Throw one weight far enough for local search to find another minimum."""
     for _ in range(child.count):
-        node = child.nodes[below(search, child.count)]
+        node = child.nodes[below(breeder, child.count)]
         if node.role == NONLINEAR:
-            node.weight *= random_factor(search, 2.0)
-            node.weight *= random_sign(search) if chance(search, 0.3) else 1.0
+            node.weight *= random_factor(breeder, tuning.WEIGHT_SPREAD)
+            node.weight *= random_sign(breeder) if chance(breeder, tuning.SIGN_FLIP) else 1.0
             return

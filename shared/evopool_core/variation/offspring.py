@@ -3,59 +3,67 @@
 import numpy as np
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.trees import Tree, copy_tree
+from evopool_core.kernel.nodes import MAX_TREE_NODES, Tree
+from evopool_core.kernel.records import option
+from evopool_core.kernel.trees import copy_tree
 from evopool_core.neat.randomness import below, chance
-from evopool_core.regression.evolution.state import NEAT_CROSSOVER, SUBTREE_MUTATION, Search
-from evopool_core.variation import mutation
+from evopool_core.variation import mutation, tuning
+from evopool_core.variation.breeder import Breeder
 from evopool_core.variation.crossover import neat_crossover, subtree_crossover
 from evopool_core.variation.growth import grow
 from evopool_core.variation.pruning import prune
-from evopool_core.variation.wrapping import bend
+from evopool_core.variation.settings import VariationSettings
+from evopool_core.variation.tuning import MUTATION_MIX, Mutation
+from evopool_core.variation.wrapping import wrap
 
-GROW, PRUNE, BEND, CHANGE, INSERT, REMOVE, ADD_TERM, SHAKE, RAISE, ROUND, REPLACE = range(11)
-MUTATION_LOTS = np.repeat(np.arange(11), [46, 12, 13, 8, 8, 8, 4, 4, 4, 5, 2])  # in that order
-PRUNING_NOISE = 2.0
+NEAT_CROSSOVER = option(VariationSettings, "crossover", "neat")
+MIXED_MUTATION = option(VariationSettings, "mutation", "mixed")
+_LOTS = np.repeat(list(MUTATION_MIX), list(MUTATION_MIX.values()))
 
 
 @compiled
-def vary(search: Search, child: Tree, parent: Tree, mate: Tree) -> None:
-    rules = search.rules
+def vary(breeder: Breeder, child: Tree, parent: Tree, mate: Tree) -> None:
+    """An offspring that is too deep or too large is replaced by its parent."""
+    settings = breeder.settings
     copy_tree(child, parent)
-    if chance(search, rules.crossover_probability):
+    if chance(breeder, settings.crossover_probability):
         parent.expected_offspring -= 0.5
         mate.expected_offspring -= 0.5
-        if rules.crossover == NEAT_CROSSOVER:
-            neat_crossover(search, child, mate)
+        if settings.crossover == NEAT_CROSSOVER:
+            neat_crossover(breeder, child, mate)
         else:
-            subtree_crossover(search, child, mate)
+            subtree_crossover(breeder, child, mate)
     else:
         parent.expected_offspring -= 1
-        is_mixed = rules.mutation != SUBTREE_MUTATION
-        kind = MUTATION_LOTS[below(search, len(MUTATION_LOTS))] if is_mixed else REPLACE
-        _mutate(search, child, mate, kind)
+        if settings.mutation == MIXED_MUTATION:
+            _mutate(breeder, child, mate, _LOTS[below(breeder, len(_LOTS))])
+        else:
+            mutation.replace_by_random_subtree(breeder, child)
+    if child.depth > settings.max_depth or child.count > MAX_TREE_NODES:
+        copy_tree(child, parent)
 
 
 @compiled
-def _mutate(search: Search, child: Tree, mate: Tree, kind: int) -> None:
-    if kind == GROW and search.rules.growth_candidates > 0:
-        grow(search, child, mate)
-    elif kind in (GROW, ADD_TERM):
-        mutation.add_term(search, child, mate)
-    elif kind == PRUNE:
-        prune(search, child, PRUNING_NOISE)
-    elif kind == BEND:
-        bend(search, child)
-    elif kind == CHANGE:
-        mutation.change_node(search, child)
-    elif kind == INSERT:
-        mutation.insert_node(search, child)
-    elif kind == REMOVE:
-        mutation.remove_node(search, child)
-    elif kind == SHAKE:
-        mutation.shake_weight(search, child)
-    elif kind == RAISE:
-        mutation.raise_to_power(search, child)
-    elif kind == ROUND:
-        mutation.round_exponent(search, child)
+def _mutate(breeder: Breeder, child: Tree, mate: Tree, kind: int) -> None:
+    if kind == Mutation.GROW and breeder.settings.growth_candidates > 0:
+        grow(breeder, child, mate)
+    elif kind == Mutation.GROW or kind == Mutation.ADD_TERM:
+        mutation.add_term(breeder, child, mate)
+    elif kind == Mutation.PRUNE:
+        prune(breeder, child, tuning.WEIGHT_SPREAD)
+    elif kind == Mutation.WRAP:
+        wrap(breeder, child)
+    elif kind == Mutation.CHANGE:
+        mutation.change_node(breeder, child)
+    elif kind == Mutation.INSERT:
+        mutation.insert_node(breeder, child)
+    elif kind == Mutation.REMOVE:
+        mutation.remove_node(breeder, child)
+    elif kind == Mutation.SHAKE:
+        mutation.shake_weight(breeder, child)
+    elif kind == Mutation.RAISE:
+        mutation.raise_to_power(breeder, child)
+    elif kind == Mutation.ROUND:
+        mutation.round_exponent(breeder, child)
     else:
-        mutation.replace_by_random_subtree(search, child)
+        mutation.replace_by_random_subtree(breeder, child)

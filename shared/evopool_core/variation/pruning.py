@@ -11,6 +11,7 @@ from evopool_core.kernel.least_squares import (
     solve_lower,
     solve_upper,
 )
+from evopool_core.kernel.nodes import NONLINEAR, NOWHERE, Tree
 from evopool_core.kernel.opcodes import (
     CONSTANT,
     DIVIDE,
@@ -19,28 +20,21 @@ from evopool_core.kernel.opcodes import (
     SCALING,
     SUBTRACT,
 )
-from evopool_core.kernel.trees import (
-    NOWHERE,
-    Tree,
-    append_node,
-    append_subtree,
-    first_operand,
-    replace_subtree,
-)
-from evopool_core.kernel.weights import NONLINEAR, is_term
+from evopool_core.kernel.trees import append_node, append_subtree, first_operand, replace_subtree
+from evopool_core.kernel.weights import is_term
 from evopool_core.kernel.workspace import Workspace, afford
 from evopool_core.neat.randomness import random_factor
-from evopool_core.regression.evolution.state import Search
+from evopool_core.variation.breeder import Breeder
 
 
 @compiled
-def prune(search: Search, tree: Tree, noise: float) -> bool:
+def prune(breeder: Breeder, tree: Tree, noise: float) -> bool:
     """Remove the operand that is missed least for its size once the other weights make up for it.
 
     Holding weight j at zero adds w² / (JᵀJ)⁻¹[j, j] to the squared error, to second order.
     Each such cost is judged with a random factor of spread `noise`.
     """
-    workspace = search.workspace
+    workspace = breeder.workspace
     if not afford(workspace, (1 + workspace.jacobian_cost) * workspace.rows):
         return False
     choose_parameters(workspace, tree, NONLINEAR)
@@ -51,7 +45,7 @@ def prune(search: Search, tree: Tree, noise: float) -> bool:
     for parameter in range(workspace.weight_count):
         node = tree.nodes[workspace.weights[parameter]]
         if node.vanishing != NOWHERE:
-            cost = node.weight**2 / _variance(workspace, parameter) * random_factor(search, noise)
+            cost = node.weight**2 / _variance(workspace, parameter) * random_factor(breeder, noise)
             cost /= tree.nodes[node.vanishing].span + 3
             if cost < least_cost:
                 cheapest, least_cost = parameter, cost
@@ -61,7 +55,7 @@ def prune(search: Search, tree: Tree, noise: float) -> bool:
     scale = -node.weight / _variance(workspace, cheapest)
     solve_upper(workspace, workspace.parameter_count)
     move_parameters(workspace, tree, scale)
-    _remove_operand(search, tree, node.vanishing)
+    _remove_operand(breeder, tree, node.vanishing)
     return True
 
 
@@ -75,7 +69,7 @@ def _variance(workspace: Workspace, parameter: int) -> float:
 
 
 @compiled
-def tidy(search: Search, tree: Tree) -> None:
+def tidy(breeder: Breeder, tree: Tree) -> None:
     """Remove the constants that a weight or the offset already stands for."""
     index = 0
     while index < tree.count:
@@ -84,21 +78,21 @@ def tidy(search: Search, tree: Tree) -> None:
             first = first_operand(tree, index)
             left, right = tree.nodes[first].opcode, tree.nodes[index - 1].opcode
             if left == CONSTANT and right == CONSTANT:
-                search.piece.count = 0
-                append_node(search.piece, CONSTANT, node.weight, 0)
-                replace_subtree(tree, index, search.piece)
+                breeder.piece.count = 0
+                append_node(breeder.piece, CONSTANT, node.weight, 0)
+                replace_subtree(tree, index, breeder.piece)
             elif left == CONSTANT or right == CONSTANT:
                 is_offset = SCALING[node.opcode] == SCALES_AS_SUM and is_term(tree, index)
                 is_divisor = node.opcode == DIVIDE and right == CONSTANT
                 if is_offset or is_divisor or node.opcode == MULTIPLY:
-                    _remove_operand(search, tree, first if left == CONSTANT else index - 1)
+                    _remove_operand(breeder, tree, first if left == CONSTANT else index - 1)
         index = index + 1 if tree.count == count else 0
 
 
 @compiled
-def _remove_operand(search: Search, tree: Tree, index: int) -> None:
+def _remove_operand(breeder: Breeder, tree: Tree, index: int) -> None:
     """Remove a term as if it were 0, or a factor as if it were just its weight."""
-    operand, piece = tree.nodes[index], search.piece
+    operand, piece = tree.nodes[index], breeder.piece
     parent, is_last = tree.nodes[operand.parent], index == operand.parent - 1
     piece.count = 0
     append_subtree(piece, tree, index - operand.span if is_last else operand.parent - 1)

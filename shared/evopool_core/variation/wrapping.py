@@ -1,7 +1,7 @@
-"""Bending: pass a part of a tree through a function, in a way that at first changes little.
+"""Wrapping: pass a part of a tree through a function, in a way that at first changes little.
 
 The part becomes `scale*f(gain*part + shift) + level`, with numbers that keep its values close to
-what they were. Local search then finds how much to bend. A blind insertion would instead ruin a
+what they were. Local search then finds how much to curve. A blind insertion would instead ruin a
 good fit, and be dropped unfitted. At the root this is a search for log y, 1/y or a power of y.
 Half of the time the new function takes the place of one that the part already had.
 """
@@ -12,10 +12,9 @@ from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.evaluation import KEEP_NOTHING, evaluate_block, load
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import ROW_MULTIPLE, multiply, read_float
+from evopool_core.kernel.nodes import NOWHERE, Tree
 from evopool_core.kernel.opcodes import ADD, CONSTANT, DIVIDE, EXP
 from evopool_core.kernel.trees import (
-    NOWHERE,
-    Tree,
     append_node,
     append_nodes,
     append_subtree,
@@ -25,7 +24,8 @@ from evopool_core.kernel.trees import (
 )
 from evopool_core.kernel.workspace import ONES, PANEL, Workspace, column_at, scratch_at
 from evopool_core.neat.randomness import chance, random_factor, random_sign, uniform
-from evopool_core.regression.evolution.state import Search
+from evopool_core.variation import tuning
+from evopool_core.variation.breeder import Breeder
 from evopool_core.variation.random_trees import (
     append_function,
     operand_count,
@@ -33,59 +33,58 @@ from evopool_core.variation.random_trees import (
     random_site,
 )
 
-AT_ROOT, AS_RECIPROCAL, IN_EXCHANGE, SHIFTED, LEVELLED = 0.3, 0.25, 0.5, 0.75, 0.6  # how often
 PROBED_ROWS = ROW_MULTIPLE
 OLD, NEW = PANEL, PANEL + 1  # where the values before and after are kept
 
 
 @compiled
-def bend(search: Search, child: Tree) -> None:
+def wrap(breeder: Breeder, child: Tree) -> None:
     workspace, piece, part, allowed = (
-        search.workspace,
-        search.piece,
-        search.spare,
-        search.rules.allowed,
+        breeder.workspace,
+        breeder.piece,
+        breeder.spare,
+        breeder.allowed,
     )
-    site = child.count - 1 if chance(search, AT_ROOT) else random_site(search, child)
-    is_reciprocal = allowed[DIVIDE] > 0 and chance(search, AS_RECIPROCAL)
-    opcode = DIVIDE if is_reciprocal else random_function(search, 1)
+    site = child.count - 1 if chance(breeder, tuning.WRAPS_ROOT) else random_site(breeder, child)
+    is_reciprocal = allowed[DIVIDE] > 0 and chance(breeder, tuning.AS_RECIPROCAL)
+    opcode = DIVIDE if is_reciprocal else random_function(breeder, 1)
     if opcode == NOWHERE or not allowed[ADD]:
         return
     part.count = 0
     append_subtree(part, child, site)
     _probe(workspace, part, OLD)
-    if chance(search, IN_EXCHANGE):
+    if chance(breeder, 0.5):
         part.count = 0
-        append_subtree(part, child, _unbent(child, site))
-    _write_bent(search, piece, part, opcode)
+        append_subtree(part, child, _unwrapped(child, site))
+    _write_wrapped(breeder, piece, part, opcode)
     _probe(workspace, piece, NEW)
     scale, level = _line_from_new_to_old(workspace)
     if abs(scale) + abs(level) < math.inf:
         piece.nodes[piece.count - 1].weight = scale
-        if chance(search, LEVELLED):
+        if chance(breeder, tuning.LEVELLED):
             append_node(piece, CONSTANT, level, 0)
             append_node(piece, ADD, 1.0, 0)
         replace_subtree(child, site, piece)
 
 
 @compiled
-def _write_bent(search: Search, piece: Tree, part: Tree, opcode: int) -> None:
+def _write_wrapped(breeder: Breeder, piece: Tree, part: Tree, opcode: int) -> None:
     """The function's argument spans about 1, and mostly starts a little above zero."""
-    low, high = _probe(search.workspace, part, NEW)
+    low, high = _probe(breeder.workspace, part, NEW)
     piece.count = 0
     if opcode == DIVIDE:
         append_node(piece, CONSTANT, 1.0, 0)
     append_nodes(piece, part, 0, part.count)
-    gain = random_sign(search) * random_factor(search, 1.5) / (high - low)
+    gain = random_sign(breeder) * random_factor(breeder, tuning.EXPONENT_SPREAD) / (high - low)
     piece.nodes[piece.count - 1].weight *= gain
-    if opcode != EXP and chance(search, SHIFTED):
-        append_node(piece, CONSTANT, uniform(search) - min(gain * low, gain * high), 0)
+    if opcode != EXP and chance(breeder, tuning.SHIFTED):
+        append_node(piece, CONSTANT, uniform(breeder) - min(gain * low, gain * high), 0)
         append_node(piece, ADD, 1.0, 0)
-    append_function(search, piece, opcode)
+    append_function(breeder, piece, opcode)
 
 
 @compiled
-def _unbent(tree: Tree, site: int) -> int:
+def _unwrapped(tree: Tree, site: int) -> int:
     """Go down through one function and the numbers around it, if the site has one."""
     site = _beside_number(tree, site)
     if operand_count(tree.nodes[site].opcode) == 1:

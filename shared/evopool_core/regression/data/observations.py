@@ -21,23 +21,23 @@ class Rows:
     weights: NDArray[np.float64] | None = None  # positive; each multiplies its row's squared error
 
     @cached_property
-    def emphasis(self) -> NDArray[np.float64] | None:
+    def root_weights(self) -> NDArray[np.float64] | None:
         """What each row's error is multiplied by. Its mean square is 1."""
         if self.weights is None:
             return None
         roots = np.sqrt(self.weights)
         return roots / root_mean_square(roots)
 
-    def emphasised(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return values if self.emphasis is None else values * self.emphasis
+    def weighted(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values if self.root_weights is None else values * self.root_weights
 
     def mean(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Average along the last axis, which runs over the rows."""
-        mean: NDArray[np.float64] = self.emphasised(self.emphasised(values)).mean(axis=-1)
+        mean: NDArray[np.float64] = self.weighted(self.weighted(values)).mean(axis=-1)
         return mean
 
     def rmse(self, residuals: NDArray[np.float64]) -> float:
-        return root_mean_square(self.emphasised(residuals))
+        return root_mean_square(self.weighted(residuals))
 
     def first(self, count: int) -> "Rows":
         weights = None if self.weights is None else self.weights[:count]

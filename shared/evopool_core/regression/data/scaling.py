@@ -15,7 +15,7 @@ FAR_FROM_ZERO = 30  # spreads: such a column is shifted, since to float32 it is 
 BOX_MARGIN = 0.1  # of a column's range: new rows fall a little outside the training rows' box
 
 
-class Units(msgspec.Struct, frozen=True):
+class TableScaling(msgspec.Struct, frozen=True):
     """The search's column `k` is `(inputs[:, columns[k]] - shifts[k]) / scales[k]`."""
 
     columns: list[int]  # constant columns are left out
@@ -24,17 +24,19 @@ class Units(msgspec.Struct, frozen=True):
     target_shift: float
     target_scale: float
     box: list[tuple[float, float]]  # of every input, in the user's units, with its margin
-    ranges: list[tuple[float, float]] = []  # the same without the margin
+    ranges: list[tuple[float, float]]  # the same without the margin
 
 
-class SearchData(msgspec.Struct, frozen=True):
+class SearchData(
+    msgspec.Struct, frozen=True, rename={"root_weights": "emphasis", "statistics": "facts"}
+):
     """What workers get. The arrays are little-endian float32."""
 
     table_rows: int  # one evaluation is a pass over so many rows
     inputs: bytes  # column after column
     target: bytes
-    emphasis: bytes  # what each row's error is multiplied by
-    facts: bytes  # for each column: scale, low, high, spread, and the nodes its shift adds in print
+    root_weights: bytes  # what each row's error is multiplied by
+    statistics: bytes  # of each column: scale, low, high, spread, and its shift's nodes in print
 
 
 def draw_sample(train: Rows, bounded: bool) -> Rows:
@@ -46,14 +48,16 @@ def draw_sample(train: Rows, bounded: bool) -> Rows:
     return Rows(np.asfortranarray(train.inputs[chosen]), train.target[chosen], weights)
 
 
-def choose_units(train: Rows, sample: Rows, scaled: bool) -> Units:
+def choose_scaling(train: Rows, sample: Rows, scaled: bool) -> TableScaling:
     lows, highs = train.inputs.min(axis=0).tolist(), train.inputs.max(axis=0).tolist()
     ranges = list(zip(lows, highs, strict=True))
     box = [_with_margin(low, high) for low, high in ranges]
     spreads = [spread(column) for column in sample.inputs.T]
     columns = [index for index, width in enumerate(spreads) if width > 0]
     if not scaled:
-        return Units(columns, [0.0] * len(columns), [1.0] * len(columns), 0.0, 1.0, box, ranges)
+        return TableScaling(
+            columns, [0.0] * len(columns), [1.0] * len(columns), 0.0, 1.0, box, ranges
+        )
     shifts, scales = [], []
     for index in columns:
         values, mean = sample.inputs[:, index], float(sample.inputs[:, index].mean())
@@ -61,18 +65,20 @@ def choose_units(train: Rows, sample: Rows, scaled: bool) -> Units:
         shifts.append(round(mean, -math.floor(math.log10(spreads[index]))) if is_far else 0.0)
         scales.append(root_mean_square(values - shifts[-1]))
     target = sample.target
-    return Units(columns, shifts, scales, float(target.mean()), spread(target) or 1.0, box, ranges)
+    return TableScaling(
+        columns, shifts, scales, float(target.mean()), spread(target) or 1.0, box, ranges
+    )
 
 
-def search_data(sample: Rows, units: Units, table_rows: int) -> SearchData:
-    shifts, scales = np.array(units.shifts)[:, None], np.array(units.scales)[:, None]
-    inputs = (sample.inputs.T[units.columns] - shifts) / scales
-    box = (np.array(units.box)[units.columns] - shifts) / scales
+def search_data(sample: Rows, scaling: TableScaling, table_rows: int) -> SearchData:
+    shifts, scales = np.array(scaling.shifts)[:, None], np.array(scaling.scales)[:, None]
+    inputs = (sample.inputs.T[scaling.columns] - shifts) / scales
+    box = (np.array(scaling.box)[scaling.columns] - shifts) / scales
     spreads = np.array([spread(column) for column in inputs])
-    facts = np.column_stack([scales, box, spreads, 2 * (shifts != 0)])
-    target = (sample.target - units.target_shift) / units.target_scale
-    emphasis = sample.emphasised(np.ones(len(target)))
-    return SearchData(table_rows, *map(_as_float32, (inputs, target, emphasis, facts)))
+    statistics = np.column_stack([scales, box, spreads, 2 * (shifts != 0)])
+    target = (sample.target - scaling.target_shift) / scaling.target_scale
+    root_weights = sample.weighted(np.ones(len(target)))
+    return SearchData(table_rows, *map(_as_float32, (inputs, target, root_weights, statistics)))
 
 
 def _as_float32(values: NDArray[Any]) -> bytes:

@@ -1,16 +1,17 @@
-"""Keeps the short trees that fit about as well as the best, which the front would forget.
+"""The archive keeps the short trees that fit about as well as the best, which a front forgets.
 
-Under noise a law fits no better than several curves near it. It wins only in the report, once its
+Under noise a law fits no better than several curves near it. It wins only in selection, once its
 numbers are rounded, so all of them have to get there.
 """
 
 import math
 
 from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.nodes import REDUNDANT, WEIGHT_SIZE, Tree
 from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, RARITY
-from evopool_core.kernel.trees import Tree, copy_tree
-from evopool_core.kernel.weights import REDUNDANT, WEIGHT_SIZE
-from evopool_core.regression.evolution.state import RIVAL_PLACES, Search
+from evopool_core.kernel.trees import copy_tree, valid_error
+from evopool_core.regression.evolution.state import Search
+from evopool_core.regression.search.tasks import ARCHIVE_PLACES
 
 FITTING_SIZE = 1  # what a fitted number costs beyond a weight's printed size
 _PRIME = 2**31 - 1
@@ -29,19 +30,22 @@ def size_as_law(tree: Tree) -> int:
 
 
 @compiled
-def is_rival(search: Search, tree: Tree) -> bool:
-    return search.rival_bar > -math.inf and _description(search, tree) < search.rival_bar
+def is_worth_keeping(search: Search, tree: Tree) -> bool:
+    return (
+        search.goals.archive_bar > -math.inf
+        and _description(search, tree) < search.goals.archive_bar
+    )
 
 
 @compiled
-def keep_rival(search: Search, tree: Tree) -> None:
+def keep(search: Search, tree: Tree) -> None:
     """Trees of the same nodes, in whatever order, compete for one place."""
     digest = 0
     for index in range(tree.count):
         node = tree.nodes[index]
         kind = len(ARITY) + node.column if node.opcode == COLUMN else node.opcode
         digest += (kind + 1000) ** 5 % _PRIME
-    holder, description = search.rivals[digest % RIVAL_PLACES], _description(search, tree)
+    holder, description = search.archive[digest % ARCHIVE_PLACES], _description(search, tree)
     if holder.count == 0 or description < holder.fitness:
         copy_tree(holder, tree)
         holder.size, holder.fitness = size_as_law(tree), description
@@ -49,4 +53,4 @@ def keep_rival(search: Search, tree: Tree) -> None:
 
 @compiled
 def _description(search: Search, tree: Tree) -> float:
-    return math.log(tree.error) + search.rival_price * size_as_law(tree)
+    return math.log(valid_error(tree)) + search.goals.archive_price * size_as_law(tree)

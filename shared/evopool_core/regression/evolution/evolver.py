@@ -1,5 +1,6 @@
 """The `evolve` step: unpacks a task for the compiled search, and packs what that leaves."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -9,15 +10,19 @@ from msgspec import msgpack, structs
 from numpy.typing import NDArray
 
 from evopool_core.kernel.compiling import load_or_compile
-from evopool_core.kernel.records import layout
-from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree
+from evopool_core.kernel.nodes import NOWHERE, UNSCORED, Tree
+from evopool_core.kernel.opcodes import flags_of
+from evopool_core.kernel.records import as_record, layout
 from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch
 from evopool_core.pool.tasks import Result, StopFlag, Task
+from evopool_core.regression import tuning
 from evopool_core.regression.data.scaling import SearchData
-from evopool_core.regression.evolution.state import FRONT_SIZES, Search
+from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.evolution.task import run_task
 from evopool_core.regression.search.packed import pack, unpack
-from evopool_core.regression.search.species import Assignment, Harvest, Scout
+from evopool_core.regression.search.settings import Settings
+from evopool_core.regression.search.species import Restart
+from evopool_core.regression.search.tasks import FRONT_PLACES, SpeciesResult, SpeciesTask, read_task
 
 
 def compile_search(on_compile: Callable[[], None] = lambda: None) -> None:
@@ -47,62 +52,66 @@ class RegressionEvolver:
         sample = msgpack.decode(data, type=SearchData)
         target = np.frombuffer(sample.target, "<f4")
         inputs = np.frombuffer(sample.inputs, "<f4").reshape(-1, len(target))
-        facts = np.frombuffer(sample.facts, "<f4").reshape(len(inputs), -1)
-        self._table = lay_out_table(inputs, target, np.frombuffer(sample.emphasis, "<f4"), facts)
+        statistics = np.frombuffer(sample.statistics, "<f4").reshape(len(inputs), -1)
+        mask = np.frombuffer(sample.root_weights, "<f4")
+        self._table = lay_out_table(inputs, target, mask, statistics)
         self._shape, self._table_rows = inputs.shape, sample.table_rows
 
     def evolve(self, task: Task, stop: StopFlag) -> Result:
         compile_search()
-        assignment = msgpack.decode(task.payload, type=Assignment)
-        if assignment.columns != self._shape[0] or assignment.rows > self._shape[1]:
+        given = read_task(task)
+        if given.columns != self._shape[0] or given.rows > self._shape[1]:
             raise ValueError("the task is for other data")
-        search, trees = _memory.searches[0], _memory.trees(assignment.most_trees)
+        search, trees = _memory.searches[0], _memory.trees(given.most_trees)
         workspace = search["workspace"]
         attach(workspace, self._table, _memory.scratch)
-        workspace["rows"], workspace["jacobian_cost"] = assignment.rows, assignment.jacobian_cost
+        workspace["rows"], workspace["work"] = given.rows, 0
         workspace["rows_spent"], workspace["rows_allowed"] = 0, task.allowance * self._table_rows
         workspace["stop_at"], workspace["exhausted"] = stop.cell.ctypes.data, False
-        workspace["work"] = 0
-        _set_rules(search, assignment)
-        _set_trees(search, trees, assignment)
+        _set_rules(search, given)
+        _set_trees(search, trees, given)
 
         run_task(_memory.searches, trees)
 
-        harvest = Harvest(
+        trees["error"][trees["violation"] > 0] = math.inf  # a packed tree has only its error
+        result = SpeciesResult(
             work=int(workspace["work"]),
-            scout=Scout(*search["scout"].item()),
+            restart=Restart(*search["restart"].item()),
             members=pack(trees, search["order"][: search["member_count"]]),
             front=pack(search["front"], np.flatnonzero(search["front"]["count"])),
-            emigrants=search["emigrants"][: len(assignment.mate_homes)].tolist(),
-            rivals=pack(search["rivals"], np.flatnonzero(search["rivals"]["count"])),
+            emigrants=search["emigrants"][: len(given.mate_homes)].tolist(),
+            archive=pack(search["archive"], np.flatnonzero(search["archive"]["count"])),
         )
         spent = max(1, -(-int(workspace["rows_spent"]) // self._table_rows))
-        return Result(task.number, spent, msgpack.encode(harvest))
+        return Result(task.number, spent, msgpack.encode(result))
 
 
-def _set_rules(search: Any, assignment: Assignment) -> None:
-    rules = search["rules"]
-    for name in rules.dtype.names:
-        rules[name] = assignment.rules[name]
-    search["random_state"] = assignment.seed
-    for name in ("rows_wanted", "work_wanted", "target_zero", "rival_bar", "rival_price"):
-        search[name] = getattr(assignment, name)
-    search["scout"] = structs.astuple(assignment.species.scout)
-    errors = np.full(FRONT_SIZES, np.inf)
-    for size, error in assignment.front:
-        errors[min(size, FRONT_SIZES - 1)] = error
+def _set_rules(search: Any, task: SpeciesTask) -> None:
+    settings = Settings(**task.settings)
+    search["settings"], search["goals"] = as_record(settings), structs.astuple(task.goals)
+    search["restart"] = structs.astuple(task.species.restart)
+    search["random_state"], search["target_zero"] = task.seed, task.target_zero
+    search["workspace"]["jacobian_cost"] = settings.charge_jacobians
+    search["offered"] = search["allowed"] = flags_of(task.functions.names)
+    search["avoids_poles"] = settings.reject_poles
+    pole_error = tuning.POLE_ERROR if settings.reject_poles else math.inf
+    constraints = pole_error, flags_of(()), flags_of(task.functions.unnested)
+    search["constraints"] = search["own_constraints"] = constraints
+
+
+def _set_trees(search: Any, trees: NDArray[Any], task: SpeciesTask) -> None:
+    errors = np.full(FRONT_PLACES, np.inf)
+    for size, error in task.front:
+        errors[min(size, FRONT_PLACES - 1)] = error
     search["front_errors"] = np.minimum.accumulate(errors)
-    for kept in (search["front"], search["rivals"]):
+    for kept in (search["front"], search["archive"]):
         kept["count"], kept["species"] = 0, NOWHERE
-
-
-def _set_trees(search: Any, trees: NDArray[Any], assignment: Assignment) -> None:
-    members, arrivals = len(assignment.species.members), len(assignment.arrivals)
+    members, arrivals = len(task.species.members), len(task.arrivals)
     search["member_count"], search["arrival_count"] = members, arrivals
-    search["mate_count"] = len(assignment.mates)
-    unpack(assignment.mates, search["mates"])
-    unpack(assignment.species.members, trees)
-    unpack(assignment.arrivals, trees[members:])
+    search["mate_count"] = len(task.mates)
+    unpack(task.mates, search["mates"])
+    unpack(task.species.members, trees)
+    unpack(task.arrivals, trees[members:])
     trees["species"][members : members + arrivals] = NOWHERE
-    same_rows = assignment.species.rows == assignment.rows
+    same_rows = task.species.rows == task.rows
     trees["error"][members if same_rows else 0 : members + arrivals] = UNSCORED

@@ -1,119 +1,134 @@
-"""Gives a tree its error, fitting its weights first if the rules say so, and keeps the front."""
+"""Gives a tree its error and fitness, fitting its weights first if the settings say so."""
 
 import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.evaluation import squared_error
-from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
-from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree
-from evopool_core.kernel.weights import NONLINEAR, assign_roles
+from evopool_core.kernel.nodes import LEAST_ERROR, NONLINEAR, REDUNDANT, UNSCORED, Tree
+from evopool_core.kernel.trees import copy_tree, valid_error
+from evopool_core.kernel.weights import assign_roles
 from evopool_core.kernel.workspace import afford
-from evopool_core.regression.evolution.archive import is_rival, keep_rival
-from evopool_core.regression.evolution.restarts import is_glancing, is_left_out, tolerates_poles
-from evopool_core.regression.evolution.state import FRONT_SIZES, MAX_TREE_NODES, Search
+from evopool_core.neat.population import WORST_FITNESS
+from evopool_core.regression import tuning
+from evopool_core.regression.evolution.archive import is_worth_keeping, keep, size_as_law
+from evopool_core.regression.evolution.checking import set_bounds, violation
+from evopool_core.regression.evolution.restarts import is_on_subsample, restarts
+from evopool_core.regression.evolution.state import Search
+from evopool_core.regression.search.tasks import FRONT_PLACES
 from evopool_core.variation.pruning import prune, tidy
-
-NEARLY_EXACT = 1e-4  # of the target's spread: so close a fit may have a pole between the rows
-PARENT_MARGIN = 1.05
-PRUNING_NOISE = 1.0
-# A tree pays for each e-fold by which it could span more than so many ranges of the target.
-TAME_RANGE, WILDNESS_PENALTY = 20.0, 0.01
-OVERSIZE = 16  # an offspring may be this much too large, to be pruned once it is fitted
 
 
 @compiled
-def score(search: Search, tree: Tree) -> None:
+def evaluate(search: Search, tree: Tree, parent_error: float) -> bool:
+    """Score a new tree. Tell whether it may compete for a place."""
+    if search.settings.fit_offspring:
+        _fit_offspring(search, tree, parent_error)
+    else:
+        _score(search, tree)
+    set_fitness(search, tree)
+    return valid_error(tree) < math.inf or not search.settings.fit_offspring
+
+
+@compiled
+def improve(search: Search, tree: Tree) -> None:
+    """Search locally, on a copy, because better weights may put a pole between the rows."""
+    settings, trial = search.settings, search.spare
+    if settings.fit_offspring and tree.converged:
+        return
+    copy_tree(trial, tree)
+    assign_roles(search.workspace, trial)
+    trial.error = math.inf
+    least_role = NONLINEAR if settings.fit_offspring else REDUNDANT
+    fit_weights(search.workspace, trial, least_role, settings.local_search_evaluations, math.inf)
+    admit(search, trial)
+    if valid_error(trial) < valid_error(tree):
+        copy_tree(tree, trial)
+        set_fitness(search, tree)
+    else:
+        tree.converged = True
+
+
+@compiled
+def rescore(search: Search, tree: Tree) -> None:
+    """Weights that were guessed, or fitted to other rows, would lose to any fresh offspring."""
+    if search.settings.fit_offspring:
+        tidy(search, tree)
+        assign_roles(search.workspace, tree)
+        solve_linear_weights(search.workspace, tree)
+    _score(search, tree)
+    set_fitness(search, tree)
+    if search.settings.fit_offspring and 0 <= valid_error(tree) < math.inf:
+        improve(search, tree)
+
+
+@compiled
+def set_fitness(search: Search, tree: Tree) -> None:
+    """Lower is better. With no price on length, as in the paper, it is the error itself."""
+    tree.fitness = WORST_FITNESS
+    if 0 <= valid_error(tree) < WORST_FITNESS:
+        size = size_as_law(tree) if restarts(search) else tree.size
+        tree.fitness = max(tree.error, LEAST_ERROR) * math.exp(search.goals.price * size)
+
+
+@compiled
+def admit(search: Search, tree: Tree) -> None:
+    """Check a freshly scored tree, and offer it to the archive and the front."""
+    set_bounds(search, tree)
+    tree.violation = violation(tree, search.own_constraints)
+    if not is_on_subsample(search) and tree.violation == 0:
+        if is_worth_keeping(search, tree):
+            keep(search, tree)
+        _offer_to_front(search, tree)
+    tree.violation += max(tree.size - search.goals.max_size, 0)
+
+
+@compiled
+def _score(search: Search, tree: Tree) -> None:
     """Score a tree as it is. It stays UNSCORED if the budget runs out."""
     workspace = search.workspace
     assign_roles(workspace, tree)
-    tree.error, tree.converged = UNSCORED, False
+    tree.error, tree.violation, tree.converged = UNSCORED, 0.0, False
     if afford(workspace, workspace.rows):
         tree.error = math.sqrt(squared_error(workspace, tree) / workspace.rows)
         admit(search, tree)
 
 
 @compiled
-def fit_offspring(search: Search, tree: Tree, parent_error: float) -> None:
+def _fit_offspring(search: Search, tree: Tree, parent_error: float) -> None:
     """Fit a new tree if it promises enough, and prune it to size. Else its error is infinite."""
-    workspace, rules = search.workspace, search.rules
+    workspace, settings, max_size = search.workspace, search.settings, search.goals.max_size
     while True:
         tidy(search, tree)
         assign_roles(workspace, tree)
         tree.error, tree.converged = math.inf, False
-        if tree.size > rules.max_size + OVERSIZE:
+        if tree.size > max_size + tuning.OVERSIZE:
             return
         wanted = _wanted_error(search, tree, parent_error)
-        if not solve_linear_weights(workspace, tree) < rules.promising_ratio * wanted:
+        if not solve_linear_weights(workspace, tree) < settings.promising_ratio * wanted:
             return
-        fit_weights(workspace, tree, NONLINEAR, rules.local_search_evaluations, wanted)
+        fit_weights(workspace, tree, NONLINEAR, settings.local_search_evaluations, wanted)
         is_wanted = tree.error < wanted
         admit(search, tree)
-        if tree.size <= rules.max_size or not (is_wanted and prune(search, tree, PRUNING_NOISE)):
+        if tree.size <= max_size or not (is_wanted and prune(search, tree, tuning.TRIMMING_SPREAD)):
             return
 
 
 @compiled
 def _wanted_error(search: Search, tree: Tree, parent_error: float) -> float:
     """An offspring is wanted if it reaches the front, or both survives and matches its parent."""
-    size = min(tree.size, search.rules.max_size)
-    to_survive = search.wanted_fitness * math.exp(-search.rules.node_price * size)
-    to_reach_front = 0.0 if is_glancing(search) else search.front_errors[min(size, FRONT_SIZES - 1)]
-    return max(min(to_survive, parent_error * PARENT_MARGIN), to_reach_front)
-
-
-@compiled
-def admit(search: Search, tree: Tree) -> None:
-    """Offer a freshly scored tree to the front. One that breaks a rule gets an infinite error."""
-    is_reportable = not search.rules.reject_poles or _check_bounds(search, tree)
-    if _misuses_functions(search, tree) or not (is_reportable or tolerates_poles(search)):
-        tree.error = math.inf
-    if not is_glancing(search):
-        if is_rival(search, tree):
-            keep_rival(search, tree)
-        if is_reportable:
-            _offer_to_front(search, tree)
-    if tree.size > search.rules.max_size:
-        tree.error = math.inf
+    size = min(tree.size, search.goals.max_size)
+    to_survive = search.fitness_to_beat * math.exp(-search.goals.price * size)
+    place = min(size, FRONT_PLACES - 1)
+    to_reach_front = 0.0 if is_on_subsample(search) else search.front_errors[place]
+    return max(min(to_survive, parent_error * tuning.PARENT_MARGIN), to_reach_front)
 
 
 @compiled
 def _offer_to_front(search: Search, tree: Tree) -> None:
-    place = min(tree.size, FRONT_SIZES - 1)
-    if tree.error < search.front_errors[place]:
+    place = min(tree.size, FRONT_PLACES - 1)
+    if tree.error < search.front_errors[place] and violation(tree, search.constraints) == 0:
         copy_tree(search.front[place], tree)
-    while place < FRONT_SIZES and tree.error < search.front_errors[place]:
-        search.front_errors[place] = tree.error
-        place += 1
-
-
-@compiled
-def _check_bounds(search: Search, tree: Tree) -> bool:
-    """Tell whether the tree is free of poles or nearly exact, and settle its size and error."""
-    magnitudes = bound_tree(search.workspace, tree)
-    if magnitudes == UNBOUNDED:
-        return tree.error <= NEARLY_EXACT
-    tree.size += magnitudes
-    root = search.workspace.slots[tree.count - 1]
-    reach = (root.high - root.low) * abs(tree.slope) / search.rules.target_range
-    tree.error *= 1 + WILDNESS_PENALTY * math.log(max(reach / TAME_RANGE, 1.0))
-    return True
-
-
-@compiled
-def _misuses_functions(search: Search, tree: Tree) -> bool:
-    """Tell whether it nests those that may not nest, or has one that its scout leaves out."""
-    last_seen = NOWHERE
-    for index in range(tree.count):
-        if is_left_out(search, tree.nodes[index].opcode):
-            return True
-        if search.rules.unnested[tree.nodes[index].opcode]:
-            if last_seen > index - tree.nodes[index].span:
-                return True
-            last_seen = index
-    return False
-
-
-@compiled
-def is_too_large(search: Search, tree: Tree) -> bool:
-    return tree.depth > search.rules.max_depth or tree.count > MAX_TREE_NODES
+        while place < FRONT_PLACES and tree.error < search.front_errors[place]:
+            search.front_errors[place] = tree.error
+            place += 1

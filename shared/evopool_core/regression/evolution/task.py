@@ -3,81 +3,73 @@
 import math
 
 from evopool_core.kernel.compiling import compiled, entry_point
-from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
-from evopool_core.kernel.trees import NOWHERE, UNSCORED, Tree, copy_tree, link
-from evopool_core.kernel.weights import NONLINEAR, assign_roles
-from evopool_core.neat.generation import fill_population, keep_the_best, run_generation
-from evopool_core.neat.local_search import improve
-from evopool_core.neat.sharing import WORST_FITNESS
+from evopool_core.kernel.least_squares import fit_weights
+from evopool_core.kernel.nodes import NONLINEAR, NOWHERE, UNSCORED, Tree
+from evopool_core.kernel.trees import copy_tree, link
+from evopool_core.kernel.weights import assign_roles
+from evopool_core.neat.generation import keep_the_best, neat_gp
 from evopool_core.neat.speciation import distance
-from evopool_core.regression.evolution.archive import is_rival
+from evopool_core.regression import tuning
+from evopool_core.regression.evolution.archive import is_worth_keeping
 from evopool_core.regression.evolution.restarts import (
-    is_glancing,
-    is_scout,
-    narrow_rules,
-    should_start_afresh,
-    start_afresh,
+    apply_restart,
+    has_stalled,
+    is_on_subsample,
+    restart,
+    restarts,
 )
-from evopool_core.regression.evolution.scoring import admit, score
+from evopool_core.regression.evolution.scoring import admit, evaluate, improve, rescore, set_fitness
 from evopool_core.regression.evolution.state import Search
-from evopool_core.variation.pruning import tidy
+from evopool_core.variation.offspring import vary
+from evopool_core.variation.random_trees import create_tree
 
-EMIGRATING_SHARE = 0.1
-BREEDING_WORK = 20_000  # for each member in a generation, besides evaluating
-SETTLED_GENERATIONS, CLOSE_LOOK_EVALUATIONS = 3, 8
+start_population, run_generation = neat_gp(create_tree, vary, evaluate, improve)
 
 
 @entry_point
 def run_task(searches: list[Search], trees: list[Tree]) -> None:
     """`trees` holds the members, then the arrivals. On return `order` lists the members."""
     search = searches[0]
-    workspace = search.workspace
+    workspace, goals = search.workspace, search.goals
     search.sample_rows = workspace.rows
-    if is_scout(search):
-        narrow_rules(search)
-        if search.scout.size_limit == 0:
-            start_afresh(search)
+    if restarts(search):
+        apply_restart(search)
+        if search.restart.size_limit == 0:
+            restart(search)
     _take_in(search, trees)
-    _populate(search, trees)
-    while workspace.work < search.work_wanted and workspace.rows_spent < search.rows_wanted:
+    start_population(search, trees)
+    while workspace.work < goals.work and workspace.rows_spent < goals.rows_spent:
         run_generation(search, trees)
-        workspace.work += BREEDING_WORK * search.member_count
+        workspace.work += tuning.BREEDING_WORK * search.member_count
         if workspace.exhausted:
             break
-        if should_start_afresh(search, trees):
-            start_afresh(search)
-            _populate(search, trees)
-        elif is_glancing(search) and search.scout.idle_generations == SETTLED_GENERATIONS:
-            _look_closely(search, trees)
+        if restarts(search) and has_stalled(search, trees):
+            restart(search)
+            start_population(search, trees)
+        elif is_on_subsample(search) and search.restart.idle_generations == tuning.SETTLED:
+            _try_whole_sample(search, trees)
     _choose_emigrants(search, trees)
 
 
 @compiled
-def _look_closely(search: Search, trees: list[Tree]) -> None:
-    """Fit a glancing scout's best tree on all rows. If it is a rival, the scout keeps to those."""
-    scout, best = search.scout, search.piece
-    scout.is_glancing = False
-    narrow_rules(search)
+def _try_whole_sample(search: Search, trees: list[Tree]) -> None:
+    """Fit a restart's best tree on all rows. If the archive wants it, leave the subsample."""
+    state, best = search.restart, search.piece
+    state.on_subsample = False
+    apply_restart(search)
     copy_tree(best, trees[search.order[0]])
     assign_roles(search.workspace, best)
     best.error = math.inf
-    fit_weights(search.workspace, best, NONLINEAR, CLOSE_LOOK_EVALUATIONS, math.inf)
+    fit_weights(search.workspace, best, NONLINEAR, tuning.CAREFUL_FIT_STEPS, math.inf)
     admit(search, best)
-    if is_rival(search, best):
+    if is_worth_keeping(search, best):
         for place in range(search.member_count):
-            _rescore(search, trees[search.order[place]])
+            rescore(search, trees[search.order[place]])
         keep_the_best(search, trees, search.member_count)
-        scout.best_fitness, scout.idle_generations = math.inf, 0
+        state.best_fitness, state.idle_generations = math.inf, 0
     else:
-        scout.is_glancing = True
-        narrow_rules(search)
-
-
-@compiled
-def _populate(search: Search, trees: list[Tree]) -> None:
-    search.wanted_fitness = WORST_FITNESS
-    fill_population(search, trees)
-    keep_the_best(search, trees, search.rules.population_size + search.arrival_count)
+        state.on_subsample = True
+        apply_restart(search)
 
 
 @compiled
@@ -88,25 +80,14 @@ def _take_in(search: Search, trees: list[Tree]) -> None:
         link(search.mates[mate])
     for index in range(search.member_count + search.arrival_count):
         tree = trees[index]
-        size, tree.dropped = tree.size, False
+        size, tree.dropped, tree.violation = tree.size, False, 0.0
         link(tree)
-        if tree.error != UNSCORED:
+        if tree.error == UNSCORED:
+            rescore(search, tree)
+        else:
             assign_roles(search.workspace, tree)
             tree.size = size
-        else:
-            _rescore(search, tree)
-
-
-@compiled
-def _rescore(search: Search, tree: Tree) -> None:
-    """Weights that were guessed, or fitted to fewer rows, would lose to any fresh offspring."""
-    if search.rules.fit_offspring:
-        tidy(search, tree)
-        assign_roles(search.workspace, tree)
-        solve_linear_weights(search.workspace, tree)
-    score(search, tree)
-    if search.rules.fit_offspring and 0 <= tree.error < math.inf:
-        improve(search, tree)
+            set_fitness(search, tree)
 
 
 @compiled
@@ -115,7 +96,7 @@ def _choose_emigrants(search: Search, trees: list[Tree]) -> None:
     representative = trees[search.order[0]]
     for mate in range(search.mate_count):
         search.emigrants[mate] = NOWHERE
-        for place in range(int(EMIGRATING_SHARE * search.member_count), 0, -1):
+        for place in range(int(tuning.EMIGRATING_SHARE * search.member_count), 0, -1):
             tree = trees[search.order[place]]
             if distance(search, tree, search.mates[mate]) < distance(search, tree, representative):
                 search.emigrants[mate] = place

@@ -13,7 +13,7 @@ from evopool_core.formula.names import is_formula_name
 from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.summary import Record
 from evopool_core.regression.model.result import FitResult, FrontEntry
-from evopool_core.regression.selection.selected import Findings
+from evopool_core.regression.selection.selected import ScoredFront
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 32 * 2**20
@@ -45,7 +45,7 @@ class Model:
     expressions: tuple[Expression, ...]
 
     @classmethod
-    def from_findings(cls, result: FitResult, findings: Findings) -> Self:
+    def from_front(cls, result: FitResult, findings: ScoredFront) -> Self:
         return cls(result, tuple(scored.expression for scored in findings.front))
 
     @classmethod
@@ -139,7 +139,7 @@ def _expression(nodes: list[_Node]) -> Expression:
     stack: list[Expression] = []
     for node in nodes:
         if not isinstance(node, str):
-            stack.append(Column(node.input) if isinstance(node, _Input) else Number(node))
+            stack.append(Column(node.input) if isinstance(node, _Input) else Number.of(node))
         elif node not in FUNCTIONS:
             raise ValueError(f"it uses the unknown function {node[:40]!r}")
         elif len(stack) < (arity := FUNCTIONS[node].arity):

@@ -7,7 +7,7 @@ from evopool_core import __version__
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.regression.data.summary import DataSummary, Record
-from evopool_core.regression.selection.selected import Findings, ScoredFormula
+from evopool_core.regression.selection.selected import ScoredFormula, ScoredFront
 
 if TYPE_CHECKING:
     from evopool_core.regression.problem import Regression
@@ -50,7 +50,7 @@ class FitResult(FrontEntry):
 
 
 def fit_result(
-    pool: Pool[Findings], findings: Findings, summary: DataSummary, seed: int
+    pool: Pool[ScoredFront], findings: ScoredFront, summary: DataSummary, seed: int
 ) -> FitResult:
     return FitResult(
         **dict(_entry(findings.chosen)),

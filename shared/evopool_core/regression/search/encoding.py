@@ -1,25 +1,27 @@
-"""Turns the formulas that a user starts from into trees for the search."""
+"""Between formulas in the user's units and the search's weighted trees on scaled columns."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from evopool_core.errors import InputError
-from evopool_core.formula.expression import Column, Expression, Number, call, size
+from evopool_core.formula.expression import Call, Column, Expression, Number, call, size
 from evopool_core.formula.functions import FUNCTIONS, Scaling
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.simplifying import Simplifier
-from evopool_core.kernel.opcodes import COLUMN, CONSTANT, OPCODES
-from evopool_core.kernel.trees import NOWHERE, UNSCORED
-from evopool_core.regression.data.scaling import Units
-from evopool_core.regression.search.packed import HEAD, NODE, Forest
+from evopool_core.kernel.nodes import NOWHERE, UNSCORED
+from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
+from evopool_core.regression.data.scaling import TableScaling
+from evopool_core.regression.search.packed import HEAD, NODE, PackedTrees
 from evopool_core.regression.search.settings import MAX_SIZE
 
 Nodes = list[tuple[int, int, float]]  # the fields of `NODE`
 
 
-def read_start(text: str, names: Sequence[str], units: Units, max_size: int | None) -> Expression:
-    expression = Simplifier(units.box).simplify(parse_formula(text, names))
+def read_start(
+    text: str, names: Sequence[str], scaling: TableScaling, max_size: int | None
+) -> Expression:
+    expression = Simplifier(scaling.box).simplify(parse_formula(text, names))
     if expression is None:
         raise InputError(f"the formula {text!r} is undefined, or a number in it overflows")
     if size(expression) > (limit := max_size or MAX_SIZE // 2):
@@ -28,26 +30,26 @@ def read_start(text: str, names: Sequence[str], units: Units, max_size: int | No
 
 
 @np.errstate(all="ignore")
-def plant(expression: Expression, units: Units) -> Forest:
-    nodes, factor = _scaled_tree(expression, units)
-    slope, offset = factor / units.target_scale, -units.target_shift / units.target_scale
+def encode(expression: Expression, scaling: TableScaling) -> PackedTrees:
+    nodes, factor = _scaled_tree(expression, scaling)
+    slope, offset = factor / scaling.target_scale, -scaling.target_shift / scaling.target_scale
     head = (len(nodes), len(nodes), NOWHERE, False, UNSCORED, slope, offset)
-    return Forest(np.array([head], HEAD).tobytes(), np.array(nodes, NODE).tobytes())
+    return PackedTrees(np.array([head], HEAD).tobytes(), np.array(nodes, NODE).tobytes())
 
 
-def _scaled_tree(expression: Expression, units: Units) -> tuple[Nodes, float]:
+def _scaled_tree(expression: Expression, scaling: TableScaling) -> tuple[Nodes, float]:
     """Give a tree whose values are near 1, so that float32 holds them, and the factor left out."""
     if isinstance(expression, Number):
         return [(CONSTANT, 0, 1.0)], expression.value
     if isinstance(expression, Column):
-        return _column(expression.index, units)
+        return _column(expression.index, scaling)
     match expression.function, expression.arguments:
         case "pow", (base, Number(2.0)):
-            return _scaled_tree(call("square", base), units)
+            return _scaled_tree(call("square", base), scaling)
         case "pow", (base, Number(odd)) if odd % 2 == 1:  # the search's power drops the sign
-            return _scaled_tree(call("*", base, call("pow", base, Number(odd - 1))), units)
+            return _scaled_tree(call("*", base, call("pow", base, Number(odd - 1))), scaling)
     function = FUNCTIONS[expression.function]
-    trees, found = zip(*(_scaled_tree(part, units) for part in expression.arguments), strict=True)
+    trees, found = zip(*(_scaled_tree(part, scaling) for part in expression.arguments), strict=True)
     weights, factor = np.array(found), 1.0
     if function.scaling == Scaling.SUM:
         factor = np.abs(weights).max()
@@ -64,11 +66,45 @@ def _scaled_tree(expression: Expression, units: Units) -> tuple[Nodes, float]:
     return [*nodes, (OPCODES[function.name], 0, 1.0)], factor
 
 
-def _column(index: int, units: Units) -> tuple[Nodes, float]:
-    if index not in units.columns:
-        return [(CONSTANT, 0, 1.0)], units.box[index][0]
-    column = units.columns.index(index)
-    shift, scale = units.shifts[column], units.scales[column]
+def _column(index: int, scaling: TableScaling) -> tuple[Nodes, float]:
+    if index not in scaling.columns:
+        return [(CONSTANT, 0, 1.0)], scaling.box[index][0]
+    column = scaling.columns.index(index)
+    shift, scale = scaling.shifts[column], scaling.scales[column]
     if not shift:
         return [(COLUMN, column, 1.0)], scale
     return [(COLUMN, column, scale / shift), (CONSTANT, 0, 1.0), (OPCODES["+"], 0, 1.0)], shift
+
+
+class Decoder:
+    def __init__(self, scaling: TableScaling) -> None:
+        self._scaling = scaling
+        self.simplifier = Simplifier(scaling.box)
+
+    def expression(self, tree: PackedTrees) -> Expression | None:
+        """Give one tree, simplified, or None if a number in it overflows."""
+        return self.simplifier.simplify(self.literal(tree))
+
+    def literal(self, tree: PackedTrees) -> Expression:
+        scaling = self._scaling
+        stack: list[Expression] = []
+        for opcode, column, weight in tree.nodes.tolist():
+            if opcode == CONSTANT:
+                stack.append(Number.of(weight))
+            elif opcode == COLUMN:
+                value: Expression = Column(scaling.columns[column])
+                if shift := scaling.shifts[column]:
+                    value = call("-", value, Number.of(shift))
+                stack.append(_times(weight / scaling.scales[column], value))
+            else:
+                function = FUNCTION_OF[opcode]
+                first, *rest = stack[-function.arity :]
+                first = call("abs", first) if function.takes_magnitude else first
+                stack[-function.arity :] = [_times(weight, Call(function.name, (first, *rest)))]
+        slope, offset = tree.heads[["slope", "offset"]].tolist()[0]
+        scaled = _times(slope * scaling.target_scale, stack[0])
+        return call("+", scaled, Number.of(offset * scaling.target_scale + scaling.target_shift))
+
+
+def _times(factor: float, expression: Expression) -> Expression:
+    return expression if factor == 1 else call("*", Number.of(factor), expression)

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.errors import InvalidResultError
+from evopool_core.kernel.nodes import MAX_TREE_NODES, NOWHERE, UNSCORED
 from evopool_core.kernel.opcodes import ARITY, COLUMN
-from evopool_core.kernel.trees import NOWHERE, UNSCORED
-from evopool_core.regression.evolution.state import MAX_TREE_NODES
 
-# The fields have the names and meanings that they have in `kernel.trees`.
+# The fields have the names and meanings that they have in `kernel.nodes`.
 HEAD = np.dtype(
     [
         ("count", "<i4"),
@@ -27,7 +26,7 @@ HEAD = np.dtype(
 NODE = np.dtype([("opcode", "u1"), ("column", "<u4"), ("weight", "<f8")])
 
 
-class Forest(msgspec.Struct, frozen=True):
+class PackedTrees(msgspec.Struct, frozen=True):
     head_bytes: bytes = b""
     node_bytes: bytes = b""
 
@@ -42,22 +41,22 @@ class Forest(msgspec.Struct, frozen=True):
     def nodes(self) -> NDArray[Any]:
         return np.frombuffer(self.node_bytes, NODE)
 
-    def tree(self, index: int) -> "Forest":
+    def tree(self, index: int) -> "PackedTrees":
         counts = self.heads["count"][: index + 1].tolist()
         start, stop = sum(counts[:-1]) * NODE.itemsize, sum(counts) * NODE.itemsize
         head = self.head_bytes[index * HEAD.itemsize : (index + 1) * HEAD.itemsize]
-        return Forest(head, self.node_bytes[start:stop])
+        return PackedTrees(head, self.node_bytes[start:stop])
 
-    def trees(self) -> list["Forest"]:
+    def trees(self) -> list["PackedTrees"]:
         return [self.tree(index) for index in range(len(self))]
 
 
-def join(forests: Iterable[Forest]) -> Forest:
-    parts = list(forests)
-    return Forest(b"".join(f.head_bytes for f in parts), b"".join(f.node_bytes for f in parts))
+def join(several: Iterable[PackedTrees]) -> PackedTrees:
+    parts = list(several)
+    return PackedTrees(b"".join(f.head_bytes for f in parts), b"".join(f.node_bytes for f in parts))
 
 
-def pack(trees: NDArray[Any], chosen: NDArray[Any]) -> Forest:
+def pack(trees: NDArray[Any], chosen: NDArray[Any]) -> PackedTrees:
     """Take the chosen trees out of an array of the kernel's records."""
     heads = np.empty(len(chosen), HEAD)
     for field in HEAD.names or ():
@@ -66,12 +65,12 @@ def pack(trees: NDArray[Any], chosen: NDArray[Any]) -> Forest:
     nodes, tree = np.empty(len(node), NODE), chosen[tree]
     for field in NODE.names or ():
         nodes[field] = trees["nodes"][field][tree, node]
-    return Forest(heads.tobytes(), nodes.tobytes())
+    return PackedTrees(heads.tobytes(), nodes.tobytes())
 
 
-def unpack(forest: Forest, trees: NDArray[Any]) -> None:
-    """Write a forest to the start of an array of the kernel's records."""
-    heads, nodes = forest.heads, forest.nodes
+def unpack(packed: PackedTrees, trees: NDArray[Any]) -> None:
+    """Write packed trees to the start of an array of the kernel's records."""
+    heads, nodes = packed.heads, packed.nodes
     for field in HEAD.names or ():
         trees[field][: len(heads)] = heads[field]
     places = np.nonzero(_in_use(heads))
@@ -79,11 +78,11 @@ def unpack(forest: Forest, trees: NDArray[Any]) -> None:
         trees["nodes"][field][places] = nodes[field]
 
 
-def check_forest(forest: Forest, columns: int, most_trees: int) -> None:
+def check_trees(packed: PackedTrees, columns: int, most_trees: int) -> None:
     """Refuse whatever could make compiled code, which checks no index, leave its memory."""
-    if len(forest.head_bytes) % HEAD.itemsize or len(forest.node_bytes) % NODE.itemsize:
+    if len(packed.head_bytes) % HEAD.itemsize or len(packed.node_bytes) % NODE.itemsize:
         raise InvalidResultError("a tree is cut short")
-    heads, nodes = forest.heads, forest.nodes
+    heads, nodes = packed.heads, packed.nodes
     counts, errors = heads["count"], heads["error"]
     _require(len(heads) <= most_trees, "there are too many trees")
     _require((counts > 0) & (counts <= MAX_TREE_NODES), "a tree is empty or too large")

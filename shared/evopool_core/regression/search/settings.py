@@ -1,40 +1,15 @@
-"""Every setting of the search, and the presets."""
-
-from typing import Literal
+"""The settings of the search beyond those of `neat` and `variation`, and the presets."""
 
 from pydantic import Field
 
-from evopool_core.checking import Options
+from evopool_core.variation.settings import VariationSettings
 
-MAX_POPULATION = 2000
 MAX_SIZE = 500
 
 
-class Settings(Options):
+class Settings(VariationSettings):
     """What one engine needs to be any of the presets. The defaults are the `default` preset."""
 
-    population_size: int = Field(32, ge=4, le=MAX_POPULATION)
-    initial_trees: Literal["full", "ramped"] = "ramped"
-    initial_depth: int = Field(3, ge=1, le=8)
-    max_depth: int = Field(17, ge=1, le=100)
-
-    speciation: bool = True
-    speciation_threshold: float = Field(0.15, ge=0, le=1)
-    size_weight: float = Field(0.5, ge=0, le=1)  # beta in eq. 1
-
-    selection: Literal["neat", "tournament"] = "tournament"
-    tournament_size: int = Field(3, ge=1, le=100)
-    survival: Literal["better-half", "elite", "all"] = "all"
-
-    crossover: Literal["subtree", "neat"] = "subtree"
-    crossover_probability: float = Field(0.1, ge=0, le=1)
-    mutation: Literal["subtree", "mixed"] = "mixed"
-    growth_candidates: int = Field(44, ge=0, le=48)
-
-    local_search: Literal["random", "best-of-species", "best-tenth", "all", "by-size"] = (
-        "best-tenth"
-    )
-    local_search_probability: float = Field(0.5, ge=0, le=1)
     local_search_evaluations: int = Field(5, ge=2, le=1000)
     charge_jacobians: bool = True
     fit_offspring: bool = True
@@ -44,7 +19,7 @@ class Settings(Options):
     reject_poles: bool = True
     scale_columns: bool = True
     sample_rows: bool = True
-    scouts: bool = True
+    scouts: bool = True  # whether some species restart
     task_seconds: float = Field(1.0, ge=0.0001, le=600)  # tasks grow to so much counted work
 
 

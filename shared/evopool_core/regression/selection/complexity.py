@@ -15,11 +15,11 @@ from evopool_core.formula.expression import (
     Expression,
     Number,
     columns_used,
+    numbers_of,
     size,
     walk,
 )
 from evopool_core.regression.data.observations import Rows, spread
-from evopool_core.regression.selection.refitting import is_round, numbers_of
 
 EXACT = 1e-10  # of the target's spread
 # Beyond so many rows any gain is significant, and a node must instead be worth reading.
@@ -85,7 +85,7 @@ def formula_length(expression: Expression, rows: int, box: Box, target_range: fl
     length *= _choice_of_columns(len(box))
     length += _surcharge_for_width(len(box)) * len(columns_used(expression))
     # So far every number counts as fitted, and there is an offset.
-    unfitted = sum(map(is_round, numbers_of(expression))) + (len(terms) == len(all_terms))
+    unfitted = sum(not n.fitted for n in numbers_of(expression)) + (len(terms) == len(all_terms))
     length = max(length - FITTING_LENGTH * unfitted, length / 2)
     # A formula that can leave the target's range far behind will do so on some new row.
     low, high = bounds(expression, box)

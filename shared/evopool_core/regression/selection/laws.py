@@ -10,11 +10,19 @@ from fractions import Fraction
 from itertools import repeat
 
 from evopool_core.formula.bounds import Box, is_bounded
-from evopool_core.formula.expression import Call, Expression, Number, columns_used, walk
+from evopool_core.formula.expression import (
+    ROUND_DENOMINATOR,
+    Call,
+    Expression,
+    Number,
+    columns_used,
+    is_round,
+    walk,
+    with_numbers,
+)
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.regression.selection.complexity import MOST_COUNTED_ROWS
-from evopool_core.regression.selection.refitting import ROUND_DENOMINATOR, is_round, with_numbers
-from evopool_core.regression.selection.scoring import Candidate, Judge
+from evopool_core.regression.selection.scoring import Candidate, Scorer
 
 LEAST_ROWS = 100  # fewer cannot tell a law from its neighbours
 TOLERATED_ERROR = 1.03  # times the usual choice's: fitting the noise explains no more than this
@@ -26,7 +34,7 @@ ROUND_NUMBER = 0.8  # for each e-fold of its numerator times its denominator
 
 
 def plainest(
-    chosen: Candidate, rivals: Iterable[Candidate], judge: Judge, ranges: Box, count: int
+    chosen: Candidate, rivals: Iterable[Candidate], judge: Scorer, ranges: Box, count: int
 ) -> Candidate:
     """Round the numbers of the `count` most promising rivals, and see if one then beats `chosen`.
 
@@ -50,7 +58,7 @@ def plainest(
         return chosen
     by_form: dict[Expression, Candidate] = {}
     for rival in sorted(filter(is_eligible, rivals), key=description):
-        by_form.setdefault(with_numbers(rival.expression, repeat(0)), rival)
+        by_form.setdefault(with_numbers(rival.expression, repeat(Number(0))), rival)
     promising = list(by_form.values())[:count]
     rounded = (judge.shrunk(rival, judge.rows, ROUNDING_ATTEMPTS, length) for rival in promising)
     return min([chosen, *filter(is_eligible, rounded)], key=description)
@@ -62,7 +70,7 @@ def law_length(expression: Expression) -> float:
 
 def _node_length(node: Expression) -> float:
     if isinstance(node, Number):
-        return _number_length(node.value)
+        return _number_length(node.value) if not node.fitted else FITTED_NUMBER
     if isinstance(node, Call):
         is_sign = node.function in ("abs", "neg")
         return SIGN if is_sign else OPERATOR + FUNCTIONS[node.function].rarity

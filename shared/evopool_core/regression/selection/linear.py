@@ -50,14 +50,14 @@ class LinearModel:
             used.append(best)
             gram = np.einsum("ar,br->ab", columns[used], columns[used])
             slopes = _solve(gram, np.einsum("cr,r->c", columns[used], target)) / self._scales[used]
-            offset: Expression = Number(self._mean - float((slopes * self._centre[used]).sum()))
-            terms = (call("*", Number(s), Column(c)) for s, c in zip(slopes, used, strict=True))
+            offset: Expression = Number.of(self._mean - float((slopes * self._centre[used]).sum()))
+            terms = (call("*", Number.of(s), Column(c)) for s, c in zip(slopes, used, strict=True))
             yield reduce(lambda total, term: call("+", total, term), terms, offset)
 
     def _standardised(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         rows = self._rows
         columns = ((rows.inputs - self._centre) / self._scales).T
-        return rows.emphasised(columns), rows.emphasised(rows.target - self._mean)
+        return rows.weighted(columns), rows.weighted(rows.target - self._mean)
 
 
 def _solve(gram: NDArray[np.float64], given: NDArray[np.float64]) -> NDArray[np.floating]:

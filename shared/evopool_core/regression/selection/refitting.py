@@ -1,56 +1,41 @@
 """Least squares in float64 on the numbers of a printed formula, from a start that is close."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evopool_core.formula.expression import Call, Column, Expression, Number, walk
+from evopool_core.formula.expression import (
+    Call,
+    Column,
+    Expression,
+    Number,
+    numbers_of,
+    walk,
+    with_numbers,
+)
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.regression.data.observations import Rows, root_mean_square
 
 LEAST_DAMPING = 1e-13
-ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
 
 
 @dataclass(frozen=True)
 class Fit:
     expression: Expression
     rmse: float
-    # Each number's standard error for an RMSE of 1: 0 if it is round, infinite if it is left open.
+    # Each number's standard error for an RMSE of 1: 0 if it is fixed, infinite if it is left open.
     sensitivities: list[float]
-
-
-def is_round(value: float) -> bool:
-    """Round numbers are part of a formula's structure, so a refit leaves them alone."""
-    is_small = abs(value) <= LARGEST_ROUND_NUMBER
-    return is_small and value == round(value * ROUND_DENOMINATOR) / ROUND_DENOMINATOR
-
-
-def numbers_of(expression: Expression) -> list[float]:
-    return [node.value for node in walk(expression) if isinstance(node, Number)]
-
-
-def with_numbers(expression: Expression, numbers: Iterable[float]) -> Expression:
-    remaining = iter(numbers)
-    stack: list[Expression] = []
-    for node in walk(expression):
-        if isinstance(node, Call):
-            arity = len(node.arguments)
-            stack[-arity:] = [Call(node.function, tuple(stack[-arity:]))]
-        else:
-            stack.append(Number(float(next(remaining))) if isinstance(node, Number) else node)
-    return stack[0]
 
 
 @np.errstate(all="ignore")
 def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
     tape = _Tape(expression, rows)
-    numbers = np.array(numbers_of(expression))
-    free = np.flatnonzero([not is_round(value) for value in numbers.tolist()])
+    numbers = np.array([number.value for number in numbers_of(expression)])
+    fitted = [number.fitted for number in numbers_of(expression)]
+    free = np.flatnonzero(fitted)
     sensitivities = np.zeros(len(numbers))
     residuals = tape.residuals(numbers)
     rmse, damping, moved = root_mean_square(residuals), LEAST_DAMPING, True
@@ -78,7 +63,11 @@ def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
     spare_rows = max(len(residuals) - len(free), 1)
     sensitivities[free] *= math.sqrt(len(residuals) / spare_rows)
     sensitivities[np.isnan(sensitivities)] = np.inf
-    return Fit(with_numbers(expression, numbers), rmse, sensitivities.tolist())
+    return Fit(
+        with_numbers(expression, map(Number, numbers.tolist(), fitted)),
+        rmse,
+        sensitivities.tolist(),
+    )
 
 
 class _Tape:
@@ -104,12 +93,12 @@ class _Tape:
                 values.append(self._rows.inputs[:, node.index])
             else:
                 values.append(next(remaining))
-        return self._rows.emphasised(self._rows.target - values[-1])
+        return self._rows.weighted(self._rows.target - values[-1])
 
     def jacobian(self, wanted: NDArray[np.intp]) -> NDArray[np.float64]:
         """Give a row for each wanted number. Where a function has no slope, it counts as flat."""
         values = self._values
-        adjoints = {len(self._nodes) - 1: self._rows.emphasised(np.ones(len(self._rows.target)))}
+        adjoints = {len(self._nodes) - 1: self._rows.weighted(np.ones(len(self._rows.target)))}
         for index in reversed(range(len(self._nodes))):
             if isinstance(node := self._nodes[index], Call):
                 operands, adjoint = self._operands[index], adjoints.pop(index)

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Callable, Iterator
 
-from evopool_core.formula.expression import Call, Expression, Number, size, walk
-from evopool_core.regression.data.observations import Rows
-from evopool_core.regression.selection.complexity import Precision
-from evopool_core.regression.selection.refitting import (
+from evopool_core.formula.expression import (
     LARGEST_ROUND_NUMBER,
     ROUND_DENOMINATOR,
-    Fit,
+    Call,
+    Expression,
+    Number,
     is_round,
     numbers_of,
-    refit,
+    size,
+    walk,
     with_numbers,
 )
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.selection.complexity import Precision
+from evopool_core.regression.selection.refitting import Fit, refit
 
 PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
 SHARP_ERROR = 0.01  # a number known so well is not near 1 by chance
@@ -48,7 +51,7 @@ def shrink(
     # The last refit may have changed a sign, or hit a round number exactly.
     shrunk = simplify(best.expression) or expression
     if best.rmse <= precision.exact:
-        tidied = with_numbers(shrunk, map(_tidied, numbers_of(shrunk)))
+        tidied = with_numbers(shrunk, (Number.of(_tidied(n.value)) for n in numbers_of(shrunk)))
         if refit(tidied, rows, steps=0).rmse <= precision.exact:
             return tidied
     return shrunk
@@ -81,7 +84,7 @@ def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, boo
     options = []
     for index, (node, sensitivity) in enumerate(zip(nodes, fit.sensitivities, strict=True)):
         value = node.value
-        if is_round(value):
+        if not node.fitted:
             continue
         error = max(sensitivity * precision.credible(fit.rmse), 1e-9 * abs(value), 1e-300)
         targets = {0.0, math.copysign(1, value)}
@@ -93,5 +96,7 @@ def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, boo
                 may_stay = is_exact or id(node) in exponents or error < SHARP_ERROR * abs(target)
                 options.append((abs(value - target) / error, index, target, not may_stay))
     for _, index, target, must_shorten in sorted(options):
-        rounded = with_numbers(fit.expression, [*numbers[:index], target, *numbers[index + 1 :]])
+        rounded = with_numbers(
+            fit.expression, [*numbers[:index], Number(target), *numbers[index + 1 :]]
+        )
         yield rounded, must_shorten

@@ -8,7 +8,7 @@ import numpy as np
 
 from evopool_core.formula.bounds import is_bounded
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Expression, size
+from evopool_core.formula.expression import Expression, numbers_of, size
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression.data.observations import Rows, spread
 from evopool_core.regression.search.settings import Settings
@@ -18,7 +18,7 @@ from evopool_core.regression.selection.complexity import (
     node_price,
     wary_box,
 )
-from evopool_core.regression.selection.refitting import is_round, numbers_of, refit
+from evopool_core.regression.selection.refitting import refit
 from evopool_core.regression.selection.rounding import REFIT_STEPS, shrink
 
 NEARLY_EXACT = 2e-5  # of the target's spread: float32 can be relied on to come no closer
@@ -37,7 +37,7 @@ class Candidate:
     expression: Expression
 
 
-class Judge:
+class Scorer:
     def __init__(self, rows: Rows, simplifier: Simplifier, settings: Settings) -> None:
         self.rows, self._simplifier, self._settings = rows, simplifier, settings
         self._precision = Precision.of(rows)
@@ -54,7 +54,7 @@ class Judge:
 
     def is_exact(self, expression: Expression) -> bool:
         """Tell whether a refit in float64 leaves no error, on more rows than it has freedom for."""
-        if sum(not is_round(n) for n in numbers_of(expression)) >= len(self.rows.target):
+        if sum(n.fitted for n in numbers_of(expression)) >= len(self.rows.target):
             return False
         fit = refit(expression, self.rows.first(EXACT_FIT_ROWS), REFIT_STEPS)
         return fit.rmse <= self.exact_rmse and self.score(fit.expression).rmse <= self.exact_rmse
@@ -117,7 +117,7 @@ class Judge:
         price = self._settings.parsimony * node_price(max(row_count - candidate.size, 1), columns)
 
         def length(expression: Expression) -> float:
-            fitted = sum(not is_round(value) for value in numbers_of(expression))
+            fitted = sum(n.fitted for n in numbers_of(expression))
             return price * (size(expression) + fitted)
 
         return self.shrunk(candidate, rows, attempts, length)

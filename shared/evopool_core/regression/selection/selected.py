@@ -25,7 +25,7 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class Findings:
+class ScoredFront:
     """The front, by rising size and falling training error, beside a linear model's scores."""
 
     front: tuple[ScoredFormula, ...]

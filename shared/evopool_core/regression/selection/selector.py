@@ -1,22 +1,20 @@
 """The `report` step. It takes only the trees from the front: no worker's score reaches a result."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
-from evopool_core.formula.expression import Expression, Number, size
+from evopool_core.formula.expression import Expression, Number, numbers_of, size
 from evopool_core.formula.printing import to_python
+from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression.data.observations import Observations, Rows, spread
-from evopool_core.regression.data.scaling import Units
-from evopool_core.regression.search.decoding import Translator
-from evopool_core.regression.search.front import Entry, Front
-from evopool_core.regression.search.progress import Course
+from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.search.settings import Settings
 from evopool_core.regression.selection.laws import plainest
 from evopool_core.regression.selection.linear import LinearModel
-from evopool_core.regression.selection.refitting import is_round, numbers_of, refit
-from evopool_core.regression.selection.scoring import Candidate, Judge, pareto, rmse_of
-from evopool_core.regression.selection.selected import Constant, Findings, ScoredFormula
+from evopool_core.regression.selection.refitting import refit
+from evopool_core.regression.selection.scoring import Candidate, Scorer, pareto, rmse_of
+from evopool_core.regression.selection.selected import Constant, ScoredFormula, ScoredFront
 
 JUDGING_ROWS = 16_384  # or twice the search's, if that is more
 MOST_STEPWISE_ROWS = 2000  # with more, a linear model's brevity no longer outweighs its error
@@ -27,50 +25,55 @@ SECONDS_PER_RIVAL, SECONDS_PER_RIVAL_ROW = 4e-3, 2e-6
 RIVALS_SHARE, MOST_ROUNDED_RIVALS = 0.05, 48  # rounding them may take this share of the run's work
 
 
-class Reporter:
+class ModelSelector:
     def __init__(
         self,
         data: Observations,
         sample: Rows,
-        units: Units,
+        scaling: TableScaling,
         settings: Settings,
         starts: Sequence[Expression],
     ) -> None:
-        self._data, self._sample, self._units, self._settings = data, sample, units, settings
-        self._translator = Translator(units)
-        self._first_judge = self._judge(Front())
+        self._data, self._sample, self._scaling, self._settings = data, sample, scaling, settings
+        self._simplifier = Simplifier(scaling.box)
+        self._first_judge = self._judge(0)
+        self.nearly_exact_rmse = self._first_judge.nearly_exact_rmse
         train, linear = data.train, LinearModel(sample)
         self._linear_rmse = linear.rmse(train), linear.rmse(data.test) if data.test else None
         self._all_rows = len(train.target) + (len(data.test.target) if data.test else 0)
         varies = spread(sample.target) > 0
-        self._mean = Number(float(train.mean(train.target) if varies else train.target[0]))
+        self._mean = Number.of(float(train.mean(train.target) if varies else train.target[0]))
         self._given = list(starts)
         if settings.parsimony and len(sample.target) <= MOST_STEPWISE_ROWS:
-            self._given += filter(
-                None, map(self._translator.simplifier.simplify, linear.stepwise())
-            )
+            self._given += filter(None, map(self._simplifier.simplify, linear.stepwise()))
 
-    def is_exact(self, entry: Entry) -> bool:
-        if entry.error * self._units.target_scale >= self._first_judge.nearly_exact_rmse:
-            return False
-        expression = self._translator.expression(entry.tree)
-        return expression is not None and self._first_judge.is_exact(expression)
+    def is_exact(self, expression: Expression) -> bool:
+        return self._first_judge.is_exact(expression)
 
-    def seconds(self, front: Front, course: Course) -> float:
-        sizes = [1, *(entry.size for entry in front.reportable())]
-        nodes, judged = sum(sizes), min(_judging_rows(front), len(self._sample.target))
+    def affordable(self, rows: int, work_seconds: float) -> int:
+        affordable = RIVALS_SHARE * work_seconds / self._seconds_per_rival(rows)
+        return min(math.ceil(affordable), MOST_ROUNDED_RIVALS) if self._settings.parsimony else 0
+
+    def seconds(self, sizes: list[int], rows: int, work_seconds: float) -> float:
+        sizes = [1, *sizes]
+        nodes, judged = sum(sizes), min(_judging_rows(rows), len(self._sample.target))
         final = min(nodes * self._all_rows, MOST_NODE_ROWS + max(sizes) * self._all_rows)
         node_rows = (nodes + POLISHING_PASSES * max(sizes)) * judged + final
-        for_rivals = self._affordable_rivals(front, course) * self._seconds_per_rival(front)
+        for_rivals = self.affordable(rows, work_seconds) * self._seconds_per_rival(rows)
         return 0.01 + nodes * SECONDS_PER_NODE + node_rows * SECONDS_PER_NODE_ROW + for_rivals
 
-    def report(self, front: Front, course: Course) -> Findings:
+    def select(
+        self,
+        found: list[Expression],
+        archived: list[Expression],
+        count: int,
+        rows: int,
+        max_size: int | None,
+    ) -> ScoredFront:
         def fitting(candidates: list[Candidate]) -> list[Candidate]:
-            max_size = course.max_size or math.inf
-            return [c for c in candidates if c.size <= max_size and c.rmse < math.inf]
+            return [c for c in candidates if c.size <= (max_size or math.inf) and c.rmse < math.inf]
 
-        judge = self._judge(front)
-        found = self._expressions(front.reportable())
+        judge = self._judge(rows)
         candidates = [judge.score(one) for one in (self._mean, *self._given, *found)]
         best = judge.shortlist(fitting(candidates))
         if self._settings.parsimony:
@@ -83,9 +86,9 @@ class Reporter:
         while not judge.is_trusted(best[0]):
             candidates = [candidate for candidate in candidates if candidate is not best[0]]
             best = judge.shortlist(fitting(candidates))
-        if count := self._affordable_rivals(front, course):
-            candidates += map(judge.score, self._expressions(front.rivals[: 2 * count]))
-            best = [plainest(best[0], fitting(candidates), judge, self._units.ranges, count)]
+        if count:
+            candidates += map(judge.score, archived)
+            best = [plainest(best[0], fitting(candidates), judge, self._scaling.ranges, count)]
         others = [
             c for c in pareto(fitting(candidates)) if c is not best[0] and judge.is_trusted(c)
         ]
@@ -94,24 +97,14 @@ class Reporter:
             chosen = self._scored(self._mean)
         scored = [self._scored(candidate.expression) for candidate in self._thinned(others)]
         front_found = _front_around(chosen, scored, judge.exact_rmse)
-        return Findings(front_found, chosen, *self._linear_rmse, _constants(chosen, judge.rows))
+        return ScoredFront(front_found, chosen, *self._linear_rmse, _constants(chosen, judge.rows))
 
-    def _expressions(self, entries: Iterable[Entry]) -> Iterable[Expression]:
-        return filter(None, (self._translator.expression(entry.tree) for entry in entries))
-
-    def _affordable_rivals(self, front: Front, course: Course) -> int:
-        if not front.rivals or not self._settings.parsimony or course.exact_size is not None:
-            return 0
-        affordable = RIVALS_SHARE * course.seconds_of_work / self._seconds_per_rival(front)
-        return min(math.ceil(affordable), MOST_ROUNDED_RIVALS)
-
-    def _seconds_per_rival(self, front: Front) -> float:
-        judged = min(_judging_rows(front), len(self._sample.target))
+    def _seconds_per_rival(self, rows: int) -> float:
+        judged = min(_judging_rows(rows), len(self._sample.target))
         return SECONDS_PER_RIVAL + judged * SECONDS_PER_RIVAL_ROW
 
-    def _judge(self, front: Front) -> Judge:
-        rows = self._sample.first(_judging_rows(front))
-        return Judge(rows, self._translator.simplifier, self._settings)
+    def _judge(self, rows: int) -> Scorer:
+        return Scorer(self._sample.first(_judging_rows(rows)), self._simplifier, self._settings)
 
     def _thinned(self, front: list[Candidate]) -> list[Candidate]:
         """Keep the shortest, and as many of the largest gains for their size as time allows."""
@@ -134,8 +127,8 @@ class Reporter:
         )
 
 
-def _judging_rows(front: Front) -> int:
-    return max(JUDGING_ROWS, 2 * front.rows)
+def _judging_rows(rows: int) -> int:
+    return max(JUDGING_ROWS, 2 * rows)
 
 
 def _front_around(
@@ -160,4 +153,4 @@ def _constants(chosen: ScoredFormula, rows: Rows) -> tuple[Constant, ...]:
     sensitivities = refit(chosen.expression, measured, steps=1).sensitivities
     errors = [math.inf if s == math.inf else s * noise for s in sensitivities]
     pairs = zip(numbers, errors, strict=True)
-    return tuple(Constant(value, error) for value, error in pairs if not is_round(value))
+    return tuple(Constant(number.value, error) for number, error in pairs if number.fitted)

@@ -1,0 +1,49 @@
+"""A formula as the search holds it: a flat postfix array of weighted nodes. This loads no numba."""
+
+from typing import Annotated
+
+import numpy as np
+
+MAX_NODES = 1024
+MAX_TREE_NODES = MAX_NODES - 64  # the rest is room for a mutation to work in
+NOWHERE = -1
+UNSCORED = -1.0
+LEAST_ERROR = 2e-6  # of the target's spread: float32 cannot tell smaller errors apart
+WEIGHT_SIZE = OFFSET_SIZE = 2  # in print, a number and its operator
+# A weight's role. Predictions are linear in all the LINEAR weights together.
+REDUNDANT, NONLINEAR, LINEAR = range(3)
+
+
+class Node:
+    """Its value is `weight` times its function, its column, or 1 if it is a constant (eq. 5)."""
+
+    weight: float
+    column: Annotated[int, np.int32]
+    span: Annotated[int, np.int16]  # the nodes of its subtree, which ends with it
+    parent: Annotated[int, np.int16]
+    level: Annotated[int, np.int16]  # 1 at the root
+    opcode: Annotated[int, np.int16]
+    role: Annotated[int, np.int16]  # of its weight: see `weights`
+    vanishing: Annotated[int, np.int16]  # the operand that could go if its weight were zero
+
+
+class Tree:
+    """It predicts `offset + slope * root` (eq. 4)."""
+
+    count: int
+    depth: int
+    size: int  # as printed, weights included
+    slope: float
+    offset: float
+    error: float  # root mean square; infinite if undefined on a row; or UNSCORED
+    violation: float  # by how much it fails the search's checks, or 0
+    low: float  # bounds on its predictions between the rows; NaN if it may have a pole
+    high: float
+    converged: bool  # more local search would not help
+    species: int
+    rank_in_species: int
+    dropped: bool  # it leaves the population when the generation ends
+    fitness: float  # the error, with any price for its length
+    shared_fitness: float
+    expected_offspring: float
+    nodes: Annotated[list[Node], MAX_NODES]

@@ -1,0 +1,40 @@
+"""The list of checks, compiled."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+
+from evopool_core.kernel.compiling import compiled
+from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
+from evopool_core.kernel.nodes import Tree
+from evopool_core.regression.checks import CHECKS, Constraints
+from evopool_core.regression.evolution.state import Search
+
+Check = Callable[[Tree, Constraints], float]
+TAME_RANGE, RANGE_PENALTY = 20.0, 0.01
+
+
+def _both(one: Check, other: Check) -> Check:
+    @compiled
+    def total(tree: Tree, constraints: Constraints) -> float:
+        return one(tree, constraints) + other(tree, constraints)
+
+    return total
+
+
+_COMPILED: list[Check] = [compiled(check) for check in CHECKS]
+violation = reduce(_both, _COMPILED)
+
+
+@compiled
+def set_bounds(search: Search, tree: Tree) -> None:
+    """Bound a tree for the checks, and add to its size each `abs` that it must print with."""
+    tree.low = tree.high = math.nan
+    magnitudes = bound_tree(search.workspace, tree) if search.settings.reject_poles else UNBOUNDED
+    if magnitudes != UNBOUNDED:
+        root = search.workspace.slots[tree.count - 1]
+        ends = tree.slope * root.low, tree.slope * root.high
+        tree.low, tree.high = tree.offset + min(ends), tree.offset + max(ends)
+        tree.size += magnitudes
+        reach = (root.high - root.low) * abs(tree.slope) / search.goals.target_range
+        tree.error *= 1 + RANGE_PENALTY * math.log(max(reach / TAME_RANGE, 1.0))
