@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from evopool.cli import cluster_commands, commands, minimize_command
 from evopool_core import __version__
-from evopool_core.errors import InputError, ObjectiveError
+from evopool_core.errors import InputError, ObjectiveError, inert, options_spelled_as
 
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
@@ -48,7 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = minimize_command.attach_negative_values(sys.argv[1:] if argv is None else argv)
     arguments = build_parser().parse_args(words)
     try:
-        code = arguments.run(arguments)
+        with options_spelled_as("flag"):
+            code = arguments.run(arguments)
         sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
@@ -65,5 +66,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"evopool: {message}", file=sys.stderr)
+    print(f"evopool: {inert(message)}", file=sys.stderr)
     return code
