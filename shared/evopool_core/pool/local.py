@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing import parent_process
 from numbers import Integral
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol, Self
@@ -73,24 +74,31 @@ class Threads:
 
 
 class CtrlC:
-    """Makes Ctrl-C a request, since an exception could tear a merge in two or lose the report."""
+    """Makes Ctrl-C a request, since an exception could tear a merge in two or lose the report.
+
+    SIGTERM and SIGHUP count as Ctrl-C. A signal that the program handles or ignores is left to it.
+    """
 
     def __init__(self) -> None:
         self.raises = False  # while code runs that may be torn, such as a user's objective
         self._first_press: float | None = None
-        self._is_ours = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
+        self._pid = os.getpid()
+        self._replaced: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
-        if self._is_ours:
-            signal.signal(signal.SIGINT, self._on_signal)
+        defaults: dict[int, Any] = {signal.SIGINT: signal.default_int_handler}
+        if parent_process() is None:  # a process pool ends its workers by SIGTERM, and waits
+            ending = (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP"))
+            defaults |= dict.fromkeys(ending, signal.SIG_DFL)
+        if threading.current_thread() is threading.main_thread():
+            for number, default in defaults.items():
+                if signal.getsignal(number) is default:
+                    self._replaced[number] = signal.signal(number, self._on_signal)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        while self._replaced:
+            signal.signal(*self._replaced.popitem())
 
     @property
     def pressed(self) -> bool:
@@ -101,7 +109,10 @@ class CtrlC:
         self._first_press = self._first_press or time.monotonic()
         return time.monotonic() - self._first_press
 
-    def _on_signal(self, *_: object) -> None:
+    def _on_signal(self, number: int, _: object) -> None:
+        if os.getpid() != self._pid and number != signal.SIGINT:  # a fork must still be ended by it
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         if self.press() > PATIENCE_SECONDS or self.raises:
             self.raises = False
             raise KeyboardInterrupt
@@ -159,6 +170,7 @@ def job_count(n_jobs: object) -> int:
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Count as scikit-learn does, which heeds a container's quota and the process's affinity."""
+    from joblib import cpu_count  # a command that starts no threads need not wait for it
+
+    return int(cpu_count())
