@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
+from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,13 +20,14 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from evopool.display import result_text, summary_text
+from evopool.executors import as_executor
 from evopool.frames import evaluate_checked
 from evopool.notebook import result_html
-from evopool.progress import ProgressDisplay, say
+from evopool.outputs import MODEL, check_writable, write_as_asked
+from evopool.progress import ProgressDisplay, say, warn
 from evopool.report.samples import Sample, samples_of_fit
 from evopool.validation import checked_array, checked_dataset, checked_table, checked_target
 from evopool_core.errors import InputError
-from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.pool.local import job_count
 from evopool_core.regression.data.dataset import Dataset
@@ -37,6 +39,8 @@ from evopool_core.regression.model.prediction import (
     undefined_message,
 )
 from evopool_core.regression.search.request import FitRequest
+
+_LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -53,7 +57,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     max_size : the most nodes that a formula may have.
     species : how many the pool has. By default this grows with the budget.
     n_jobs : threads; by default all cores. With an executor, how many workers it has.
-    executor : a `concurrent.futures.Executor` to do the work, such as Dask's.
+    executor : a `concurrent.futures.Executor` or a Dask client to do the work.
     url : an evopool store to run the fit on. $EVOPOOL_TOKEN carries its token.
     random_state : an integer gives the same formula for any `n_jobs`, unless `seconds` is set.
     warm_start : a further `fit` on the same data goes on from the last, with the budget anew.
@@ -186,8 +190,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return export(self._fitted(), "excel", size)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file that `load` and the command line read."""
-        write_whole(Path(path), [self._fitted().to_json()])
+        """Write the model file that `load` and the command line read. It replaces only a model."""
+        model = self._fitted()
+        if Path(path).is_file():
+            check_writable(Path(path), MODEL)
+        write_as_asked(Path(path), model.to_json(), model.result.stop_reason, warn)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -200,8 +207,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self, dataset: Dataset, request: FitRequest, seconds_used: float, earlier: Checkpoint | None
     ) -> tuple[Model, bytes | None]:
         jobs, tell = self._jobs(), say if self.verbose else lambda _: None
-        if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise TypeError("executor must be a concurrent.futures.Executor")
+        if self.executor == _LEFT_BEHIND:
+            raise InputError(
+                "an executor cannot follow the estimator into another process. Leave out n_jobs "
+                "in the grid search or cross-validation, or run it inside "
+                "`with joblib.parallel_backend('threading')`"
+            )
+        executor = as_executor(self.executor)
         if self.url and (self.executor is not None or self.warm_start):
             raise InputError("executor and warm_start are for local fits, so they exclude url")
         with ProgressDisplay() if self.verbose else nullcontext() as display:
@@ -214,7 +226,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             search = LocalSearch(dataset, request, jobs, seconds_used, earlier)
             if earlier:
                 search.add_budget()
-            model = search.run(tell, display, executor=self.executor)
+            model = search.run(tell, display, executor=executor)
         return model, search.checkpoint().to_bytes()
 
     def _adopt(self, model: Model, checkpoint: bytes | None) -> None:
@@ -255,6 +267,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             return int.from_bytes(state.bytes(4))
         if state is not None and not isinstance(state, numbers.Integral):
             raise TypeError(f"random_state must be an integer, a generator or None, not {state!r}")
+        if state is not None and not 0 <= int(state) < 2**64:
+            raise InputError(f"random_state must be from 0 to 2**64 - 1, not {state}")
         return secrets.randbits(32) if state is None else int(state)
 
     def _jobs(self) -> int:
@@ -269,7 +283,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Nor can it be pickled. Like a model file, a pickle holds none of the user's rows."""
         state = dict(super().__getstate__(), executor=None)
         state.pop("_samples", None)
+        if self.executor is not None and not hasattr(self, "_model"):
+            state["executor"] = _LEFT_BEHIND
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only a pool's worker, as in a parallel grid search, must not fit without the executor."""
+        super().__setstate__(state)
+        if parent_process() is None:
+            self.executor = None
 
     def _repr_html_(self) -> str:
         is_fitted = hasattr(self, "_model")

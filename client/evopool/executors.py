@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack
+from typing import Any
 
 from evopool_core.pool.local import Arrivals
 from evopool_core.pool.problem import Evolver
@@ -15,6 +16,14 @@ RUNS_KEPT = 8  # by a worker that is never told when a run ends
 
 _evolvers: dict[str, Evolver] = {}  # in a worker's process, by run
 _lock = threading.Lock()
+
+
+def as_executor(given: Any) -> Executor | None:
+    """Take an executor, or Dask's client, whose own futures are of another kind."""
+    executor: Executor | None = given.get_executor() if hasattr(given, "get_executor") else given
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {given!r}")
+    return executor
 
 
 def keep(run: str, make_evolver: MakeEvolver, data: bytes) -> Evolver:

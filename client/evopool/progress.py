@@ -4,9 +4,12 @@ import math
 import sys
 import time
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from evopool_core.errors import inert
 from evopool_core.pool.problem import Progress
 
 if TYPE_CHECKING:
@@ -17,12 +20,20 @@ LOG_SECONDS = 10.0  # between lines, where standard error is no terminal
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # a terminal that has hung up must not cost the run its result
+        print(inert(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
     """Say something to a user of the Python interface, which is otherwise silent."""
     warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+class Voice(NamedTuple):
+    """How an interface tells what is worth knowing, and warns of what must be known."""
+
+    tell: Callable[[str], None] = say
+    warn: Callable[[str], None] = say
 
 
 def printable(text: str) -> str:
@@ -58,7 +69,8 @@ class ProgressDisplay:
 
     def __exit__(self, *_: object) -> None:
         if self._bar and self._bar.live.is_started:
-            self._bar.stop()
+            with suppress(OSError):
+                self._bar.stop()
 
     @property
     def due(self) -> bool:
@@ -85,8 +97,9 @@ class ProgressDisplay:
         if 0 < share < 1 and seconds_used >= 1:
             text += f", {finish_text(seconds_used / share - seconds_used)}"
         if self._bar:
-            self._bar.update(self._task, completed=share, description=text, refresh=True)
-            self._bar.start()  # only now, so that what is said while starting stays above it
+            with suppress(OSError):
+                self._bar.update(self._task, completed=share, description=text, refresh=True)
+                self._bar.start()  # only now, so that what is said while starting stays above it
         elif progress.evaluations:
             say(f"{min(share, 1):4.0%} {text}")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 
 from evopool.progress import ProgressDisplay
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
 from evopool_core.pool.local import CtrlC, Threads, Workers, available_cores, run_on
 from evopool_core.regression.data.dataset import Dataset
@@ -113,5 +113,7 @@ def _same_but_for_budget(earlier: Checkpoint, dataset: Dataset, wanted: FitReque
     request = FitRequest.model_validate_json(earlier.request)
     for key, then in request:
         if key not in _BUDGET and then != (now := getattr(wanted, key)):
-            raise InputError(f"the run to continue had {key} {then!r}, and this one has {now!r}")
+            raise InputError(
+                f"the run to continue had {option(key)} {then!r}, and this one has {now!r}"
+            )
     return request

@@ -4,12 +4,16 @@ import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
+import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 from evopool import SymbolicRegressor, executors
+from evopool_core.pool.local import job_count
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(1, 3, (200, 3))
@@ -31,6 +35,30 @@ def test_threads_and_the_model_can_be_cloned_and_pickled(local):
     assert model.front_ == local.front_ and executors._evolvers == {}
     assert clone(model).executor is executor
     assert pickle.loads(pickle.dumps(model)).formula_ == local.formula_
+
+
+def test_a_parallel_grid_search_keeps_the_executor_or_refuses(compiled):
+    class Counting(ThreadPoolExecutor):
+        tasks = 0
+
+        def submit(self, *arguments):
+            self.tasks += 1
+            return super().submit(*arguments)
+
+    with Counting(1) as executor:
+        model = SymbolicRegressor(evaluations=100, executor=executor)
+        grid = GridSearchCV(model, {"max_size": [5]}, cv=2, n_jobs=2, refit=False)
+        with pytest.raises(ValueError, match="cannot follow the estimator into another process"):
+            grid.fit(X, Y)
+        get_reusable_executor().shutdown()
+        with joblib.parallel_backend("threading"):
+            grid.fit(X, Y)
+    assert executor.tasks and pickle.loads(pickle.dumps(model)).executor is None
+
+
+def test_all_cores_are_as_many_as_joblib_counts(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # it counts beside a container's quota
+    assert job_count(-1) == 1
 
 
 def test_processes(local):
@@ -69,6 +97,6 @@ def test_dask_gets_the_data_once_for_each_worker(local, tmp_path):
         Client(cluster) as client,
     ):
         client.run(count_deliveries)
-        model = fit(client.get_executor())
+        model = fit(client)
         assert list(client.run(deliveries_and_runs_held).values()) == [(1, 0), (1, 0)]
     assert (model.front_, model.evaluations_) == (local.front_, local.evaluations_)

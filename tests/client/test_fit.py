@@ -102,7 +102,7 @@ def test_odd_names_are_mapped_and_the_mapping_is_shown(evopool):
         (["--evaluations", "many"], "--evaluations"),
         (["--seconds", "nan"], "seconds"),
         (["--jobs", 0], "--jobs"),
-        (["--test-size", 1], "test_size"),
+        (["--test-size", 1], "--test-size"),
         (["--set", "population=9"], "did you mean 'population_size'"),
         (["--set", "population_size"], "KEY=VALUE"),
         (["--functions", "+,sine"], "did you mean 'sin'"),
@@ -201,7 +201,7 @@ def test_a_finished_checkpoint_gives_its_result_or_goes_on_to_a_larger_budget(ev
     [
         (["--drop", "age"], bytes, "other data"),
         (["--split-seed", 1], bytes, "other data"),
-        (["--seed", 1], bytes, "had seed 0, and this one has 1"),
+        (["--seed", 1], bytes, "had --seed 0, and this one has 1"),
         ([], lambda content: content[:-9], "damaged"),
         ([], lambda content: content.replace(b"checkpoint 1", b"checkpoint 2"), "upgrade evopool"),
     ],

@@ -10,8 +10,9 @@ from scipy.optimize import rosen
 
 from evopool import ObjectiveError, minimize
 from evopool.cli.main import main
+from evopool_core.errors import options_spelled_as
 from evopool_core.pool.tasks import Result
-from evopool_core.protocol.client import RefusedError
+from evopool_core.protocol.client import RefusedError, StoreClient
 from evopool_worker.offers import Offers
 from evopool_worker.worker import Worker
 from tests.minimising.test_processes import has_ended
@@ -20,6 +21,9 @@ from tests.rigs.cluster import wait_for
 MODEL = """
 import os, time
 from pathlib import Path
+
+def seeded(x, call_seed):
+    raise ValueError(f"{chr(27)}[2J {call_seed}")
 
 def cost(x):
     with open("calls", "a") as calls:
@@ -135,7 +139,7 @@ def test_a_function_that_a_package_exports_goes_by_that_name_and_by_its_own_file
 def test_an_error_fails_the_run_which_keeps_its_best_and_can_go_on(rig, evopool, folder):
     (folder / "broken").touch()
     with offering(rig):
-        with pytest.raises(ObjectiveError, match=r"too hot \(model.py, line 9\) at x=\[4.0, 4\]"):
+        with pytest.raises(ObjectiveError, match=r"too hot \(model.py, line 12\) at x=\[4.0, 4\]"):
             minimize("model:cost", **SEARCH, url=rig.url)
         failed = next(rig.store.runs())
         code, out, err = evopool("result", failed.id)
@@ -178,12 +182,15 @@ def test_killing_the_worker_and_the_coordinator_costs_only_the_call_under_way(ri
     assert len(calls(folder)) == 20 + 1 and len(list(rig.store.calls(run))) == 20
 
 
-def test_more_workers_than_points_get_advice(rig):
+def test_more_workers_than_points_get_advice(rig, http):
     run, other = start(rig), start(rig)
     for name in "abcdefghijkl":
         wait_for(lambda name=name: rig.store.lease(name, {"model:cost": "0" * 12}))
     rig.store.delete(other)
-    assert "--batch 12" in rig.store.status(run).notice
+    assert "batch=12" in rig.store.status(run).notice
+    assert '"batch": 12' in http.get(f"/v1/runs/{run}").json()["notice"]
+    with options_spelled_as("flag"), StoreClient(rig.url, 5) as store:
+        assert "--batch 12" in store.status(run).notice
 
 
 def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(rig):
@@ -211,3 +218,12 @@ def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(r
 def test_a_bad_request_is_refused_with_its_cause(http, fields, cause):
     answer = http.post("/v1/runs", json={"objective": "model:cost"} | SEARCH | fields)
     assert answer.status_code == 422 and cause in answer.json()["detail"]
+
+
+def test_call_seed_escape_codes_and_an_earlier_log_are_as_in_a_local_run(rig, evopool, capsys):
+    words = ["minimize", "model:seeded", "--bounds", "0:1", "--seed", "5", "--log", "seeded.csv"]
+    assert main(words) == 1
+    error = capsys.readouterr().err.splitlines()[-1]
+    with offering(rig, "model:seeded"):
+        code, _, err = evopool(*words)
+    assert code == 1 and error in err and r"\x1b[2J" in error and "kept as seeded.1.csv" in err

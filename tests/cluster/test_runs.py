@@ -103,7 +103,7 @@ def test_sigterm_ends_a_worker_without_losing_a_lease(rig):
 
 
 def test_too_few_species_for_the_workers_are_pointed_out(rig):
-    assert "--species 8" in rig.store.status(rig.submit(seconds=3600, species=1)).notice
+    assert "species=8" in rig.store.status(rig.submit(seconds=3600, species=1)).notice
 
 
 def test_a_run_waits_out_a_redis_without_memory(rig):

@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import pytest
 
 from evopool import ObjectiveError, minimize
@@ -103,3 +104,67 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_left(run, file, options, 
     with pytest.raises(ValueError, match=cause):
         run(bowl, **options)
     assert file.read_bytes() == content
+
+
+class Simulation:
+    shift = 0
+
+    def cost(self, x):
+        return bowl(x, self.shift)
+
+
+@pytest.mark.parametrize("where", [{}, {"n_jobs": 2}], ids=str)
+def test_a_change_that_no_source_shows_is_refused_and_all_is_left(run, file, where):
+    state, log = {"shift": 0}, file.with_suffix(".csv")
+    run = partial(run, lambda x: bowl(x, state["shift"]), evaluations=20, log=log, **where)
+    first, stored = run(), (file.read_bytes(), log.read_bytes())
+    for state["shift"], cause in (1, f"it gave {first.fun!r}, and"), (None, "raised TypeError"):
+        with pytest.raises(ValueError, match=f"{cause}.* add same_objective=True"):
+            run()
+    assert (file.read_bytes(), log.read_bytes()) == stored
+
+
+def test_the_check_is_one_call_that_is_not_counted_and_can_be_skipped(run):
+    calls, simulation = [], Simulation()
+    run = partial(run, lambda x: calls.append(x.tolist()) or simulation.cost(x))
+    first = run(evaluations=20)
+    assert (run(evaluations=30).nfev, len(calls), calls[20]) == (30, 31, first.x.tolist())
+    simulation.shift = 1
+    assert (run(evaluations=40, same_objective=True).nfev, len(calls)) == (40, 41)
+
+
+def test_calls_that_only_the_journal_holds_are_checked_too(run, file):
+    saved, simulation = [], Simulation()
+    run = partial(run, lambda x: saved.append(file.read_bytes()) or simulation.cost(x))
+    run()
+    file.write_bytes(saved[3])
+    simulation.shift = 1
+    with pytest.raises(ValueError, match="has changed"):
+        run()
+
+
+def test_noise_from_call_seed_passes_the_check_and_other_noise_is_told_the_way_on(run, file):
+    def seeded(x, call_seed):
+        return bowl(x) + np.random.default_rng(call_seed).random()
+
+    run(seeded, evaluations=20)
+    assert course(run(seeded)) == course(run(seeded, checkpoint=None))
+    file.unlink()
+    noise = np.random.default_rng(0)
+    run = partial(run, lambda x: bowl(x) + noise.random())
+    run(evaluations=20)
+    with pytest.raises(ValueError, match=r"or is noisy.*same_objective=True"):
+        run()
+    assert run(same_objective=True).nfev == 100
+
+
+@pytest.mark.parametrize("shared", ["checkpoint", "log"])
+def test_a_second_run_on_the_same_file_is_refused(run, file, shared):
+    def starts_another(x):
+        with pytest.raises(ValueError, match="another run is using"):
+            minimize(bowl, BOX, **{shared: file.with_name("link")})
+        return bowl(x)
+
+    file.with_name("link").symlink_to(file)
+    assert run(starts_another, evaluations=3, **{"checkpoint": None, shared: file}).success
+    assert {each.name for each in file.parent.iterdir()} == {file.name, "link"}

@@ -1,6 +1,7 @@
 """`evopool minimize` on this machine."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -22,6 +23,9 @@ print("loading")
 def cost(x):
     os.system("echo a program prints") if x[0] == -1 else print("calling")
     return float(((x - 1) ** 2).sum())
+
+def hostile(x):
+    raise ValueError("\\x1b[2J\\x9b\\a")
 
 def fragile(x):
     return cost(x) if x[0] == -1 else os._exit(7)
@@ -87,9 +91,10 @@ def test_nothing_finite_is_a_failure_and_still_json(evopool):
     assert code == 1 and "TypeError" in err and "no finite value" in err
 
 
-def test_kill_9_and_ctrl_c_cost_only_the_call_under_way(tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_kill_9_and_ctrl_c_cost_only_the_call_under_way(tmp_path, ending):
     words = "model:stalling --bounds -5:5,-5:5 --evaluations 30 --checkpoint run --log log --json"
-    for number in (signal.SIGKILL, signal.SIGINT):
+    for number in (signal.SIGKILL, ending):
         with command(words, tmp_path) as process:
             wait_for((tmp_path / "stalled").exists)
             process.send_signal(number)
@@ -97,11 +102,49 @@ def test_kill_9_and_ctrl_c_cost_only_the_call_under_way(tmp_path):
         pid, scratch = (tmp_path / "stalled").read_text().split()
         wait_for(lambda: has_ended(int(pid)) and not Path(scratch).parent.exists())  # noqa: B023
         (tmp_path / "stalled").unlink()
-    assert json.loads(out).items() >= (expected(evaluations=18) | {"success": False}).items()
+    assert json.loads(out).items() >= (expected(evaluations=17) | {"success": False}).items()
     with command(words, tmp_path) as process:
         assert json.loads(process.communicate()[0]).items() >= expected(evaluations=30).items()
     lines = [len((tmp_path / name).read_text().splitlines()) for name in ("calls", "log")]
-    assert lines == [30 + 2, 1 + 30]
+    assert lines == [30 + 2 + 2, 1 + 30]  # two calls were cut short, and two checked the best
+
+
+@pytest.mark.parametrize("on_error", ["stop", "skip"])
+def test_escape_codes_in_an_exception_stay_text(evopool, on_error):
+    options = ["--bounds", "0:1", "--evaluations", 1, "--on-error", on_error, "--log", "log"]
+    for shown in (evopool("minimize", "model:hostile", *options).err, Path("log").read_text()):
+        assert r"ValueError: \x1b[2J\x9b\x07" in shown and shown.replace("\n", "").isprintable()
+
+
+def test_a_checkpoint_is_refused_once_a_data_file_has_changed(evopool):
+    Path("reading.py").write_text("def cost(x): return x[0] + float(open('data').read())")
+    Path("data").write_text("0")
+    words = ["minimize", "reading:cost", "--bounds", "0:1", "--evaluations", 8, "--checkpoint", "c"]
+    assert evopool(*words).code == evopool(*words).code == 0
+    Path("data").write_text("21")
+    code, out, err = evopool(*words)
+    assert (code, out) == (2, "") and err.endswith("add --same-objective\n")
+    assert evopool(*words, "--same-objective").code == 0
+
+
+def test_a_generator_seeded_on_import_is_pointed_out(evopool):
+    Path("noisy.py").write_text("import random\nrandom.seed(0)\ncost = lambda x: random.random()")
+    words = ["minimize", "noisy:cost", "--bounds", "0:1", "--evaluations", 8]
+    assert evopool(*words, "--jobs", 2).err.count("repeat each other's random numbers") == 1
+    assert evopool(*words).err == ""
+
+
+def test_windows_makes_the_calls_in_the_commands_own_process_and_has_no_up(evopool, monkeypatch):
+    Path("windows.py").write_text("import os\ndef pid(x): return print('calling') or os.getpid()")
+    words = ["minimize", "windows:pid", "--bounds", "0:1", "--evaluations", 2, "--json"]
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    evopool(*words)  # libraries are imported as on this platform
+    monkeypatch.setattr(sys, "platform", "win32")
+    code, out, err = evopool(*words)
+    assert (code, json.loads(out)["fun"], err) == (0, os.getpid(), "calling\n" * 2)
+    for refused, advice in ([*words, "--jobs", 2], "--jobs, --timeout"), (["up"], "docker compose"):
+        code, _, err = evopool(*refused)
+        assert (code, err.count("\n")) == (2, 1) and advice in err
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import partial
@@ -202,12 +204,44 @@ def test_each_call_that_asks_gets_an_empty_folder_that_is_then_removed():
     assert minimize(lambda x, scratch: scratch, BOX, args=4, evaluations=1).fun == 4
 
 
+def test_each_call_that_asks_gets_a_seed_of_its_own():
+    def seeds(seed):
+        seen = []
+        minimize(lambda x, scratch, call_seed: seen.append(call_seed) or 0, BOX, **options(seed))
+        return seen
+
+    def options(seed):
+        return {"evaluations": 20, "seed": seed, "x0": [0, 0, 0]}
+
+    assert seeds(0) == seeds(0) and len({*seeds(0), *seeds(2**64 - 1)}) == 40
+    assert minimize(lambda x, call_seed=7: call_seed, BOX, evaluations=1).fun == 7
+
+
+def test_one_pair_of_bounds_holds_for_all_of_x0():
+    result = minimize(bowl, Bounds(-2, 2), x0=np.zeros(3), evaluations=20, seed=0)
+    assert course(result) == course(
+        minimize(bowl, [(-2, 2)] * 3, x0=[0] * 3, evaluations=20, seed=0)
+    )
+    assert Optimizer(Bounds(-2, 2), x0=[1, 1]).ask()[0].tolist() == [1, 1]
+
+
+def test_a_first_call_that_fails_with_escape_codes_can_be_printed():
+    def hostile(x):
+        raise ValueError(chr(27) + "[2J")
+
+    with pytest.raises(ObjectiveError) as caught:
+        minimize(hostile, BOX)
+    shown = "".join(traceback.format_exception(caught.value)) + repr(caught.value.result)
+    assert chr(27) not in shown and "in hostile" in shown and "parameters: {}" in shown
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("swallows", [False, True])
-def test_ctrl_c_ends_a_call_and_keeps_the_best_so_far(swallows):
+def test_ctrl_c_ends_a_call_and_keeps_the_best_so_far(swallows, number):
     def slow(x):
         try:
             if len(noting.points) == 12:
-                os.kill(os.getpid(), signal.SIGINT)
+                os.kill(os.getpid(), number)
                 threading.Event().wait(600)
         except KeyboardInterrupt:
             if swallows:
@@ -221,6 +255,25 @@ def test_ctrl_c_ends_a_call_and_keeps_the_best_so_far(swallows):
     assert course(result) == course(minimize(bowl, BOX, seed=0, evaluations=11))
 
 
+def test_a_programs_own_handler_is_left_alone_and_a_fork_still_ends_at_sigterm():
+    def forking(x):
+        if (child := os.fork()) == 0:
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            finally:
+                os._exit(0)
+        signal.raise_signal(signal.SIGHUP)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    heard = []
+    before = signal.signal(signal.SIGHUP, lambda *_: heard.append(1))
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of the fork
+        result = minimize(forking, BOX, evaluations=2)
+    signal.signal(signal.SIGHUP, before)
+    assert (result.success, result.fun, heard) == (True, -signal.SIGTERM, [1, 1])
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+
+
 def test_the_log_has_every_call_and_replaces_no_other_file(tmp_path):
     log, noting = tmp_path / "calls.csv", Noting(lambda x: bowl(x) if x[1] > 2 else [][0])
     bounds = {"=SUM(A1)": (-5, 5), "n": (0, 9, "int")}
@@ -231,6 +284,9 @@ def test_the_log_has_every_call_and_replaces_no_other_file(tmp_path):
     assert [[float(row[0]), int(row[1])] for row in rows] == noting.points[30:]
     assert min(float(row[2]) for row in rows if row[2]) == result.fun
     assert sum("IndexError" in row[4] for row in rows) == result.failed > 0
+    assert (tmp_path / "calls.1.csv").read_text().count("\n") == 1 + 30
+    minimize(bowl, BOX, evaluations=1, log=log)
+    assert list(csv.reader((tmp_path / "calls.2.csv").read_text().splitlines())) == [header, *rows]
     log.write_text("t,y\n1,2\n")
     with pytest.raises(ValueError, match="not a log"):
         minimize(bowl, BOX, log=log)

@@ -4,11 +4,12 @@ import os
 import signal
 import subprocess
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -44,6 +45,21 @@ def test_jobs_are_processes_that_are_gone_afterwards(tmp_path):
     assert course(run(noting, args=(tmp_path,), n_jobs=2)) == course(run(bowl))
     pids = [int(file.name) for file in tmp_path.iterdir()]
     assert len(pids) == 2 and all(map(has_ended, pids))
+
+
+def test_copies_of_a_generator_are_pointed_out_and_call_seed_is_the_cure():
+    noise, bowl = np.random.default_rng(0), closure()
+    with pytest.warns(RuntimeWarning, match="repeat each other's random numbers") as said:
+        result = run(lambda x: bowl(x) + noise.random(), n_jobs=2)
+    assert result.warnings == (str(said[0].message),) and len(said) == 1
+    assert not run(lambda x: noise and bowl(x) + np.random.random(), n_jobs=2).warnings
+
+    def seeded(x, call_seed):
+        return bowl(x) + np.random.default_rng(call_seed).random()
+
+    with ThreadPoolExecutor(2) as threads:
+        assert course(run(seeded, executor=threads)) == course(run(seeded))
+    assert course(run(seeded, n_jobs=2)) == course(run(seeded))
 
 
 def test_an_error_in_a_process_brings_its_traceback():
@@ -104,6 +120,6 @@ def test_dask(tmp_path):
         Client(cluster) as client,
     ):
         executor = client.get_executor()
-        assert course(run(closure(), executor=executor)) == course(run(closure()))
+        assert course(run(closure(), executor=client)) == course(run(closure()))
         with pytest.raises(ObjectiveError, match="ran past the timeout"):
             run(lambda x: time.sleep(600), executor=executor, timeout=0.1, evaluations=1)

@@ -37,4 +37,4 @@ class Offers:
             return self._otherwise(data)
         if calling.objective not in self._processes:
             raise LookupError(f"this worker does not offer {calling.objective}")
-        return ProcessEvolver(self._processes[calling.objective], calling.timeout)
+        return ProcessEvolver(self._processes[calling.objective], calling)

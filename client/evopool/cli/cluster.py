@@ -10,13 +10,12 @@ from contextlib import contextmanager
 from pydantic import ValidationError
 
 from evopool.cli.cluster_commands import DEFAULT_URL, cluster_url
-from evopool.cli.files import check_writable
-from evopool.cli.fit import deliver
-from evopool.cli.minimize import deliver_minimum
-from evopool.display import error_text
-from evopool.minimising.log import check_log
+from evopool.cli.minimum import deliver_minimum
+from evopool.display import error_text, print_result
+from evopool.minimising.log import claimed
 from evopool.minimising.remote import fetch_minimum, start_minimising
-from evopool.progress import ProgressDisplay, printable, say
+from evopool.outputs import MODEL, check_writable, write_as_asked
+from evopool.progress import ProgressDisplay, Voice, printable, say
 from evopool.remote import Cluster, require_success
 from evopool_core.checking import first_problem
 from evopool_core.errors import InputError
@@ -73,7 +72,7 @@ def runs(arguments: Namespace) -> None:
 
 
 def watch(arguments: Namespace) -> int:
-    with _cluster(arguments.url) as cluster:
+    with claimed(arguments.log), _cluster(arguments.url) as cluster:
         if not (ended := _follow(cluster, _status_for_output(cluster, arguments))):
             return DETACHED
         if ended.kind == "formulas":
@@ -84,7 +83,7 @@ def watch(arguments: Namespace) -> int:
 def result(arguments: Namespace) -> int:
     if arguments.wait:
         return watch(arguments)
-    with _cluster(arguments.url) as cluster:
+    with claimed(arguments.log), _cluster(arguments.url) as cluster:
         return _deliver(cluster, _status_for_output(cluster, arguments), arguments)
 
 
@@ -129,8 +128,7 @@ def _run_id(arguments: Namespace) -> str:
 
 def _status_for_output(cluster: Cluster, arguments: Namespace) -> RunStatus:
     """Look a run up, and refuse now the files that it could not be written to."""
-    check_writable(arguments.out)
-    check_log(arguments.log)
+    check_writable(arguments.out, MODEL)
     status = cluster.store.status(_run_id(arguments))
     if status.kind == "minimising" and arguments.out:
         raise InputError(f"run {status.id} minimises a function, so it has no model for --out")
@@ -141,8 +139,15 @@ def _status_for_output(cluster: Cluster, arguments: Namespace) -> RunStatus:
 
 def _deliver(cluster: Cluster, status: RunStatus, arguments: Namespace) -> int:
     if status.kind == "minimising":
-        return deliver_minimum(fetch_minimum(cluster, status, arguments.log), arguments)
-    deliver(cluster.model(status.id), arguments)
+        return deliver_minimum(fetch_minimum(cluster, status, arguments.log, Voice()), arguments)
+    model = cluster.model(status.id)
+    try:
+        if arguments.out:
+            write_as_asked(arguments.out, model.to_json(), model.result.stop_reason, say)
+    finally:
+        print_result(model.result, as_json=arguments.json)
+    if arguments.out:
+        say(f"Saved the model in {arguments.out}.")
     if status.error:
         say(f"This is the best so far of a run that failed: {status.error}.")
     return 1 if status.error else 0

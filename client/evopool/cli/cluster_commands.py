@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from pathlib import Path
 
 from evopool.cli.commands import Subcommands, add_result_options, count, lazily
@@ -69,7 +70,7 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
 def _add_up(subcommands: Subcommands) -> None:
     about = "run a cluster on this machine: Redis, the store, the coordinator and workers"
     up = subcommands.add_parser("up", help=about, description=about)
-    up.set_defaults(run=lazily("up", "up"))
+    up.set_defaults(run=_refuse_windows if sys.platform == "win32" else lazily("up", "up"))
     add = up.add_argument
     add("--workers", metavar="N", type=int, help="worker processes (default: one for each core)")
     add("--host", default="127.0.0.1", help="address; 0.0.0.0 lets other machines in")
@@ -81,4 +82,10 @@ def _add_up(subcommands: Subcommands) -> None:
         action="append",
         default=[],
         help="a function that the workers offer to `evopool minimize`",
+    )
+
+
+def _refuse_windows(_: argparse.Namespace) -> None:
+    raise InputError(
+        "`evopool up` needs Linux or macOS. On Windows, use `docker compose up` or WSL"
     )

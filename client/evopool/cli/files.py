@@ -1,4 +1,4 @@
-"""Reading and writing the files that a command names."""
+"""Reading the files that a command names."""
 
 import os
 import sys
@@ -28,23 +28,3 @@ def read_content(name: str | Path) -> Content:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(TOO_LARGE)
     return content
-
-
-def check_writable(path: Path | None, *inputs: str | Path | None) -> None:
-    """Refuse an output path now, and not after an hour's search. No input is ever overwritten."""
-    if path is None:
-        return
-    if any(name is not None and _is_same_file(path, Path(name)) for name in inputs):
-        raise InputError(f"writing {str(path)!r} would overwrite a file that this command needs")
-    if path.is_dir():
-        raise InputError(f"cannot write {str(path)!r}: it is a folder")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {str(path)!r}: there is no folder {str(path.parent)!r}")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"cannot write {str(path)!r}: permission denied")
-
-
-def _is_same_file(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.is_file() and one.samefile(other)
-    return one.resolve() == other.resolve()

@@ -3,14 +3,16 @@
 import csv
 import time
 from argparse import Namespace
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from evopool.cli.cluster_commands import check_venue, cluster_url
-from evopool.cli.files import check_writable, read_content
+from evopool.cli.files import read_content
 from evopool.display import print_result, summary_text
+from evopool.outputs import MODEL, REPORT, check_writable, locked, write_fitted
 from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
-from evopool_core.files import write_whole
 from evopool_core.pool.checkpoint import CheckpointFile
 from evopool_core.regression.data.dataset import Dataset, TableOptions, read_dataset
 from evopool_core.regression.model import Model
@@ -30,7 +32,8 @@ def fit(arguments: Namespace) -> int:
         from evopool.cli.cluster import fit_on_cluster
 
         return fit_on_cluster(url, dataset, request, seconds_used, arguments, finish)
-    finish(_search(dataset, request, seconds_used, arguments))
+    with locked(arguments.checkpoint):
+        finish(_search(dataset, request, seconds_used, arguments))
     return 0
 
 
@@ -39,9 +42,9 @@ def _check_outputs(arguments: Namespace) -> None:
         raise InputError("--detach returns before there is a model: use `evopool result --out`")
     if arguments.detach and arguments.report:
         raise InputError("--detach returns before there is anything to report: leave one out")
-    check_writable(arguments.checkpoint, arguments.data)
-    check_writable(arguments.out, arguments.data, arguments.checkpoint)
-    check_writable(arguments.report, arguments.data, arguments.checkpoint, arguments.out)
+    check_writable(arguments.checkpoint, None, arguments.data)
+    check_writable(arguments.out, MODEL, arguments.data, arguments.checkpoint)
+    check_writable(arguments.report, REPORT, arguments.data, arguments.checkpoint, arguments.out)
 
 
 def _timed_reading(content: Content, options: TableOptions) -> tuple[Dataset, float]:
@@ -67,25 +70,30 @@ def _search(
 
 
 def _deliver_fit(model: Model, dataset: Dataset, arguments: Namespace) -> None:
-    try:
-        deliver(model, arguments)
-    finally:
+    """If one of the files or the output fails, as on a terminal that is gone, the rest are kept."""
+
+    def write(done: str, path: Path, content: bytes) -> str:
+        written = write_fitted(path, content, model.result.stop_reason)
+        kept = "" if written == path else f" The run did not finish, so {path} is left as it was."
+        return f"{done} {written}.{kept}"
+
+    def report() -> None:
+        from evopool.report.page import report_page
+
+        say(
+            write("Wrote the report to", arguments.report, report_page(model, dataset.observations))
+        )
+
+    with ExitStack() as afterwards:  # its steps run from the last to the first
         if arguments.report:
-            from evopool.report.page import report_page
-
-            write_whole(arguments.report, [report_page(model, dataset.observations)])
-            say(f"Wrote the report to {arguments.report}.")
-
-
-def deliver(model: Model, arguments: Namespace) -> None:
-    """Act on `--out` and `--json`. If either the file or the output fails, the other is kept."""
-    try:
-        if arguments.out:
-            write_whole(arguments.out, [model.to_json()])
-    finally:
-        print_result(model.result, as_json=arguments.json)
-    if arguments.out:
-        say(f"Saved the model in {arguments.out}.")
+            afterwards.callback(report)
+        try:
+            if arguments.out:
+                afterwards.callback(
+                    say, write("Saved the model in", arguments.out, model.to_json())
+                )
+        finally:
+            print_result(model.result, as_json=arguments.json)
 
 
 def fit_request(arguments: Namespace) -> FitRequest:

@@ -61,7 +61,7 @@ def add_command(subcommands: Subcommands) -> None:
     add(
         "--same-objective",
         action="store_true",
-        help="resume the checkpoint even though the objective's file has changed",
+        help="resume the checkpoint unchecked: after a harmless edit, or if values are noisy",
     )
 
     add = minimize.add_argument_group("on a cluster").add_argument

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from evopool.cli.files import check_writable, read_content
+from evopool.cli.files import read_content
+from evopool.outputs import PREDICTIONS, check_writable
 from evopool.progress import say
 from evopool_core.files import write_whole
 from evopool_core.formula.expression import columns_used
@@ -23,7 +24,7 @@ ROWS_AT_ONCE = 2**16
 
 def predict(arguments: Namespace) -> None:
     model = _model(arguments)
-    check_writable(arguments.out, arguments.model, arguments.data)
+    check_writable(arguments.out, PREDICTIONS, arguments.model, arguments.data)
     options = ReadOptions.checked(
         **{key: getattr(arguments, key) for key in ReadOptions.model_fields}
     )

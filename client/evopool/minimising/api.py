@@ -4,7 +4,7 @@ import math
 import secrets
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -12,18 +12,25 @@ from typing import Any, Literal
 import numpy as np
 from scipy.optimize import OptimizeResult
 
-from evopool.cli.files import check_writable
-from evopool.minimising.log import check_log
+from evopool.executors import as_executor
+from evopool.minimising.log import claimed
 from evopool.minimising.saving import Saver
 from evopool.minimising.search import Arrangement, LocalMinimisation
-from evopool.progress import ProgressDisplay, warn
+from evopool.progress import ProgressDisplay, Voice, say, warn
 from evopool_core.errors import InputError, ObjectiveError
-from evopool_core.minimising.calls import coordinates
+from evopool_core.minimising.calls import coordinates, shown_cause
 from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Minimum
 from evopool_core.pool.local import job_count
 from evopool_core.vector.space import Space
+
+
+class _EmptyResult(OptimizeResult):  # type: ignore[misc]
+    """The result of a run that has ranked no point. SciPy cannot print its empty `parameters`."""
+
+    def __repr__(self) -> str:
+        return repr(OptimizeResult(self, parameters="{}"))
 
 
 def minimize(
@@ -54,7 +61,8 @@ def minimize(
     Parameters
     ----------
     fun : called as `fun(x, *args)` with a 1-D array, or named as "module:function". If it has a
-        parameter `scratch`, each call gets an empty folder there.
+        parameter `scratch`, each call gets an empty folder there. If it has `call_seed`, each
+        gets a seed of its own for random numbers.
     bounds : a `(low, high)` for each parameter, in a list or by name in a dict; or SciPy's
         `Bounds`. A third entry, "log" or "int", makes a parameter log-scaled or an integer.
     evaluations, seconds : the budget. With neither, it is 1,000 calls for each parameter.
@@ -65,40 +73,33 @@ def minimize(
     batch : points in a generation of the default method, or a multiple: 8, for up to 8 workers.
     classifier : a one-class model that replaces the SVM of "cbs-code".
     n_jobs : calls at a time, each in a process; -1 is all cores. By default one, in this thread.
-    executor : a `concurrent.futures.Executor` to make the calls on.
+    executor : a `concurrent.futures.Executor`, or a Dask client, to make the calls on.
     url : an evopool store whose workers offer `fun`. $EVOPOOL_TOKEN carries its token.
     timeout : seconds after which a call is ended, with its child processes, as an error.
     on_error : "stop" raises `ObjectiveError`; "skip" ranks the point last and goes on.
-    log : a CSV file that gets a row for each call.
+    log : a CSV file that gets a row for each call. An earlier log there is renamed.
     checkpoint : a file that keeps the run, and from which the same call resumes it.
-    same_objective : resume the checkpoint even though the function's code or `args` have changed.
+    same_objective : resume the checkpoint unchecked, after a harmless edit or if `fun` is noisy.
     verbose : show the progress on standard error.
 
     Returns
     -------
     SciPy's `OptimizeResult`, with `x`, `fun`, `nfev`, `nit`, `success` and `message`; also
     `parameters` (`x` by name), `failed` (calls that gave no finite value) and `seed`.
-    Ctrl-C returns the best so far.
+    Ctrl-C, SIGTERM or SIGHUP returns the best so far.
     """
     objective = _objective(fun, args)
     jobs = job_count(1 if n_jobs is None else n_jobs)
-    if executor is not None and not hasattr(executor, "submit"):
-        raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+    executor = as_executor(executor)
     if url and any(option is not None for option in (executor, checkpoint, classifier)):
         raise InputError("executor, checkpoint and classifier are for local runs: they exclude url")
     log_path, checkpoint_path = (Path(p).absolute() if p else None for p in (log, checkpoint))
-    check_log(log_path, checkpoint_path)
-    check_writable(checkpoint_path)
-    saver = Saver(checkpoint_path, objective, warn) if checkpoint_path else None
-    if seed is None:
-        earlier = saver.earlier_request if saver else None
-        seed = earlier.seed if earlier else secrets.randbits(31)
-    space = Space.of(bounds)
+    space = Space.of(bounds, x0)
     request = MinimiseRequest.checked(
         bounds=space.parameters,
         evaluations=evaluations,
         seconds=seconds,
-        seed=seed,
+        seed=secrets.randbits(31) if seed is None else seed,
         method=method,
         target=target,
         x0=None if x0 is None else space.checked_point(x0).tolist(),
@@ -106,14 +107,19 @@ def minimize(
         timeout=timeout,
         on_error=on_error,
     )
-    with ProgressDisplay("value") if verbose else nullcontext() as display:
+    voice = Voice(say if verbose else lambda _: None, warn)
+    with claimed(log_path, checkpoint_path), ExitStack() as stack:
+        display = stack.enter_context(ProgressDisplay("value")) if verbose else None
         if url:
             from evopool.minimising.remote import minimise_remotely
 
-            minimum = minimise_remotely(url, objective, request, log_path, display)
+            minimum = minimise_remotely(url, objective, request, log_path, voice, display)
             return _result_or_error(minimum, None)
+        saver = Saver(checkpoint_path, objective, warn) if checkpoint_path else None
+        if seed is None and saver and (earlier := saver.earlier_request):
+            request = request.model_copy(update={"seed": earlier.seed})
         arrangement = Arrangement(
-            jobs, executor, log=log_path, saver=saver, same_objective=same_objective
+            jobs, executor, log=log_path, saver=saver, same_objective=same_objective, voice=voice
         )
         search = LocalMinimisation(objective, request, arrangement, classifier)
         return _result_or_error(search.run(display), search)
@@ -127,7 +133,7 @@ def _objective(fun: Any, args: Any) -> Objective:
 
 
 def _result_or_error(minimum: Minimum, search: LocalMinimisation | None) -> OptimizeResult:
-    result = OptimizeResult(
+    result = (OptimizeResult if minimum.parameters else _EmptyResult)(
         minimum.model_dump(exclude={"kind", "objective", "settings", "version"}),
         x=None if minimum.x is None else np.array(minimum.x),
         fun=math.inf if minimum.fun is None else minimum.fun,
@@ -136,8 +142,9 @@ def _result_or_error(minimum: Minimum, search: LocalMinimisation | None) -> Opti
         return result
     error = ObjectiveError(minimum.error)
     error.result = result
+    cause = shown_cause(search.cause) if search and search.cause else None
     if search and search.failure:
         error.x = coordinates(search.failure.point)
-        if search.failure.outcome.trace and not search.cause:
+        if search.failure.outcome.trace and not cause:
             error.add_note(f"\nIn the objective:\n{search.failure.outcome.trace}")
-    raise error from (search.cause if search else None)
+    raise error from cause

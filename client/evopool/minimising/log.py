@@ -1,37 +1,44 @@
 """The CSV file with a row for each call."""
 
 import csv
-from collections.abc import Sequence
-from contextlib import suppress
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from evopool.cli.files import check_writable
-from evopool_core.errors import InputError
+from evopool.outputs import LOG, check_writable, head, locked, set_aside
+from evopool_core.errors import inert
 from evopool_core.vector.space import Space
 
 OUTCOME_COLUMNS = ["value", "seconds", "error"]
-LONGEST_HEADER = 2**20
 
 
-def check_log(path: Path | None, checkpoint: Path | None = None) -> None:
-    """Refuse a path before the run. A log replaces an earlier log, and no other file."""
-    check_writable(path, checkpoint)
-    if path and path.is_file():
-        with path.open("rb") as file:
-            header = file.readline(LONGEST_HEADER)
-        if header and not header.rstrip().endswith(",".join(OUTCOME_COLUMNS).encode()):
-            raise InputError(f"{str(path)!r} is not a log of calls, and is left as it is")
+@contextmanager
+def claimed(log: Path | None, checkpoint: Path | None = None) -> Iterator[None]:
+    """Hold a minimisation's files for it alone, or refuse them before any call is made."""
+    check_writable(log, LOG, checkpoint)
+    check_writable(checkpoint, None)
+    with locked(checkpoint, log):
+        yield
 
 
 class CallLog:
-    def __init__(self, path: Path, space: Space, *, goes_on: bool = False) -> None:
-        has_header = goes_on and path.is_file() and path.stat().st_size > 0
-        self._file = path.open("a" if goes_on else "w", 1, encoding="utf-8", newline="")
+    """A run that `goes_on` adds to its log. Any other log that holds calls is renamed first."""
+
+    def __init__(
+        self, path: Path, space: Space, tell: Callable[[str], None], *, goes_on: bool = False
+    ) -> None:
+        header = [*map(_as_text, space.names), *OUTCOME_COLUMNS]
+        old = csv.reader(io.StringIO(head(path).decode(errors="replace"), newline=""))
+        adds = next(old, None) == header and goes_on
+        if not adds and next(old, None):
+            tell(f"The earlier log is kept as {set_aside(path)}.")
+        self._file = path.open("a" if adds else "w", 1, encoding="utf-8", newline="")
         self._writer = csv.writer(self._file, lineterminator="\n")
         self._space = space
-        if not has_header:
-            self._writer.writerow([*map(_as_text, space.names), *OUTCOME_COLUMNS])
+        if not adds:
+            self._writer.writerow(header)
 
     def __enter__(self) -> Self:
         return self
@@ -49,5 +56,5 @@ class CallLog:
 
 
 def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from taking a cell for a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    """Keep a spreadsheet from taking a cell for a formula, and a terminal for a command."""
+    return inert(f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t")) else cell)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from evopool.minimising.log import CallLog
-from evopool.progress import ProgressDisplay, warn
+from evopool.progress import ProgressDisplay, Voice
 from evopool.remote import Cluster
 from evopool_core.errors import InputError
 from evopool_core.minimising.objective import Objective, Reference
@@ -21,12 +21,14 @@ def start_minimising(
     return cluster.store.start(request.model_dump(mode="json") | which)
 
 
-def fetch_minimum(cluster: Cluster, status: RunStatus, log: Path | None) -> Minimum:
+def fetch_minimum(cluster: Cluster, status: RunStatus, log: Path | None, voice: Voice) -> Minimum:
     """Give the best so far. The cluster's own failure counts as the run's error."""
     minimum = Minimum.model_validate_json(cluster.store.result(status.id))
+    for message in minimum.warnings:
+        voice.warn(message)
     if log:
         space = MinimiseRequest(bounds=minimum.settings["bounds"]).space()
-        with CallLog(log, space) as rows:
+        with CallLog(log, space, voice.tell) as rows:
             for call in cluster.store.calls(status.id):
                 rows.write(call.x, call.value, call.seconds, call.error or "")
     return minimum.stopped_by(status.error) if status.error else minimum
@@ -37,9 +39,10 @@ def minimise_remotely(
     objective: Objective,
     request: MinimiseRequest,
     log: Path | None,
+    voice: Voice,
     display: ProgressDisplay | None,
 ) -> Minimum:
-    reference, cluster = _reference(objective), Cluster(url, warn)
+    reference, cluster = _reference(objective), Cluster(url, voice.warn)
     with cluster.store:
         # Workers may know the function by another name, such as that of a package that exports it.
         offered = sorted({name for each in cluster.store.workers() for name in each.objectives})
@@ -47,7 +50,7 @@ def minimise_remotely(
         if aliases and reference.name not in offered:
             reference = Reference.parse(aliases[0])
         run = start_minimising(cluster, reference, request).id
-        return fetch_minimum(cluster, cluster.follow_or_cancel(run, display), log)
+        return fetch_minimum(cluster, cluster.follow_or_cancel(run, display), log, voice)
 
 
 def _reference(objective: Objective) -> Reference:

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import math
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,16 +12,20 @@ from typing import Any
 
 from msgspec import msgpack
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.minimising.calls import Call, Outcome, read_outcome
 from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.request import MinimiseRequest
+from evopool_core.minimising.result import Best, point_text
 from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
+from evopool_core.pool.driver import LONGEST_WAIT_SECONDS
 from evopool_core.pool.journal import Journal, framed
+from evopool_core.pool.local import Workers
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.tasks import Result, Task
 
 SLOW_SECONDS = 0.5  # such a call is worth waiting for the disk
+ROUNDING = 1e-12  # values this close, as a share of their size, differ only in the order of sums
 _SETS_THE_COURSE = ("bounds", "method", "seed", "x0", "batch")
 
 
@@ -46,11 +51,13 @@ class Saver:
             return False
         then, checkpoint = self.earlier_request, self._earlier.checkpoint
         if changed := [k for k in _SETS_THE_COURSE if getattr(then, k) != getattr(request, k)]:
-            raise InputError(f"the checkpoint's run differs from this one in its {changed[0]}")
+            raise InputError(
+                f"the checkpoint's run differs from this one in its {option(changed[0])}"
+            )
         if checkpoint.data_hash != self._identity and not same_objective:
             raise InputError(
                 "the objective has changed since the checkpoint was made. Name a new checkpoint "
-                "or, if the old values still hold, add --same-objective (same_objective=True)"
+                f"or, if the old values still hold, add {option('same_objective', True)}"
             )
         pool.restore(checkpoint.parts)
         pool.end("interrupted")
@@ -58,6 +65,25 @@ class Saver:
         pool.extend(budget and max(0, budget - pool.ledger.budget.spent), None)
         pool.ledger.seconds = request.seconds
         return True
+
+    def verify(self, best: Best | None, request: MinimiseRequest, workers: Workers) -> None:
+        """Call the best point again: a global, a closure or a file can change with no trace."""
+        stored = [(o.ranked_value, point) for point, o in self._recalled.items() if not o.error]
+        stored += [(best.rank[0], best.point)] if best else []
+        if not stored:
+            return
+        value, point = min(stored)
+        workers.submit(Task(-1, 0, 1, point))
+        while (result := workers.collect(LONGEST_WAIT_SECONDS)) is None:
+            pass
+        now = read_outcome(result)
+        if not math.isclose(now.ranked_value, value, rel_tol=ROUNDING):
+            raise InputError(
+                f"the objective has changed since the checkpoint was made, or is noisy: at "
+                f"{point_text(request.space(), point)} it gave {value!r}, and this time "
+                f"{now.error or repr(now.value)}. Name a new checkpoint or, if the old values "
+                f"still hold, as with noise, add {option('same_objective', True)}"
+            )
 
     def recall(self, task: Task) -> Result | None:
         """Give a task's result if its call was made before a crash."""

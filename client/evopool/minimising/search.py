@@ -1,9 +1,10 @@
 """A minimisation from this process, as both the command line and `minimize` run it."""
 
+import sys
 import time
 from concurrent.futures import Executor
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,20 @@ from evopool.executors import ExecutorWorkers
 from evopool.minimising.log import CallLog
 from evopool.minimising.recording import RecordedWorkers
 from evopool.minimising.saving import Saver
-from evopool.progress import ProgressDisplay
-from evopool_core.minimising.calls import Call, Caller, exception_text
+from evopool.progress import ProgressDisplay, Voice
+from evopool_core.minimising.calls import Call, Caller, Calling, exception_text
 from evopool_core.minimising.objective import Objective
 from evopool_core.minimising.problem import Minimisation
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Minimum, point_text
 from evopool_core.minimising.workers import (
     STANDARD_ERROR,
+    InlineEvolver,
     InlineWorkers,
     Processes,
     ProcessEvolver,
     ProcessWorkers,
+    has_processes,
 )
 from evopool_core.pool.local import CtrlC, Workers, run_on
 from evopool_core.pool.pool import Pool
@@ -40,6 +43,7 @@ class Arrangement:
     log: Path | None = None
     saver: Saver | None = None
     same_objective: bool = False
+    voice: Voice = field(default_factory=Voice)
 
 
 class LocalMinimisation:
@@ -52,6 +56,7 @@ class LocalMinimisation:
     ) -> None:
         self._objective, self._request, self._arrangement = objective, request, arrangement
         problem = Minimisation(objective.name, request, classifier)
+        self._calling = problem.calling
         self.pool = Pool(problem, request.budget(), request.seconds)
         self.is_resumed = arrangement.saver is not None and arrangement.saver.resume(
             self.pool, request, same_objective=arrangement.same_objective
@@ -59,6 +64,7 @@ class LocalMinimisation:
         self.failure: Call | None = None  # after `run`: the call that stopped it, if one did
         self.cause: BaseException | None = None  # and the exception, if it is in this process
         self._caller: Caller | None = None
+        self._warned = 0
 
     def run(self, display: ProgressDisplay | None = None) -> Minimum:
         pool, request, ledger = self.pool, self._request, self.pool.ledger
@@ -67,21 +73,31 @@ class LocalMinimisation:
         def watch(_: bool) -> None:
             if saver:
                 saver.save(pool, request, now=False)
+            self._pass_warnings_on()
             if display and display.due:
                 limits = ledger.budget.limit, ledger.seconds
                 display.update(pool.progress(), ledger.seconds_used, *limits)
 
         with ExitStack() as stack:
-            workers = self._start_workers(ctrl_c)
+            workers = self._start_workers(ctrl_c, stack)
             stack.callback(workers.stop)
+            ledger.seconds_used += time.monotonic() - started
+            if saver and self.is_resumed and not self._arrangement.same_objective:
+                saver.verify(pool.problem.report().best, request, workers)
             recorded = RecordedWorkers(
                 workers, stack.enter_context(ctrl_c), self._log(stack), saver
             )
-            ledger.seconds_used += time.monotonic() - started
             run_on(pool, recorded, watch, ctrl_c)
             if saver:
                 saver.save(pool, request, now=True)
+        self._pass_warnings_on()
         return self._conclude(recorded)
+
+    def _pass_warnings_on(self) -> None:
+        """They are given at once, since the run may have hours to go."""
+        for message in self.pool.problem.report().warnings[self._warned :]:
+            self._warned += 1
+            self._arrangement.voice.warn(message)
 
     def _conclude(self, recorded: RecordedWorkers) -> Minimum:
         standing = self.pool.problem.report()
@@ -98,23 +114,28 @@ class LocalMinimisation:
             self.cause = self._caller.last_raised if self._caller else None
         return minimum
 
-    def _start_workers(self, ctrl_c: CtrlC) -> Workers:
-        objective, how, timeout = self._objective, self._arrangement, self._request.timeout
+    def _start_workers(self, ctrl_c: CtrlC, stack: ExitStack) -> Workers:
+        objective, how, calling = self._objective, self._arrangement, self._calling
         if how.executor:
-            return ExecutorWorkers(how.executor, partial(_evolver, objective, timeout), b"")
-        if how.jobs > 1 or timeout or how.apart:
+            return ExecutorWorkers(how.executor, partial(_evolver, objective, calling), b"")
+        if how.jobs > 1 or calling.timeout or (how.apart and has_processes()):
             processes = Processes(objective, STANDARD_ERROR if how.apart else None)
-            return ProcessWorkers(processes, how.jobs, timeout)
+            return ProcessWorkers(processes, how.jobs, calling)
+        if how.apart:
+            stack.enter_context(redirect_stdout(sys.stderr))
         self._caller = objective.load()
-        return InlineWorkers(self._caller, ctrl_c)
+        return InlineWorkers(self._caller, calling, ctrl_c)
 
     def _log(self, stack: ExitStack) -> CallLog | None:
-        if self._arrangement.log is None:
+        how = self._arrangement
+        if how.log is None:
             return None
-        log = CallLog(self._arrangement.log, self._request.space(), goes_on=self.is_resumed)
+        log = CallLog(how.log, self._request.space(), how.voice.tell, goes_on=self.is_resumed)
         return stack.enter_context(log)
 
 
-def _evolver(objective: Objective, timeout: float | None, _: bytes) -> Evolver:
+def _evolver(objective: Objective, calling: Calling, _: bytes) -> Evolver:
     """Runs where an executor's tasks do. Only a process can be ended at a timeout."""
-    return ProcessEvolver(Processes(objective), timeout) if timeout else objective.load()
+    if calling.timeout:
+        return ProcessEvolver(Processes(objective), calling)
+    return InlineEvolver(objective.load(), calling)

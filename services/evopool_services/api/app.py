@@ -9,7 +9,7 @@ from evopool_core import __version__
 from evopool_core.protocol.messages import Error
 from evopool_services.api import findings, front, runs, workers
 from evopool_services.api.context import Store, TheStore
-from evopool_services.api.errors import add_error_handlers
+from evopool_services.api.errors import add_error_handlers, in_callers_spelling
 from evopool_services.api.guard import Guard, is_open
 from evopool_services.api.metrics import Metrics, Timing
 from evopool_services.dashboard import routes as pages
@@ -43,6 +43,7 @@ def create_app(store: Store, token: str) -> FastAPI:
     for router in routers:  # the busiest first
         app.include_router(router)
     add_error_handlers(app)
+    app.add_middleware(in_callers_spelling)
     app.add_middleware(Guard, token=token)
     app.add_middleware(Timing, metrics=app.state.metrics)
     return app

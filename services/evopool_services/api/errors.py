@@ -4,14 +4,34 @@ from http import HTTPStatus
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from evopool_core.errors import InputError, InvalidResultError
+from evopool_core.errors import (
+    SPELLING_HEADER,
+    InputError,
+    InvalidResultError,
+    Spelling,
+    options_spelled_as,
+)
 from evopool_services.storage.connection import StorageFullError, StorageUnavailableError
 
 LONGEST_DETAIL = 4000
+_SPELLINGS: dict[str | None, Spelling] = {"flag": "flag", "keyword": "keyword"}
+
+
+def in_callers_spelling(app: ASGIApp) -> ASGIApp:
+    """Name options as fields, unless the caller is evopool's own command line or Python."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        wanted = Headers(raw=scope.get("headers", [])).get(SPELLING_HEADER)
+        with options_spelled_as(_SPELLINGS.get(wanted, "field")):
+            await app(scope, receive, send)
+
+    return serve
 
 
 def add_error_handlers(app: FastAPI) -> None:

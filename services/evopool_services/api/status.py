@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import msgpack
 
+from evopool_core.errors import option
 from evopool_core.minimising.problem import idleness_advice
 from evopool_core.pool.pool import Ledger
 from evopool_core.protocol.messages import Extension, Headline, LeastValue, RunStatus
@@ -65,7 +66,7 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
     if census.live_runs == 1 and spec.species < 2 * census.workers and census.workers > 1:
         return (
             f"{spec.species} species cannot keep {census.workers} workers busy. A run started with "
-            f"--species {SPECIES_PER_WORKER * census.workers} can."
+            f"{option('species', SPECIES_PER_WORKER * census.workers)} can."
         )
     return None
 

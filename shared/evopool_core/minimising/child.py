@@ -1,6 +1,7 @@
 """The program of a process that calls an objective. `process.py` is the other end.
 
-It sends a `Greeting`, and then answers each point with an `Outcome`, until an empty message.
+It sends a `Greeting`, and then answers each point and its run's seed with an `Outcome`, until an
+empty message.
 """
 
 import os
@@ -30,14 +31,14 @@ def serve(parent: Connection, folder: Path) -> None:
         with (folder / SETUP_FILE).open("rb") as setup:
             sys.path[:] = pickle.load(setup)
             objective: Objective = pickle.load(setup)
-        caller = objective.load(folder)
+        caller = objective.load(folder).watch_generators()
     except Exception as error:
         text = str(error) if isinstance(error, InputError) else exception_text(error)
         parent.send_bytes(msgpack.encode(Greeting(refusal=failure(text, 0).error)))
         return
     parent.send_bytes(msgpack.encode(Greeting(objective.loaded_version())))
-    while point := parent.recv_bytes():
-        parent.send_bytes(msgpack.encode(caller.call(point)))
+    while message := parent.recv_bytes():
+        parent.send_bytes(msgpack.encode(caller.call(*msgpack.decode(message))))
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from typing import Any, Self
 import cloudpickle
 
 from evopool_core.errors import InputError
-from evopool_core.minimising.calls import Caller, exception_text
+from evopool_core.minimising.calls import Caller, exception_text, shown_cause
 
 NAME_PATTERN = r"^\w[\w.-]*:[\w.]+$"
 VERSION_PATTERN = r"^([0-9a-f]{12}){1,2}$"
@@ -66,7 +66,8 @@ class Reference:
         try:
             module = importlib.import_module(self.module)
         except (Exception, SystemExit) as error:
-            raise InputError(f"cannot import {self.module}: {exception_text(error)}") from error
+            message = f"cannot import {self.module}: {exception_text(error)}"
+            raise InputError(message) from shown_cause(error)
         place, wanted = getattr(module, "__file__", None), self.folder / f"{self.module}.py"
         if wanted.is_file() and not (place and wanted.samefile(place)):
             raise InputError(f"Python has another module named {self.module}: rename {wanted}")

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import msgpack
 
+from evopool_core.errors import option
 from evopool_core.minimising.calls import COORDINATE, Call, Calling, read_outcome
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Best, Standing
@@ -22,11 +23,12 @@ def batch_in_force(request: MinimiseRequest) -> int | None:
 
 
 def idleness_advice(batch: int | None, workers: int) -> str | None:
-    if batch is None or min(workers, MOST_BATCH) <= batch:
+    enough = min(workers, MOST_BATCH)
+    if batch is None or enough <= batch:
         return None
     return (
         f"Generations of {batch} points cannot keep {workers} workers busy. A run started with "
-        f"--batch {min(workers, MOST_BATCH)} can, and needs more calls for the same result."
+        f"{option('batch', enough)} can, and needs more calls for the same result."
     )
 
 
@@ -42,7 +44,8 @@ class Minimisation:
 
     def __init__(self, objective: str, request: MinimiseRequest, classifier: Any = None) -> None:
         self.objective, self.request = objective, request
-        self.data = Calling(objective, request.timeout).to_bytes()
+        self.calling = Calling(objective, request.timeout, request.seed)
+        self.data = self.calling.to_bytes()
         self._optimizer = Optimizer(
             request.space().parameters,
             method=request.method,
@@ -75,10 +78,10 @@ class Minimisation:
 
     def merge(self, task: Task, result: Result) -> None:
         outcome, standing, row = read_outcome(result), self._standing, task.species
-        value = outcome.value
-        if outcome.error or not math.isfinite(value):
-            value = math.inf
-            standing.failed += 1
+        value = outcome.ranked_value
+        standing.failed += value == math.inf
+        if outcome.drew_from:
+            standing.note_generators(outcome.drew_from)
         if outcome.error and not self._has_failed:
             standing.failure = Call(task.payload, outcome)
         if outcome.error and self.request.on_error == "stop":

@@ -18,7 +18,7 @@ from msgspec import msgpack
 
 from evopool_core.errors import InputError
 from evopool_core.minimising import child
-from evopool_core.minimising.calls import Outcome, failure
+from evopool_core.minimising.calls import Calling, Outcome, failure
 
 GLANCE_SECONDS = 0.1
 
@@ -60,9 +60,9 @@ class ObjectiveProcess:
         remaining = self._began + self._timeout - time.monotonic() if self.is_loaded else math.inf
         return max(0, min(remaining, GLANCE_SECONDS))
 
-    def begin(self, point: bytes, timeout: float | None) -> None:
-        self._began, self._timeout = time.monotonic(), timeout or math.inf
-        self._send(point)
+    def begin(self, point: bytes, calling: Calling) -> None:
+        self._began, self._timeout = time.monotonic(), calling.timeout or math.inf
+        self._send(msgpack.encode((point, calling.seed)))
 
     def outcome(self) -> Outcome | None:
         """Give the outcome of the call that was begun, if it has one by now."""

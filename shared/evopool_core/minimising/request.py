@@ -6,7 +6,7 @@ from msgspec import structs
 from pydantic import Field, field_validator, model_validator
 
 from evopool_core.checking import Options
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
 from evopool_core.vector.space import MAX_DIMENSIONS, Parameter, Scale, Space
 
@@ -23,7 +23,7 @@ class Bound(Options):
 class MinimiseRequest(Options):
     bounds: tuple[Bound, ...] = Field(
         description="Also as `[low, high]` or `[low, high, scale]`, in a list or by name, or as "
-        "the text that `--bounds` takes."
+        "text such as `-5:5,k=0.01:10:log`."
     )
     evaluations: int | None = Field(None, ge=1, le=MAX_EVALUATIONS)
     seconds: float | None = Field(None, gt=0, le=MAX_SECONDS)
@@ -65,10 +65,11 @@ def parse_bounds(text: str, dimensions: int | None = None) -> list[Parameter]:
     ranges = text.split(",")
     if dimensions is not None and dimensions != len(ranges):
         if not 1 <= dimensions <= MAX_DIMENSIONS:
-            raise InputError(f"--dimensions must be from 1 to {MAX_DIMENSIONS:,}")
+            raise InputError(f"{option('dimensions')} must be from 1 to {MAX_DIMENSIONS:,}")
         if len(ranges) > 1 or "=" in text:
             raise InputError(
-                f"--dimensions {dimensions} needs that many ranges in --bounds, or one with no name"
+                f"{option('dimensions', dimensions)} needs that many ranges in {option('bounds')}, "
+                "or one with no name"
             )
         ranges *= dimensions
     return [_parameter(entry, f"x{index}") for index, entry in enumerate(ranges)]

@@ -7,12 +7,19 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
 from evopool_core import __version__
+from evopool_core.errors import inert
 from evopool_core.minimising.calls import Call, coordinates
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.pool.pool import Ledger
 from evopool_core.pool.problem import StopReason
 from evopool_core.vector.space import Space
 
+STATES_KEPT = 256  # of random generators; each process that starts adds a few
+COPIES_REPEAT = (
+    "The objective's processes repeat each other's random numbers, since each starts with a copy "
+    "of the same generator. Give the function a parameter `call_seed`, and draw from "
+    "`numpy.random.default_rng(call_seed)`."
+)
 _MESSAGES = {
     None: "Still running",
     "evaluations": "The budget was spent",
@@ -35,6 +42,14 @@ class Standing(msgspec.Struct):
     failed: int = 0
     generations: int = 0
     failure: Call | None = None  # the one that stopped the run, or else the latest
+    generator_states: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def note_generators(self, states: tuple[int, ...]) -> None:
+        """Take the states of the generators that a process has begun to draw from."""
+        if set(states) & set(self.generator_states):
+            self.warnings = (COPIES_REPEAT,)
+        self.generator_states = (*self.generator_states, *states)[-STATES_KEPT:]
 
     @property
     def fun(self) -> float:
@@ -56,6 +71,7 @@ class Minimum(BaseModel):
     success: bool
     message: str
     error: str | None = Field(description="The error that stopped the run, or the last skipped.")
+    warnings: tuple[str, ...] = Field((), description="What to know before trusting the result.")
     stop_reason: StopReason | None
     seconds: float
     seed: int
@@ -80,6 +96,7 @@ class Minimum(BaseModel):
             success=success,
             message=message,
             error=_error_text(space, failure) if failure else None,
+            warnings=found.warnings,
             stop_reason=ledger.stop_reason,
             seconds=round(ledger.seconds_used, 3),
             seed=request.seed,
@@ -111,7 +128,7 @@ def point_text(space: Space, point: bytes) -> str:
 
 
 def _error_text(space: Space, call: Call) -> str:
-    return f"the objective {call.outcome.error} at {point_text(space, call.point)}"
+    return inert(f"the objective {call.outcome.error} at {point_text(space, call.point)}")
 
 
 def _verdict(fun: float, target: float | None, reason: StopReason | None) -> tuple[bool, str]:

@@ -1,13 +1,13 @@
 """The ways in which the pool's tasks become calls: in this thread, or in other processes."""
 
-import os
 import pickle
+import sys
 import time
 from collections import deque
 from multiprocessing.connection import wait
 
-from evopool_core.errors import InputError
-from evopool_core.minimising.calls import Caller, failure
+from evopool_core.errors import InputError, option
+from evopool_core.minimising.calls import Caller, Calling, failure
 from evopool_core.minimising.objective import Objective
 from evopool_core.minimising.process import ObjectiveProcess
 from evopool_core.pool.local import CtrlC
@@ -17,11 +17,15 @@ EXIT_SECONDS = 0.5
 STANDARD_ERROR = 2
 
 
+def has_processes() -> bool:
+    return sys.platform != "win32"
+
+
 class InlineWorkers:
     """Makes each call only when it is collected. Ctrl-C raises `KeyboardInterrupt` inside it."""
 
-    def __init__(self, caller: Caller, ctrl_c: CtrlC) -> None:
-        self._caller, self._ctrl_c = caller, ctrl_c
+    def __init__(self, caller: Caller, calling: Calling, ctrl_c: CtrlC) -> None:
+        self._caller, self._seed, self._ctrl_c = caller, calling.seed, ctrl_c
         self._waiting: deque[Task] = deque()
 
     def submit(self, task: Task) -> None:
@@ -31,7 +35,7 @@ class InlineWorkers:
         task, ctrl_c = self._waiting.popleft(), self._ctrl_c
         try:
             ctrl_c.raises = True
-            outcome = None if ctrl_c.pressed else self._caller.call(task.payload)
+            outcome = None if ctrl_c.pressed else self._caller.call(task.payload, self._seed)
         finally:
             ctrl_c.raises = False
         # An objective that catches everything has turned Ctrl-C into a value that is not its own.
@@ -46,8 +50,11 @@ class Processes:
 
     def __init__(self, objective: Objective, output: int | None = None) -> None:
         """Load the objective once, or raise `InputError`. What it prints goes to `output`."""
-        if os.name != "posix":
-            raise InputError("calls in other processes need Linux or macOS; use an executor")
+        if not has_processes():
+            raise InputError(
+                f"{option('n_jobs')}, {option('timeout')} and a worker's objectives make calls in "
+                "other processes, which need Linux or macOS. On Windows, do without or use WSL"
+            )
         self._pickled, self._output = pickle.dumps(objective), output
         first = ObjectiveProcess(self._pickled, None, output)
         while not first.hear_greeting():
@@ -79,8 +86,8 @@ class Processes:
 class ProcessWorkers:
     """Begins calls only inside `collect`, so at most `jobs` are ever made and not yet collected."""
 
-    def __init__(self, processes: Processes, jobs: int, timeout: float | None) -> None:
-        self._processes, self._jobs, self._timeout = processes, jobs, timeout
+    def __init__(self, processes: Processes, jobs: int, calling: Calling) -> None:
+        self._processes, self._jobs, self._calling = processes, jobs, calling
         self._waiting: deque[Task] = deque()
         self._busy: dict[ObjectiveProcess, Task] = {}
 
@@ -90,7 +97,7 @@ class ProcessWorkers:
     def collect(self, seconds: float) -> Result | None:
         while self._waiting and len(self._busy) < self._jobs:
             process, task = self._processes.take(), self._waiting.popleft()
-            process.begin(task.payload, self._timeout)
+            process.begin(task.payload, self._calling)
             self._busy[process] = task
         patience = min([seconds, *(process.patience for process in self._busy)])
         wait([process.connection for process in self._busy], patience)
@@ -111,15 +118,25 @@ class ProcessWorkers:
         return outcome.as_result(self._busy.pop(process))
 
 
+class InlineEvolver:
+    """For an executor: whichever of its threads gets the task makes the call."""
+
+    def __init__(self, caller: Caller, calling: Calling) -> None:
+        self._caller, self._seed = caller.watch_generators(), calling.seed
+
+    def evolve(self, task: Task, stop: StopFlag) -> Result:
+        return self._caller.call(task.payload, self._seed).as_result(task)
+
+
 class ProcessEvolver:
     """For a thread of a worker or an executor: it waits while a process makes the call."""
 
-    def __init__(self, processes: Processes, timeout: float | None) -> None:
-        self._processes, self._timeout = processes, timeout
+    def __init__(self, processes: Processes, calling: Calling) -> None:
+        self._processes, self._calling = processes, calling
 
     def evolve(self, task: Task, stop: StopFlag) -> Result:
         process = self._processes.take()
-        process.begin(task.payload, self._timeout)
+        process.begin(task.payload, self._calling)
         while (outcome := process.outcome()) is None:
             if stop.is_set():
                 process.kill()

@@ -12,7 +12,7 @@ import httpx
 from msgspec import msgpack
 
 from evopool_core import __version__
-from evopool_core.errors import InputError
+from evopool_core.errors import SPELLING_HEADER, InputError, caller_spelling
 from evopool_core.pool.tasks import Result
 from evopool_core.protocol.access import client_token, is_this_machine
 from evopool_core.protocol.messages import (
@@ -67,6 +67,7 @@ class StoreClient:
         self._http = httpx.Client(
             base_url=self.url,
             headers={
+                SPELLING_HEADER: caller_spelling.get(),
                 "Authorization": f"Bearer {client_token(address.host)}",
                 VERSION_HEADER: __version__,
             },

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.vector import storing
 from evopool_core.vector.blas import one_blas_thread
 from evopool_core.vector.code import CoDE
@@ -69,7 +69,7 @@ class Optimizer:
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise InputError(f"seed must be a whole number from 0, not {seed!r}")
         self._batch = LEAST_BATCH if batch is None else _checked_batch(batch, method)
-        self.space = Space.of(bounds)
+        self.space = Space.of(bounds, x0)
         self.seed = secrets.randbits(31) if seed is None else int(seed)
         self._x0 = None if x0 is None else self.space.checked_point(x0)
         self._start = None if self._x0 is None else self.space.position(self._x0)
@@ -231,7 +231,9 @@ class Optimizer:
 
 def _checked_batch(batch: Any, method: str) -> int:
     if method != "default":
-        raise InputError("only the default method takes a batch; CoDE has 30 members")
+        raise InputError(f"only the default method takes {option('batch')}; CoDE has 30 members")
     if not isinstance(batch, Integral) or not LEAST_BATCH <= int(batch) <= MOST_BATCH:
-        raise InputError(f"batch must be from {LEAST_BATCH} to {MOST_BATCH}, not {batch!r}")
+        raise InputError(
+            f"{option('batch')} must be from {LEAST_BATCH} to {MOST_BATCH}, not {batch!r}"
+        )
     return int(batch)

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, get_args
 import msgspec
 import numpy as np
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.vector.method import Array, Box
 
 MAX_DIMENSIONS = 1000
@@ -37,7 +37,8 @@ class Space:
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         if not 1 <= len(parameters) <= MAX_DIMENSIONS:
             raise InputError(
-                f"bounds must give from 1 to {MAX_DIMENSIONS} parameters, not {len(parameters)}"
+                f"{option('bounds')} must give from 1 to {MAX_DIMENSIONS} parameters, "
+                f"not {len(parameters)}"
             )
         self.parameters = tuple(map(_checked, parameters))
         self.names = tuple(parameter.name for parameter in self.parameters)
@@ -53,14 +54,18 @@ class Space:
         self.box = Box(low - grain / 2, high + grain / 2, grain)
 
     @classmethod
-    def of(cls, bounds: Any) -> Self:
+    def of(cls, bounds: Any, x0: Any = None) -> Self:
         """Take pairs or triples, by name or in order, or SciPy's `Bounds`."""
         if hasattr(bounds, "lb"):
             bounds = list(zip(bounds.lb, bounds.ub, strict=True))
+            if len(bounds) == 1 and np.ndim(x0) == 1:  # as in SciPy, it holds for all of `x0`
+                bounds *= len(x0)
         if isinstance(bounds, Mapping):
             return cls([_parameter(name, entry) for name, entry in bounds.items()])
         if isinstance(bounds, str) or not np.iterable(bounds):
-            raise InputError(f"bounds must be a list of (low, high) pairs, not {bounds!r}")
+            raise InputError(
+                f"{option('bounds')} must be a list of (low, high) pairs, not {bounds!r}"
+            )
         return cls([_parameter(f"x{index}", entry) for index, entry in enumerate(bounds)])
 
     @property
@@ -97,19 +102,25 @@ class Space:
         """Take a starting point, by name or in order."""
         if isinstance(given, Mapping):
             if set(given) != set(self.names):
-                raise InputError(f"x0 must have a value for each of {', '.join(self.names)}")
+                raise InputError(
+                    f"{option('x0')} must have a value for each of {', '.join(self.names)}"
+                )
             given = [given[name] for name in self.names]
         values = list(given) if np.iterable(given) else [given]
         if len(values) != len(self.names):
-            raise InputError(f"x0 has {len(values)} values for {len(self.names)} parameters")
+            raise InputError(
+                f"{option('x0')} has {len(values)} values for {len(self.names)} parameters"
+            )
         for value, parameter in zip(values, self.parameters, strict=True):
             if not isinstance(value, Real) or not parameter.low <= float(value) <= parameter.high:
                 raise InputError(
-                    f"x0 has {value} for {parameter.name}, which must be a number from "
+                    f"{option('x0')} has {value} for {parameter.name}, which must be a number from "
                     f"{parameter.low:g} to {parameter.high:g}"
                 )
             if parameter.scale == "int" and not float(value).is_integer():
-                raise InputError(f"x0 has {value} for {parameter.name}, which is an integer")
+                raise InputError(
+                    f"{option('x0')} has {value} for {parameter.name}, which is an integer"
+                )
         return np.array([float(value) + 0.0 for value in values])
 
     def _unfolded(self, point: Array) -> Array:

@@ -59,7 +59,7 @@ class FitRequest(Options):
         try:
             self.resolved_settings()
         except ValidationError as error:
-            raise ValueError(first_problem(error)) from None
+            raise ValueError(first_problem(error, spell=str)) from None  # a key is no option
         return self
 
 
