@@ -26,13 +26,13 @@ def compare_workers(evaluations):
     options = {"bounds": [(-5, 5)] * 5, "evaluations": evaluations, "seed": 0}
     times, outcomes = {}, set()
 
-    def measure(venue, workers, search, remark=""):
+    def measure(backend, workers, search, remark=""):
         started = time.perf_counter()
         found = search()
         seconds = time.perf_counter() - started
         outcomes.add((tuple(found.x), found.fun, found.nfev))
-        speed = times.setdefault(venue, seconds) / seconds
-        print(f"{venue:9} {workers} {seconds:6.1f} s {speed:5.2f}x {remark}", flush=True)
+        speed = times.setdefault(backend, seconds) / seconds
+        print(f"{backend:9} {workers} {seconds:6.1f} s {speed:5.2f}x {remark}", flush=True)
 
     for jobs in (1, WORKERS):
         measure("n_jobs", jobs, lambda jobs=jobs: minimize(SLOW, **options, n_jobs=jobs))

@@ -7,17 +7,17 @@ from evopool import SymbolicRegressor
 EXPORTS = ("sympy", "latex", "mathml", "numpy", "c", "excel")
 
 
-def fits(table, **venue):
+def fits(table, **backend):
     """The same seed and evaluations mean the very same search, wherever it runs."""
-    timed = SymbolicRegressor(seconds=DEADLINE_SECONDS, random_state=0, **venue)
+    timed = SymbolicRegressor(seconds=DEADLINE_SECONDS, random_state=0, **backend)
     yield f"`fit`, given {DEADLINE_SECONDS} s", once(timed.fit, table.X, table.y)
-    model = SymbolicRegressor(evaluations=table.evaluations, random_state=0, **venue)
+    model = SymbolicRegressor(evaluations=table.evaluations, random_state=0, **backend)
     yield "`fit`", once(model.fit, table.X, table.y)
     return model
 
 
-def warm_up(table, **venue):
-    return SymbolicRegressor(evaluations=1000, random_state=0, **venue).fit(table.X, table.y)
+def warm_up(table, **backend):
+    return SymbolicRegressor(evaluations=1000, random_state=0, **backend).fit(table.X, table.y)
 
 
 def python(folder):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scipy.optimize import rosen
 
-from benchmarks.interfaces.remote import WORKERS, dask_venue
+from benchmarks.interfaces.remote import WORKERS, dask_backend
 from benchmarks.interfaces.timing import command, once, print_times
 from evopool import Optimizer, minimize
 from tests.rigs.cluster import open_rig, wait_for
@@ -23,8 +23,8 @@ BOXES = [Box(f"{size} parameters", [(-3.0, 2.0)] * size) for size in (4, 100)]
 
 
 def minimising(folder):
-    def in_python(box, **venue):
-        return once(minimize, OBJECTIVE, box.bounds, evaluations=CALLS, seed=0, **venue)
+    def in_python(box, **backend):
+        return once(minimize, OBJECTIVE, box.bounds, evaluations=CALLS, seed=0, **backend)
 
     def in_a_shell(box, *options):
         space = ("--bounds=-3:2", "--dimensions", len(box.bounds))
@@ -41,7 +41,7 @@ def minimising(folder):
         files = ("--log", folder / f"{box.name}.csv", "--checkpoint", folder / box.name)
         yield "`evopool minimize --log --checkpoint`", in_a_shell(box, *files)
 
-    with open_rig() as rig, dask_venue() as dask:
+    with open_rig() as rig, dask_backend() as dask:
         rig.start_all(workers=0)
         worker = (
             sys.executable,
@@ -54,9 +54,9 @@ def minimising(folder):
         )
         for number in range(WORKERS):
             rig.start(f"worker{number}", *worker)
-        for venue in ({}, dask, {"url": rig.url}):
+        for backend in ({}, dask, {"url": rig.url}):
             wait_for(lambda: len(rig.store.workers()) == WORKERS)
-            minimize(OBJECTIVE, BOXES[0].bounds, evaluations=50, **venue)
+            minimize(OBJECTIVE, BOXES[0].bounds, evaluations=50, **backend)
         print_times(measure, BOXES)
 
 

@@ -14,16 +14,16 @@ ROUTES = ("", "/result", "/model", "/export?to=latex", "/species", "/species/0",
 
 
 @contextmanager
-def dask_venue():
+def dask_backend():
     options = {"n_workers": WORKERS, "threads_per_worker": 1, "dashboard_address": None}
     with LocalCluster(**options) as workers, Client(workers) as client:
         yield {"executor": client.get_executor(), "n_jobs": WORKERS}
 
 
 def dask(folder):
-    with dask_venue() as venue:
-        warm_up(inputs(folder)[0], **venue)
-        print_times(lambda table: fits(table, **venue), inputs(folder))
+    with dask_backend() as backend:
+        warm_up(inputs(folder)[0], **backend)
+        print_times(lambda table: fits(table, **backend), inputs(folder))
 
 
 def cluster(folder):

@@ -15,7 +15,7 @@ def cluster_url(given: str | None) -> str | None:
     return given or os.environ.get("EVOPOOL_URL") or None
 
 
-def check_venue(url: str | None, arguments: argparse.Namespace) -> None:
+def check_backend(url: str | None, arguments: argparse.Namespace) -> None:
     """Refuse the options that mean nothing where a new run will take place."""
     from evopool.progress import say
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from evopool.cli.cluster_commands import check_venue, cluster_url
+from evopool.cli.cluster_commands import check_backend, cluster_url
 from evopool.cli.files import read_content
 from evopool.display import print_result, summary_text
 from evopool.outputs import MODEL, REPORT, check_writable, locked, write_fitted
@@ -23,7 +23,7 @@ from evopool_core.tables import Content, load_reader
 def fit(arguments: Namespace) -> int:
     request, options = fit_request(arguments), table_options(arguments)
     url = cluster_url(arguments.url)
-    check_venue(url, arguments)
+    check_backend(url, arguments)
     _check_outputs(arguments)
     dataset, seconds_used = _timed_reading(read_content(arguments.data), options)
     say(summary_text(dataset.summary))

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from evopool.cli.cluster_commands import check_venue, cluster_url
+from evopool.cli.cluster_commands import check_backend, cluster_url
 from evopool.cli.minimum import deliver_minimum
 from evopool.minimising.log import claimed
 from evopool.progress import ProgressDisplay, say
@@ -16,7 +16,7 @@ from evopool_core.vector.space import Space
 def minimize(arguments: Namespace) -> int:
     objective, request = Reference.parse(arguments.objective), _request(arguments)
     url = cluster_url(arguments.url)
-    check_venue(url, arguments)
+    check_backend(url, arguments)
     if arguments.detach and arguments.log:
         raise InputError("--detach returns before any call is made: use `evopool result --log`")
     with claimed(arguments.log, arguments.checkpoint):

@@ -10,7 +10,7 @@ from evopool_core.pool.tasks import Result, Task
 LONGEST_WAIT_SECONDS = 0.1
 
 
-class Venue(Protocol):
+class Backend(Protocol):
     """Where a run's tasks get done: threads, an executor, or workers behind a store."""
 
     def send(self, tasks: Sequence[Task]) -> None:
@@ -29,20 +29,20 @@ class Venue(Protocol):
         """Tell whether somebody has asked for the run to stop."""
 
 
-def drive(pool: Pool[Any], venue: Venue) -> None:
+def drive(pool: Pool[Any], backend: Backend) -> None:
     """Run a new or restored pool to its end. Tasks that are already out are sent again."""
     ledger = pool.ledger
     pool.plan()
-    venue.send(list(pool.tasks.values()))
+    backend.send(list(pool.tasks.values()))
     while ledger.stop_reason is None:
-        ledger.seconds_used = venue.seconds_used()
+        ledger.seconds_used = backend.seconds_used()
         wait = _seconds_to_wait(pool)
-        reason = venue.interruption() or ("seconds" if wait <= 0 else None)
+        reason = backend.interruption() or ("seconds" if wait <= 0 else None)
         if reason:
-            pool.end(reason, venue.wind_down(ledger.merged))
-            venue.send([])
-        elif results := venue.receive(ledger.merged, wait):
-            venue.send(_merge_and_plan(pool, venue, results))
+            pool.end(reason, backend.wind_down(ledger.merged))
+            backend.send([])
+        elif results := backend.receive(ledger.merged, wait):
+            backend.send(_merge_and_plan(pool, backend, results))
 
 
 def _seconds_to_wait(pool: Pool[Any]) -> float:
@@ -54,12 +54,12 @@ def _seconds_to_wait(pool: Pool[Any]) -> float:
     return min(LONGEST_WAIT_SECONDS, ledger.seconds - for_report - ledger.seconds_used)
 
 
-def _merge_and_plan(pool: Pool[Any], venue: Venue, results: Sequence[Result]) -> list[Task]:
+def _merge_and_plan(pool: Pool[Any], backend: Backend, results: Sequence[Result]) -> list[Task]:
     planned = []
     for result in results:
         pool.merge(result)
         if pool.problem.ending == "error":  # the run will be resumed, so keep all that is paid for
-            pool.end("error", venue.wind_down(pool.ledger.merged))
+            pool.end("error", backend.wind_down(pool.ledger.merged))
         planned += pool.plan()
         if pool.ledger.stop_reason is not None:
             return []

@@ -118,7 +118,7 @@ class CtrlC:
             raise KeyboardInterrupt
 
 
-class LocalVenue:
+class LocalBackend:
     """Calls `watch` at least ten times a second, always on a pool that can be resumed."""
 
     def __init__(
@@ -153,12 +153,12 @@ class LocalVenue:
 
 def run_on(pool: Pool[Any], workers: Workers, watch: Watcher, ctrl_c: CtrlC) -> None:
     """The clock goes on from `pool.ledger.seconds_used`, so add the time of preparing there."""
-    venue = LocalVenue(workers, pool.ledger.seconds_used, watch, ctrl_c)
+    backend = LocalBackend(workers, pool.ledger.seconds_used, watch, ctrl_c)
     try:
-        drive(pool, venue)
+        drive(pool, backend)
     finally:
         workers.stop()
-        pool.ledger.seconds_used = venue.seconds_used()
+        pool.ledger.seconds_used = backend.seconds_used()
 
 
 def job_count(n_jobs: object) -> int:

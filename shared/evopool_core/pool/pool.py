@@ -17,7 +17,7 @@ LEDGER_PART = "ledger"
 HISTORY_PART = "history"
 HISTORY_GROWTH = 1.02  # a point for each 2% more evaluations keeps a history short
 
-Findings = TypeVar("Findings")
+Report = TypeVar("Report")
 
 
 class Ledger(msgspec.Struct):
@@ -45,11 +45,11 @@ def task_part(number: int) -> str:
     return f"task/{number}"
 
 
-class Pool(Generic[Findings]):
+class Pool(Generic[Report]):
     """Merges strictly in task order, so a run's course never depends on who did the work."""
 
     def __init__(
-        self, problem: Problem[Findings], evaluations: int | None, seconds: float | None
+        self, problem: Problem[Report], evaluations: int | None, seconds: float | None
     ) -> None:
         self.problem = problem
         self.ledger = Ledger(Budget(evaluations), seconds)

@@ -14,7 +14,7 @@ from evopool_core.pool.tasks import Result, StopFlag, Task
 StopReason = Literal[
     "evaluations", "seconds", "exact", "target", "exhausted", "error", "interrupted", "cancelled"
 ]
-Findings_co = TypeVar("Findings_co", covariant=True)
+Report_co = TypeVar("Report_co", covariant=True)
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -36,7 +36,7 @@ class Evolver(Protocol):
         """Do a task. A result cut short by `stop` is valid, but not the task's true result."""
 
 
-class Problem(Protocol[Findings_co]):
+class Problem(Protocol[Report_co]):
     """The state of one search. It changes only in `plan`, `merge`, `abandon` and `restore`."""
 
     @property
@@ -58,7 +58,7 @@ class Problem(Protocol[Findings_co]):
 
     def progress(self, evaluations: int) -> Progress: ...
 
-    def report(self) -> Findings_co:
+    def report(self) -> Report_co:
         """Rescore the best so far. Another thread may call this while the search goes on."""
 
     def report_seconds(self) -> float:
