@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from evopool_core.vector.default.folding import Folding
 from evopool_core.vector.method import Box
 from evopool_core.vector.optimizer import METHODS, Optimizer
+from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
 
 CENTRE = np.array([1.5, -2.0, 3.1, 0.4, -3.7, 2.2])
 BOX = [(-5, 5)] * len(CENTRE)
@@ -114,11 +114,11 @@ def test_generations_are_multiples_of_the_batch():
     assert np.mean([size % 20 == 0 for size in sizes]) > 0.9  # known points are left out
 
 
-def test_folding_covers_the_box_and_can_be_undone():
+def test_the_boundary_transform_covers_the_box_and_can_be_undone():
     box = Box(np.array([0.0, -3.0]), np.array([1.0, 900.0]), np.zeros(2))
-    folding, positions = Folding(box), np.linspace(box.low, box.high, 201)
-    assert folding.positions(folding.coordinates(positions)) == pytest.approx(positions)
-    assert np.array_equal(folding.positions(folding.outer.low), box.low)
+    transform, positions = BoundaryTransform(box), np.linspace(box.low, box.high, 201)
+    assert transform.positions(transform.coordinates(positions)) == pytest.approx(positions)
+    assert np.array_equal(transform.positions(transform.outer.low), box.low)
 
 
 def test_a_good_guess_is_refined_before_the_box_is_explored():

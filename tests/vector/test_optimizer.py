@@ -1,5 +1,6 @@
 import math
 import pickle
+import pickletools
 
 import numpy as np
 import pytest
@@ -88,7 +89,7 @@ def test_a_wrong_tell_is_refused_whole():
 def test_a_stored_or_pickled_optimiser_goes_on_alike(method, bounds, monkeypatch):
     monkeypatch.setattr(memory, "PAGE_SIZE", 100)
     original, stored = Optimizer(bounds, method=method, seed=1), {}
-    while original.nfev < 900:  # past the default method's first descent and sweep
+    while original.nfev < 900:  # past the default method's first two stages
         copy = Optimizer(bounds, method=method, seed=1)
         copy.restore(stored := stored | original.parts(changed_only=True))
         copies = copy, pickle.loads(pickle.dumps(original))
@@ -180,3 +181,10 @@ def test_the_papers_classifier_scores_as_scikit_learn_does():
     ours.fit(rows)
     expected = OneClassSVM(gamma="auto").fit(rows).decision_function(trials)
     assert ours.decision_function(trials) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_pickle_names_only_the_public_class(method):
+    pickled = pickle.dumps(Optimizer([(0, 1)], method=method, x0=[0.5]), protocol=2)
+    named = [name for code, name, _ in pickletools.genops(pickled) if code.name == "GLOBAL"]
+    assert [name for name in named if "evopool" in name] == ["evopool Optimizer"]

@@ -100,8 +100,8 @@ class LocalMinimisation:
             self._arrangement.voice.warn(message)
 
     def _conclude(self, recorded: RecordedWorkers) -> Minimum:
-        standing = self.pool.problem.report()
-        minimum = Minimum.of(self._objective.name, self._request, self.pool.ledger, standing)
+        state = self.pool.problem.report()
+        minimum = Minimum.of(self._objective.name, self._request, self.pool.ledger, state)
         if recorded.breakdown:
             self.cause, tasks = recorded.breakdown
             error = f"the calls could not go on: {exception_text(self.cause)}"
@@ -110,7 +110,7 @@ class LocalMinimisation:
                 error += f". {len(tasks)} had no result, the first at {point}"
             return minimum.stopped_by(error)
         if minimum.stop_reason == "error":
-            self.failure = standing.failure
+            self.failure = state.failure
             self.cause = self._caller.last_raised if self._caller else None
         return minimum
 

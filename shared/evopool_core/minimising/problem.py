@@ -10,12 +10,12 @@ from msgspec import msgpack
 from evopool_core.errors import option
 from evopool_core.minimising.calls import COORDINATE, Call, Calling, read_outcome
 from evopool_core.minimising.request import MinimiseRequest
-from evopool_core.minimising.result import Best, Standing
+from evopool_core.minimising.result import Best, SearchState
 from evopool_core.pool.problem import Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.vector.optimizer import LEAST_BATCH, MOST_BATCH, Optimizer
 
-STANDING_PART, GENERATION_PART = "standing", "generation"
+STATE_PART, GENERATION_PART = "standing", "generation"
 
 
 def batch_in_force(request: MinimiseRequest) -> int | None:
@@ -55,7 +55,7 @@ class Minimisation:
             classifier=classifier,
         )
         self._target = -math.inf if request.target is None else request.target
-        self._standing = Standing()
+        self._state = SearchState()
         self._has_failed = False  # not stored, so that a run that is resumed tries the point again
         self._begin_generation()
 
@@ -66,7 +66,7 @@ class Minimisation:
             return "error"
         if len(self._generation.waiting) < len(self._points):
             return None
-        if self._standing.fun <= self._target:
+        if self._state.fun <= self._target:
             return "target"
         return None if len(self._points) else "exhausted"
 
@@ -77,24 +77,24 @@ class Minimisation:
         return Task(number, row, 1, self._points[row].tobytes())
 
     def merge(self, task: Task, result: Result) -> None:
-        outcome, standing, row = read_outcome(result), self._standing, task.species
+        outcome, state, row = read_outcome(result), self._state, task.species
         value = outcome.ranked_value
-        standing.failed += value == math.inf
+        state.failed += value == math.inf
         if outcome.drew_from:
-            standing.note_generators(outcome.drew_from)
+            state.note_generators(outcome.drew_from)
         if outcome.error and not self._has_failed:
-            standing.failure = Call(task.payload, outcome)
+            state.failure = Call(task.payload, outcome)
         if outcome.error and self.request.on_error == "stop":
             self._has_failed = True
             return self.abandon(task)
-        rank = value, standing.generations, row
-        if standing.best is None or rank < standing.best.rank:
-            standing.best = Best(task.payload, rank)
+        rank = value, state.generations, row
+        if state.best is None or rank < state.best.rank:
+            state.best = Best(task.payload, rank)
         values = self._generation.values
         values[row] = value
         if len(values) == len(self._points):
             self._optimizer.tell(self._points, [values[row] for row in range(len(values))])
-            standing.generations += 1
+            state.generations += 1
             self._begin_generation()
         return None
 
@@ -103,23 +103,23 @@ class Minimisation:
         self._generation.waiting.sort(reverse=True)
 
     def progress(self, evaluations: int) -> Progress:
-        return Progress(evaluations, self._standing.fun)
+        return Progress(evaluations, self._state.fun)
 
-    def report(self) -> Standing:
-        return msgspec.structs.replace(self._standing)
+    def report(self) -> SearchState:
+        return msgspec.structs.replace(self._state)
 
     def report_seconds(self) -> float:
         return 0.0
 
     def parts(self, *, changed_only: bool) -> dict[str, bytes]:
-        own = {STANDING_PART: self._standing, GENERATION_PART: self._generation}
+        own = {STATE_PART: self._state, GENERATION_PART: self._generation}
         encoded = {name: msgpack.encode(part) for name, part in own.items()}
         return encoded | self._optimizer.parts(changed_only=changed_only)
 
     def restore(self, parts: Mapping[str, bytes]) -> None:
         self._optimizer.restore(parts)
         self._begin_generation()
-        self._standing = msgpack.decode(parts[STANDING_PART], type=Standing)
+        self._state = msgpack.decode(parts[STATE_PART], type=SearchState)
         self._generation = msgpack.decode(parts[GENERATION_PART], type=_Generation)
 
     def _begin_generation(self) -> None:

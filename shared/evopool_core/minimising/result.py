@@ -37,7 +37,7 @@ class Best(msgspec.Struct, frozen=True):
     rank: tuple[float, int, int]  # its value; then its generation and row, which settle a tie
 
 
-class Standing(msgspec.Struct):
+class SearchState(msgspec.Struct):
     best: Best | None = None
     failed: int = 0
     generations: int = 0
@@ -80,7 +80,9 @@ class Minimum(BaseModel):
     version: str = __version__
 
     @classmethod
-    def of(cls, objective: str, request: MinimiseRequest, ledger: Ledger, found: Standing) -> Self:
+    def of(
+        cls, objective: str, request: MinimiseRequest, ledger: Ledger, found: SearchState
+    ) -> Self:
         space, best, failure = request.space(), found.best, found.failure
         success, message = _verdict(found.fun, request.target, ledger.stop_reason)
         if request.on_error == "stop" and ledger.stop_reason != "error":

@@ -14,11 +14,11 @@ from evopool_core.errors import InputError, option
 from evopool_core.vector import storing
 from evopool_core.vector.blas import one_blas_thread
 from evopool_core.vector.code import CoDE
-from evopool_core.vector.default.portfolio import Portfolio
 from evopool_core.vector.memory import Memory, keys_of
 from evopool_core.vector.method import Array, Setting
 from evopool_core.vector.screening import Classifier, OneClassScreen
 from evopool_core.vector.space import Space
+from evopool_core.vector.surrogate_cma.portfolio import Portfolio
 
 METHODS = ("default", "code", "cbs-code")
 LEAST_BATCH, MOST_BATCH = 8, 1024  # the least keeps 2, 4 or 8 workers all busy
@@ -51,6 +51,8 @@ class Optimizer:
     The default method asks for multiples of `batch` points, 8 unless given.
     `classifier` replaces the one-class SVM of the method "cbs-code".
     """
+
+    __module__ = "evopool"  # so that a pickle names it as users do, wherever its source moves
 
     def __init__(
         self,

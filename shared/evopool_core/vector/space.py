@@ -47,7 +47,7 @@ class Space:
         self._low, self._high = np.array([(each.low, each.high) for each in self.parameters]).T
         scales = np.array([parameter.scale for parameter in self.parameters])
         self._is_log, self._is_integer = scales == "log", scales == "int"
-        self._is_free = self._unfolded(self._low) < self._unfolded(self._high)
+        self._is_free = self._log_scaled(self._low) < self._log_scaled(self._high)
         self._is_plain = bool((self._is_free & (scales == "linear")).all())
         grain = self._is_integer[self._is_free].astype(float)
         low, high = self.position(self._low), self.position(self._high)
@@ -86,7 +86,7 @@ class Space:
         if self._is_plain:
             points = positions
         else:
-            points = np.tile(self._unfolded(self._low), (len(positions), 1))
+            points = np.tile(self._log_scaled(self._low), (len(positions), 1))
             points[:, self._is_free] = positions
             points[:, self._is_log] = np.exp(points[:, self._is_log])
             points[:, self._is_integer] = np.rint(points[:, self._is_integer])
@@ -95,7 +95,7 @@ class Space:
         )  # adding turns -0.0 into 0.0
 
     def position(self, point: Array) -> Array:
-        position: Array = self._unfolded(point)[self._is_free]
+        position: Array = self._log_scaled(point)[self._is_free]
         return position
 
     def checked_point(self, given: Any) -> Array:
@@ -123,10 +123,10 @@ class Space:
                 )
         return np.array([float(value) + 0.0 for value in values])
 
-    def _unfolded(self, point: Array) -> Array:
-        unfolded: Array = point.copy()
-        unfolded[self._is_log] = np.log(point[self._is_log])
-        return unfolded
+    def _log_scaled(self, point: Array) -> Array:
+        scaled: Array = point.copy()
+        scaled[self._is_log] = np.log(point[self._is_log])
+        return scaled
 
 
 def _parameter(name: Any, entry: Any) -> Parameter:

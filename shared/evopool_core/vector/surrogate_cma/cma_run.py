@@ -1,4 +1,4 @@
-"""One run of CMA-ES, which takes extra steps on a model for as long as the model ranks well."""
+"""One run of CMA-ES, which takes extra steps on a surrogate for as long as that ranks well."""
 
 import math
 from typing import Self
@@ -7,32 +7,32 @@ import msgspec
 import numpy as np
 from numpy.random import Generator
 
-from evopool_core.vector.default.folding import Folding
-from evopool_core.vector.default.gaussian import Gaussian
-from evopool_core.vector.default.model import Model, points_wanted
 from evopool_core.vector.method import Array, Box, Setting
+from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
+from evopool_core.vector.surrogate_cma.gaussian import Gaussian
+from evopool_core.vector.surrogate_cma.surrogate import Surrogate, points_wanted
 
-MOST_MODEL_STEPS = 12  # between two generations, and never more than one for each evaluation
-MODEL_DRAWS = 32  # in each of those steps
-LEAST_TRUST = 0.1  # a model that ranks worse gets no steps
+MOST_SURROGATE_STEPS = 12  # between two generations, and at most one for each evaluation
+SURROGATE_DRAWS = 32  # in each of those steps
+LEAST_TRUST = 0.1  # a surrogate that ranks worse gets no steps
 TRUST_RATE = 0.25
-SETBACK = 0.35  # what a model's agreement loses when the mean has got worse
+SETBACK = 0.35  # what a surrogate's agreement loses when the mean has got worse
 
 # A generation of fewer points than this is doubled where they say too little: in many dimensions,
-# or in some while the model is of little help.
+# or in some while the surrogate is of little help.
 AMPLE_COUNT, MANY_DIMENSIONS, SOME_DIMENSIONS, LITTLE_TRUST = 16, 14, 5, 0.25
 
 RECENT_GENERATIONS = 10
 FLAT = 1e-13  # values this close, as a share of their size, count as the same
-HOPELESS = 100  # times the recent range of values: a rival this far ahead will not be caught
+HOPELESS = 100  # times the recent range of values: an earlier run this far ahead will not be caught
 PATIENCE = 50  # evaluations without a gain for each dimension, on top of 30 generations
 
 
-class Descent(msgspec.Struct, tag="descent"):
+class CmaRun(msgspec.Struct, tag="descent"):
     gaussian: Gaussian
     count: int  # the least positions in a generation
-    rival: float  # the best value from before this descent
-    positions: Array  # the latest that were evaluated, for the model
+    earlier_best: float = msgspec.field(name="rival")  # the best value from before this run
+    positions: Array  # the latest that were evaluated, for the surrogate
     values: Array
     draws: Array  # of the generation that is out; the first is the mean itself
     best_coordinates: Array
@@ -40,14 +40,17 @@ class Descent(msgspec.Struct, tag="descent"):
     best_median: float = math.inf
     value_of_mean: float = math.inf
     predictions: Array | None = None
-    trust: float = 0.5  # a running mean of how well the model ranked unseen positions
+    trust: float = 0.5  # a running mean of how well the surrogate ranked unseen positions
     stalled_generations: int = 0
     recent_medians: list[float] = []
 
     @classmethod
-    def around(cls, position: Array, step_size: float, count: int, rival: float, box: Box) -> Self:
-        mean, none = Folding(box).coordinates(position), np.empty((0, box.dimensions))
-        return cls(Gaussian.around(mean, step_size), count, rival, none, np.empty(0), none, mean)
+    def around(
+        cls, position: Array, step_size: float, count: int, earlier_best: float, box: Box
+    ) -> Self:
+        mean, none = BoundaryTransform(box).coordinates(position), np.empty((0, box.dimensions))
+        gaussian = Gaussian.around(mean, step_size)
+        return cls(gaussian, count, earlier_best, none, np.empty(0), none, mean)
 
     @property
     def is_over(self) -> bool:
@@ -60,17 +63,17 @@ class Descent(msgspec.Struct, tag="descent"):
             return False
         recent_range = max(self.recent_medians) - self.best
         is_flat = recent_range <= FLAT * abs(self.best)
-        return is_flat or self.best - self.rival > HOPELESS * recent_range
+        return is_flat or self.best - self.earlier_best > HOPELESS * recent_range
 
     def propose(self, setting: Setting) -> Array:
-        folding, model = Folding(setting.box), None
+        transform, surrogate = BoundaryTransform(setting.box), None
         if len(self.values):
-            model = Model(self.positions, self.values, self.gaussian, folding)
-            self._step_on(model, folding, setting.random)
+            surrogate = Surrogate(self.positions, self.values, self.gaussian, transform)
+            self._step_on(surrogate, transform, setting.random)
         self.draws = self.gaussian.draw(self._next_count(setting.box), setting.random)
         self.draws[0] = 0
-        positions = folding.positions(self.gaussian.coordinates(self.draws, folding.outer))
-        self.predictions = None if model is None else model(positions)
+        positions = transform.positions(self.gaussian.coordinates(self.draws, transform.outer))
+        self.predictions = None if surrogate is None else surrogate(positions)
         return positions
 
     def learn(self, positions: Array, values: Array, setting: Setting) -> None:
@@ -79,7 +82,7 @@ class Descent(msgspec.Struct, tag="descent"):
             merit = agreement - SETBACK * bool(values[0] > self.value_of_mean)
             self.trust += TRUST_RATE * (merit - self.trust)
         self.value_of_mean = float(values[0])
-        box = Folding(setting.box).outer
+        box = BoundaryTransform(setting.box).outer
         if values.min() < self.best:
             self.best_coordinates = self.gaussian.coordinates(self.draws[values.argmin()], box)
         self._remember(positions, values)
@@ -93,13 +96,15 @@ class Descent(msgspec.Struct, tag="descent"):
         needy = SOME_DIMENSIONS if self.trust < LITTLE_TRUST else MANY_DIMENSIONS
         return self.count * (2 if self.count < AMPLE_COUNT and box.dimensions >= needy else 1)
 
-    def _step_on(self, model: Model, folding: Folding, random: Generator) -> None:
-        box, gaussian = folding.outer, self.gaussian
-        steps = min(MOST_MODEL_STEPS, len(self.draws)) * (self.trust - LEAST_TRUST)
+    def _step_on(
+        self, surrogate: Surrogate, transform: BoundaryTransform, random: Generator
+    ) -> None:
+        box, gaussian = transform.outer, self.gaussian
+        steps = min(MOST_SURROGATE_STEPS, len(self.draws)) * (self.trust - LEAST_TRUST)
         for _ in range(math.floor(steps + random.random())):
-            draws = gaussian.draw(max(MODEL_DRAWS, self.count), random)
-            values = model(folding.positions(gaussian.coordinates(draws, box)))
-            gaussian.update(draws, values, box, pliancy=self.trust)
+            draws = gaussian.draw(max(SURROGATE_DRAWS, self.count), random)
+            values = surrogate(transform.positions(gaussian.coordinates(draws, box)))
+            gaussian.update(draws, values, box, shape_rate=self.trust)
 
     def _remember(self, positions: Array, values: Array) -> None:
         ranked = np.sort(values)
@@ -110,7 +115,7 @@ class Descent(msgspec.Struct, tag="descent"):
         self.best_median = min(self.best_median, median)
         self.recent_medians = [*self.recent_medians, median][-RECENT_GENERATIONS:]
         if len(finite := ranked[np.isfinite(ranked)]):
-            # A failure counts as somewhat worse than the rest, so the model steers clear of it.
+            # A failure counts as somewhat worse than the rest, so the surrogate avoids it.
             values = np.minimum(values, finite[-1] + (finite[-1] - self.best))
             kept = points_wanted(positions.shape[1])
             self.positions = np.concatenate([self.positions, positions])[-kept:]

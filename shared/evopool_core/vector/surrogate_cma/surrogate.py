@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.linalg.lapack import dposv, dtrtri
 
-from evopool_core.vector.default.folding import Folding
-from evopool_core.vector.default.gaussian import Gaussian
 from evopool_core.vector.method import Array
+from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
+from evopool_core.vector.surrogate_cma.gaussian import Gaussian
 
 MOST_POINTS = 340  # the fit's time is cubic in them
 BLOCK = 48  # rows of the kernel at a time, which stay in the processor's cache
@@ -24,15 +24,15 @@ def points_wanted(dimensions: int) -> int:
     return min(MOST_POINTS, (dimensions + 1) * (dimensions + 2) + 24)
 
 
-class Model:
+class Surrogate:
     """A quadratic plus smooth bumps, in the Gaussian's metric. Only its ranking is of use."""
 
     def __init__(
-        self, positions: Array, values: Array, gaussian: Gaussian, folding: Folding
+        self, positions: Array, values: Array, gaussian: Gaussian, transform: BoundaryTransform
     ) -> None:
-        box = folding.outer
-        slopes = folding.slopes(gaussian.mean, gaussian.deviations(box))
-        self._centre = folding.positions(gaussian.mean)
+        box = transform.outer
+        slopes = transform.slopes(gaussian.mean, gaussian.deviations(box))
+        self._centre = transform.positions(gaussian.mean)
         self._unit = gaussian.step_size * box.width * slopes * math.sqrt(box.dimensions)
         self._whitening: Array = dtrtri(gaussian.root, lower=True)[0].T
         rows, squares = self._whitened(positions)
@@ -62,7 +62,7 @@ class Model:
         return rows, (rows * rows).sum(axis=1, keepdims=True)
 
     def _kernel(self, rows: Array, squares: Array, first: int = 0) -> Array:
-        """Compare rows with the model's own, from its `first` on."""
+        """Compare rows with the surrogate's own, from its `first` on."""
         extended = np.concatenate([rows, np.ones_like(squares), squares], axis=1)
         kernel = extended[:, :-1] @ self._for_products[:, first:]
         bumps = extended @ self._for_distances[:, first:]

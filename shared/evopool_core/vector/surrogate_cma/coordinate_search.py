@@ -8,7 +8,7 @@ from evopool_core.vector.method import Array, Setting
 GOLDEN = (5**0.5 - 1) / 2  # its multiples fill a range as evenly as any sequence can
 
 
-class Sweep(msgspec.Struct, tag="sweep"):
+class CoordinateSearch(msgspec.Struct, tag="sweep"):
     base: Array
     value: float
     offsets: Array  # where in its range each parameter starts
@@ -42,7 +42,7 @@ class Sweep(msgspec.Struct, tag="sweep"):
             for gain in gains[::-1]:
                 np.copyto(self.combined, gain, where=gain != self.base)
         if len(gains):
-            # A move to a neighbouring trial only polishes, which a descent does better.
+            # A move to a neighbouring trial only polishes, which CMA-ES does better.
             spacing = setting.box.width * len(self.base) / self.tried
             if (abs(gains - self.base) > 2 * spacing).any():
                 self.tried_at_last_leap = self.tried

@@ -1,8 +1,8 @@
-"""Folds unbounded coordinates into the box, so that an optimum on a bound is a smooth minimum.
+"""Maps unbounded coordinates into the box, so that an optimum on a bound is a smooth minimum.
 
 Inside the box a coordinate is the position itself. Within a margin of a bound it follows a
 parabola whose vertex is the bound, and beyond that it is mirrored. Clamping would leave plateaus
-outside the box, where a descent gets stuck, and a penalty a kink that the model cannot fit.
+outside the box, where CMA-ES gets stuck, and a penalty a kink that the surrogate cannot fit.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from evopool_core.vector.method import Array, Box
 MARGIN = 0.05  # of the box's width
 
 
-class Folding:
+class BoundaryTransform:
     def __init__(self, box: Box) -> None:
         self._box = box
         self._margin = MARGIN * box.width * (box.grain == 0)

@@ -1,33 +1,34 @@
-"""Decides what to try next when a descent or a sweep is over."""
+"""Decides what to try next when a CMA-ES run or a coordinate search is over."""
 
 import math
 from typing import Literal
 
 import msgspec
 
-from evopool_core.vector.default.descent import Descent
-from evopool_core.vector.default.sweep import Sweep
 from evopool_core.vector.method import Array, Setting
+from evopool_core.vector.surrogate_cma.cma_run import CmaRun
+from evopool_core.vector.surrogate_cma.coordinate_search import CoordinateSearch
 
 WIDE_STEP, GUESS_STEP, POLISHING_STEP = 0.2, 0.03, 0.005  # in widths of the box
 LARGE_COUNTS = (32, 64, 128, 256, 512)  # a larger generation sees past more local minima
-SWEEP_SHARE = 0.15  # of all evaluations
-LEAST_SWEEP_ROUNDS = 24
-SMALL_SHARE = 0.3  # of the evaluations of large descents
+COORDINATE_SHARE = 0.15  # of all evaluations
+LEAST_COORDINATE_ROUNDS = 24
+SMALL_SHARE = 0.3  # of the evaluations of large runs
 
+# These names are stored. A "sweep" is a coordinate search, and the others are CMA-ES runs.
 Role = Literal["first", "sweep", "polish", "large", "small"]
 
 
 class Portfolio(msgspec.Struct, tag="default"):
     """Starts at the best of some random positions, so no part of the box is favoured."""
 
-    stage: Descent | Sweep | None = None
+    stage: CmaRun | CoordinateSearch | None = None
     role: Role = "first"
     proposed: Array | None = None
     best_position: Array | None = None
     best: float = math.inf
     best_before_stage: float = math.inf
-    large_descents: int = 0
+    large_runs: int = msgspec.field(default=0, name="large_descents")
     spent: dict[Role, int] = {}
 
     def propose(self, setting: Setting) -> Array:
@@ -48,7 +49,7 @@ class Portfolio(msgspec.Struct, tag="default"):
             # A user's guess that beats the random positions is likely in the right basin.
             is_guess = setting.start is not None and values[0] == self.best
             step_size = GUESS_STEP if is_guess else WIDE_STEP
-            self.stage = Descent.around(
+            self.stage = CmaRun.around(
                 self.best_position, step_size, setting.batch, math.inf, setting.box
             )
             return
@@ -57,21 +58,25 @@ class Portfolio(msgspec.Struct, tag="default"):
             self.role, self.stage = self._next_stage(self.best_position, setting)
             self.best_before_stage = self.best
 
-    def _next_stage(self, best_position: Array, setting: Setting) -> tuple[Role, Descent | Sweep]:
+    def _next_stage(
+        self, best_position: Array, setting: Setting
+    ) -> tuple[Role, CmaRun | CoordinateSearch]:
         box, random, spent = setting.box, setting.random, self.spent
         if self.role == "sweep" and self.best < self.best_before_stage:
-            return "polish", Descent.around(
+            return "polish", CmaRun.around(
                 best_position, POLISHING_STEP, setting.batch, self.best, box
             )
-        owed_to_sweeps = int(SWEEP_SHARE * sum(spent.values())) - spent.get("sweep", 0)
-        if self.role != "sweep" and owed_to_sweeps > 0:
-            patience = max(owed_to_sweeps, LEAST_SWEEP_ROUNDS * box.dimensions)
-            return "sweep", Sweep(best_position, self.best, random.random(box.dimensions), patience)
+        owed = int(COORDINATE_SHARE * sum(spent.values())) - spent.get("sweep", 0)
+        if self.role != "sweep" and owed > 0:
+            patience = max(owed, LEAST_COORDINATE_ROUNDS * box.dimensions)
+            return "sweep", CoordinateSearch(
+                best_position, self.best, random.random(box.dimensions), patience
+            )
         start = box.draw(1, random)[0]
         if spent.get("small", 0) < SMALL_SHARE * spent.get("large", 0):
             step_size = WIDE_STEP / 10 ** random.random()
-            return "small", Descent.around(start, step_size, setting.batch, self.best, box)
-        wanted = LARGE_COUNTS[min(self.large_descents, len(LARGE_COUNTS) - 1)]
+            return "small", CmaRun.around(start, step_size, setting.batch, self.best, box)
+        wanted = LARGE_COUNTS[min(self.large_runs, len(LARGE_COUNTS) - 1)]
         count = setting.batch * math.ceil(wanted / setting.batch)
-        self.large_descents += 1
-        return "large", Descent.around(start, WIDE_STEP, count, self.best, box)
+        self.large_runs += 1
+        return "large", CmaRun.around(start, WIDE_STEP, count, self.best, box)

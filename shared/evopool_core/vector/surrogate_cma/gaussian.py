@@ -78,8 +78,8 @@ class Gaussian(msgspec.Struct):
     def coordinates(self, draws: Array, box: Box) -> Array:
         return self.mean + draws @ self.root.T * (self.step_size * box.width)
 
-    def update(self, draws: Array, values: Array, box: Box, pliancy: float = 1.0) -> None:
-        """Move towards the best draws. A `pliancy` below 1 slows the change of shape."""
+    def update(self, draws: Array, values: Array, box: Box, shape_rate: float = 1.0) -> None:
+        """Move towards the best draws. A `shape_rate` below 1 slows the change of shape."""
         dimensions, ranked_draws = len(self.mean), draws[values.argsort(kind="stable")]
         rates = rates_for(dimensions, len(ranked_draws))
         mean_draw = rates.weights[: rates.parents] @ ranked_draws[: rates.parents]
@@ -93,16 +93,16 @@ class Gaussian(msgspec.Struct):
         is_steady = stride < 1.4 + 2 / (dimensions + 1)
         steady_step = is_steady * self.root @ scaled_draw
         self.shape_path = _faded(self.shape_path, steady_step, rates.shape_path)
-        self._reshape(ranked_draws, rates, pliancy)
+        self._reshape(ranked_draws, rates, shape_rate)
         self._keep_within_reason(box)
         self._factorise()
 
-    def _reshape(self, ranked_draws: Array, rates: Rates, pliancy: float) -> None:
+    def _reshape(self, ranked_draws: Array, rates: Rates, shape_rate: float) -> None:
         """Widen along the mean's path and the good draws, and narrow along the bad ones."""
         weights, bad = rates.weights.copy(), ranked_draws[rates.parents :]
         weights[rates.parents :] *= len(self.mean) / (bad * bad).sum(axis=1)
         steps = ranked_draws @ self.root.T
-        rank_one, rank_many = pliancy * rates.rank_one, pliancy * rates.rank_many
+        rank_one, rank_many = shape_rate * rates.rank_one, shape_rate * rates.rank_many
         self.covariance = (
             (1 - rank_one - rank_many * rates.weights.sum()) * self.covariance
             + rank_one * self.shape_path[:, None] * self.shape_path

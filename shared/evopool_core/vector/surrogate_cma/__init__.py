@@ -1,0 +1,1 @@
+"""The default method: CMA-ES with a surrogate, restarts, and coordinate searches between runs."""
