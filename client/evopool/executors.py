@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from evopool_core.pool.local import Arrivals
@@ -60,9 +61,10 @@ class ExecutorWorkers:
         self._cleanup = ExitStack()
         self._cleanup.callback(forget, self._run)  # the workers may be this process's threads
         if type(executor).__module__.startswith("distributed."):
-            from evopool.dask_plugin import data_on_every_worker
+            from evopool.dask_plugin import RunData, data_on_every_worker
 
-            self._cleanup.enter_context(data_on_every_worker(executor, self._run, *self._supply))
+            plugin = RunData(partial(keep, self._run, *self._supply), partial(forget, self._run))
+            self._cleanup.enter_context(data_on_every_worker(executor, self._run, plugin))
 
     def submit(self, task: Task) -> None:
         outcome: Future[Result] = Future()

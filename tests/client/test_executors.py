@@ -78,13 +78,13 @@ def test_a_task_that_fails_fails_the_fit(compiled, monkeypatch):
 )
 def test_dask_gets_the_data_once_for_each_worker(local, tmp_path):
     def count_deliveries():
-        from evopool import dask_plugin, executors
+        from evopool import executors
 
         def keep(*arguments, original=executors.keep):
             executors.deliveries += 1
             return original(*arguments)
 
-        executors.deliveries, executors.keep, dask_plugin.keep = 0, keep, keep
+        executors.deliveries, executors.keep = 0, keep
 
     def deliveries_and_runs_held():
         from evopool import executors

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Header, HTTPException, Response
 from fastapi.responses import HTMLResponse
 
-from evopool_services.api.errors import no_such
 from evopool_services.dashboard.assets import load_site
 
 NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
@@ -31,7 +30,7 @@ def static_file(
 ) -> Response:
     site = load_site()
     if version != site.version or name not in site.files:
-        raise no_such("file", f"{version}/{name}")
+        raise HTTPException(404, f"there is no file {version}/{name}")
     file = site.files[name]
     headers = NO_SNIFFING | {
         "Cache-Control": "public, max-age=31536000, immutable",
