@@ -59,6 +59,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs : threads; by default all cores. With an executor, how many workers it has.
     executor : a `concurrent.futures.Executor` or a Dask client to do the work.
     url : an evopool store to run the fit on. $EVOPOOL_TOKEN carries its token.
+    keep_run : leave the run and its table on that store. By default `fit` deletes them.
     random_state : an integer gives the same formula for any `n_jobs`, unless `seconds` is set.
     warm_start : a further `fit` on the same data goes on from the last, with the budget anew.
     verbose : show the progress and the front on standard error.
@@ -70,7 +71,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     front_ : the best formula at each size, as dicts of formula, size, train_rmse and test_rmse.
     evaluations_ : what was spent.
     result_ : all that `evopool fit --json` prints, as a dict.
+    run_id_ : the id of the run, if it is still on a store, and else None.
     """
+
+    keep_run = False  # for pickles that are older than this parameter
+    run_id_: str | None
 
     def __init__(
         self,
@@ -87,6 +92,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         executor: Executor | None = None,
         url: str | None = None,
+        keep_run: bool = False,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         warm_start: bool = False,
         verbose: bool = False,
@@ -103,6 +109,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.executor = executor
         self.url = url
+        self.keep_run = keep_run
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
@@ -220,13 +227,17 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if self.url:
                 from evopool.remote import fit_remotely
 
-                return fit_remotely(self.url, dataset, request, seconds_used, display), None
+                model, self.run_id_ = fit_remotely(
+                    self.url, dataset, request, seconds_used, display, self.keep_run
+                )
+                return model, None
             from evopool.search import LocalSearch
 
             search = LocalSearch(dataset, request, jobs, seconds_used, earlier)
             if earlier:
                 search.add_budget()
             model = search.run(tell, display, executor=executor)
+        self.run_id_ = None
         return model, search.checkpoint().to_bytes()
 
     def _adopt(self, model: Model, checkpoint: bytes | None) -> None:

@@ -21,6 +21,7 @@ RESTART_SECONDS = 60.0  # once the store has answered
 FOLLOWING_SECONDS = 3600.0  # with a run under way
 NOTICE_DELAY_SECONDS = 2.0  # a restart that is over by then is not worth a word
 FASTEST_POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.03, 0.5
+MOST_UPLOADS = 5  # an upload goes with the last run that used it, as in a parallel grid search
 
 
 class RunFailedError(OSError):
@@ -50,12 +51,13 @@ class Cluster:
                 f"{MAX_FILE_BYTES >> 20:,} MiB; fit it locally, or use fewer rows or columns"
             )
         fields = request.model_dump(mode="json") | {"name": name}
-        try:
-            return self._upload_and_start(packed, fields, started)
-        except RefusedError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
-            return self._upload_and_start(packed, fields, started)  # it went with a deleted run
+        for _ in range(MOST_UPLOADS - 1):
+            try:
+                return self._upload_and_start(packed, fields, started)
+            except RefusedError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+        return self._upload_and_start(packed, fields, started)
 
     def follow(self, run: str, display: ProgressDisplay | None = None) -> RunStatus:
         """Wait for a run to end, through any restart of the cluster."""
@@ -126,9 +128,20 @@ def fit_remotely(
     request: FitRequest,
     seconds_used: float,
     display: ProgressDisplay | None,
-) -> Model:
+    keep_run: bool,
+) -> tuple[Model, str | None]:
+    """Give the model, and the run's id if the run is still on the cluster."""
     cluster = Cluster(url, warn)
     with cluster.store:
         run = cluster.start(dataset, request, None, seconds_used).id
         require_success(cluster.follow_or_cancel(run, display))
-        return cluster.model(run)
+        model = cluster.model(run)
+        if keep_run:
+            return model, run
+        cluster.store.patience_seconds = FIRST_CONTACT_SECONDS
+        try:
+            cluster.store.delete(run)
+        except StoreUnavailableError as error:  # which must not cost the model
+            warn(f"Run {run} is still on the cluster, since {error}. `evopool delete` removes it.")
+            return model, run
+        return model, None

@@ -37,6 +37,19 @@ def test_every_path_but_health_needs_the_token(http, rig, shown):
     assert not any(TOKEN in rig.log(name) for name in rig.children)
 
 
+def test_a_sign_in_code_gives_the_token_once_and_expires(http, rig):
+    def sign_in(code):
+        return http.post("/v1/sign-in", headers={"Evopool-Code": code, "Authorization": ""})
+
+    code = rig.store.sign_in_code()
+    (key,) = rig.redis.keys("evopool:sign-in:*")
+    assert 0 < rig.redis.ttl(key) <= 15 * 60 and code.encode() not in key
+    assert http.get("/v1/runs", headers={"Authorization": f"Bearer {code}"}).status_code == 401
+    assert sign_in(code + "x").status_code == 401
+    assert sign_in(code).json() == {"token": TOKEN}
+    assert refusal(sign_in(code)) == (401, "that link has been used, or is too old")
+
+
 def test_a_table_is_stored_once_under_its_hash(http, rig, dataset):
     again = http.post("/v1/datasets", content=EXAMPLE.read_bytes()).json()
     assert (again["id"], again["rows"], len(again["columns"])) == (dataset, 1030, 9)

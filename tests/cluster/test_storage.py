@@ -184,7 +184,7 @@ def test_a_full_redis_refuses_whole_changes_and_still_deletes(bench):
         bench.redis.config_set("maxmemory", used + 3 * CHUNK_BYTES)
         with pytest.raises(StorageFullError, match="out of memory"):
             bench.storage.blobs.put("dataset", bytes(20 * CHUNK_BYTES))
-        assert set(bench.redis.keys()) == keys
+        assert set(bench.redis.keys()) - {b"evopool:erasures"} == keys
         bench.redis.config_set("maxmemory", used - 3 * CHUNK_BYTES)
         with pytest.raises(StorageFullError):
             bench.push(grant)
@@ -198,10 +198,10 @@ def test_a_full_redis_refuses_whole_changes_and_still_deletes(bench):
 
 
 def test_data_of_another_format_version_is_refused(bench):
-    bench.storage.connection.check_format()
+    bench.storage.connection.check_server()
     assert bench.redis.incr("evopool:format") == 2
     with pytest.raises(InputError, match=r"version 2.*version 1"):
-        bench.storage.connection.check_format()
+        bench.storage.connection.check_server()
 
 
 def test_a_run_goes_only_to_workers_with_the_version_that_its_first_worker_had(bench):

@@ -10,9 +10,11 @@ import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import numpy as np
 import psutil
 import pytest
+from sklearn.model_selection import GridSearchCV
 
 from evopool import SymbolicRegressor
 from evopool.cli.main import main
@@ -98,6 +100,22 @@ def test_the_estimator_finds_the_same_front_on_a_cluster(up, monkeypatch):
         )
     assert there.front_ == here.front_
     np.testing.assert_array_equal(there.predict(inputs), here.predict(inputs))
+
+
+def test_the_estimator_leaves_a_run_on_the_cluster_only_if_asked(up, evopool):
+    def stored():
+        return {run["id"] for run in json.loads(evopool("runs", "--json")[1])}
+
+    inputs, before = np.random.default_rng(0).uniform(1, 5, (60, 2)), stored()
+    model = SymbolicRegressor(url=up.url, evaluations=300, random_state=0)
+    search = GridSearchCV(model, {"max_size": [5, 9]}, cv=2, error_score="raise")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No worker is connected")
+        search.fit(inputs, inputs.prod(axis=1))
+        assert (stored(), search.best_estimator_.run_id_) == (before, None)
+        model.set_params(keep_run=True).fit(inputs, inputs.prod(axis=1))
+    assert stored() == before | {model.run_id_}
+    assert json.loads(evopool("result", model.run_id_, "--json")[1]) == model.result_
 
 
 def test_the_example_calibrates_its_model_here_and_on_the_cluster(up):
@@ -216,3 +234,17 @@ def test_up_restarts_what_dies_and_nothing_outlives_it(evopool, up):
         own.process.terminate()
         assert own.process.wait() == 0
         assert are_gone(family)
+
+
+def test_the_output_of_up_signs_in_once_and_does_not_hold_the_token(tmp_path):
+    with Up(tmp_path, workers=0).running() as own:
+        greeting = own.process.stdout.readline()
+        code = {"Evopool-Code": re.search(rf"{own.url}/#code=(\S+)", greeting)[1]}
+        first, again = (
+            httpx.post(f"{own.url}/v1/sign-in", headers=code, trust_env=False) for _ in range(2)
+        )
+        own.process.terminate()
+        output = greeting + own.process.stdout.read() + own.process.stderr.read()
+    token = (tmp_path / "evopool" / "token").read_text().strip()
+    assert (first.json(), again.status_code) == ({"token": token}, 401)
+    assert token not in output

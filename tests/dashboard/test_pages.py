@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from evopool_core.formula.expression import Call, Column
 from evopool_core.formula.mathml import to_mathml
+from evopool_core.protocol.access import sign_in_link
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import EXPORTS
 from evopool_core.regression.search.settings import PRESETS
@@ -204,6 +205,25 @@ def test_the_list_is_paged_and_searched_whole(page, rig):
     expect(rows).to_have_count(2)
     page.get_by_label("Find a run").fill("TRIAL 0")
     expect(rows).to_have_count(10)
+
+
+def test_a_link_signs_in_once(stranger, rig, complaints):
+    link = sign_in_link(rig.url, rig.store.sign_in_code())
+    stranger.goto(link)
+    button(stranger, "Sign out").click()
+    assert stranger.url == f"{rig.url}/#/"
+    stranger.goto(link)
+    expect(stranger.get_by_text("That link has been used")).to_be_visible()
+    take_refusals(complaints, 401)
+
+
+def test_a_proxys_refusal_signs_nobody_out(page, complaints):
+    page.route("**/v1/workers", lambda route: route.fulfill(status=401), times=1)
+    page.get_by_role("link", name="Workers").click()
+    expect(page.get_by_text("A proxy answered for the store")).to_be_visible()
+    expect(page.get_by_text("A proxy answered for the store")).to_be_hidden()
+    expect(button(page, "Sign out")).to_be_visible()
+    take_refusals(complaints, 401)
 
 
 def test_a_pasted_token_signs_in_new_tabs_until_one_signs_out(stranger, rig, complaints):

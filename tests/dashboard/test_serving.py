@@ -5,13 +5,11 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from evopool_core.protocol.access import sign_in_link
 from evopool_services.dashboard.assets import FOLDER
 from tests.rigs.cluster import TOKEN, open_rig, wait_for
 
@@ -66,20 +64,19 @@ def test_the_wheel_holds_every_static_file(tmp_path):
         assert len(wanted) > 10 and wanted <= set(archive.namelist())
 
 
-def test_a_link_carries_any_token_in_its_fragment_alone():
-    link = urlsplit(sign_in_link("https://example.org/pool/", "a+b&c#d%20/?"))
-    assert (link.path, link.query) == ("/pool/", "")
-    assert parse_qs(link.fragment) == {"token": ["a+b&c#d%20/?"]}
+def test_the_store_logs_a_link_to_its_own_token_and_none_to_a_given_one(store, http):
+    def token_behind(text):
+        code = re.search(rf"{store.url}/#code=(\S+)", text)[1]
+        return http.post("/v1/sign-in", headers={"Evopool-Code": code}).json()["token"]
 
-
-def test_the_store_prints_a_link_with_its_own_token_and_never_logs_a_given_one(store):
-    link = sign_in_link(store.url, (store.folder / "token").read_text().strip())
-    assert f"The dashboard: {link}\n" in store.log("store")
+    token = (store.folder / "token").read_text().strip()
+    assert token not in store.log("store")
+    assert token_behind(store.log("store")) == token
 
     store.start("other", "env", "EVOPOOL_LINK_URL=http://here", *STORE, "--port", store.port)
     wait_for(lambda: store.children["other"].process.poll())  # the port is taken
     assert "The dashboard: http://here\n" in store.log("other")
     assert TOKEN not in store.log("other")
 
-    asked = subprocess.check_output(["env", f"EVOPOOL_TOKEN={TOKEN}", *STORE, "link"], text=True)
-    assert asked == f"http://127.0.0.1:8000/#token={TOKEN}\n"
+    command = ["env", f"EVOPOOL_TOKEN={token}", *STORE, "link", "--port", str(store.port)]
+    assert token_behind(subprocess.check_output(command, text=True)) == token

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 from evopool_core.protocol.access import sign_in_link
-from tests.rigs.cluster import TOKEN
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 740}
 CHARTS = ".chart .main-svg .cartesianlayer .gridlayer"
@@ -26,5 +25,5 @@ def open_browser():
 
 
 def sign_in(page, rig):
-    page.goto(sign_in_link(rig.url, TOKEN))
+    page.goto(sign_in_link(rig.url, rig.store.sign_in_code()))
     page.get_by_role("heading", name="Runs", exact=True).wait_for()

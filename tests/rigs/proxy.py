@@ -25,12 +25,12 @@ class Proxy(ThreadingHTTPServer):
         return None
 
     def forward(self, *request):
-        """Give the store's status, content type and body, or None if it does not answer."""
+        """Give the store's status, headers and body, or None if it does not answer."""
         connection = http.client.HTTPConnection("127.0.0.1", self.store_port, timeout=30)
         with suppress(OSError, http.client.HTTPException), closing(connection):
             connection.request(*request)
             response = connection.getresponse()
-            return response.status, response.getheader("Content-Type", ""), response.read()
+            return response.status, response.getheaders(), response.read()
         return None
 
     def handle_error(self, request, client_address):
@@ -53,10 +53,10 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is None or mishap == "drop reply":
             self.close_connection = True
             return
-        status, content_type, content = answer
+        status, headers, content = answer
         self.send_response_only(status)
-        self.send_header("Content-Type", content_type)
-        self.send_header("Content-Length", len(content))
+        for header in headers:
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(content)
 

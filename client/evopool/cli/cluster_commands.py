@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from evopool.cli.commands import Subcommands, add_result_options, count, lazily
@@ -48,6 +49,9 @@ def add_commands(subcommands: Subcommands) -> None:
 
     _add_command(subcommands, "delete", "remove a run, and the data that only it uses")
 
+    _add_copying(subcommands, "backup", "write the runs of a running `evopool up` to a new file")
+    _add_copying(subcommands, "restore", "add the runs of a backup to a running `evopool up`")
+
 
 def _add_command(
     subcommands: Subcommands, name: str, about: str, *, of_a_run: bool = True
@@ -67,10 +71,17 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_copying(subcommands: Subcommands, name: str, about: str) -> None:
+    parser = subcommands.add_parser(name, help=about, description=about)
+    parser.set_defaults(run=_unless_on_windows("copy_runs"), direction=name)
+    parser.add_argument("file", metavar="FILE.zip", help="the backup")
+    parser.add_argument("--data-dir", metavar="DIR", type=Path, help="as given to `evopool up`")
+
+
 def _add_up(subcommands: Subcommands) -> None:
     about = "run a cluster on this machine: Redis, the store, the coordinator and workers"
     up = subcommands.add_parser("up", help=about, description=about)
-    up.set_defaults(run=_refuse_windows if sys.platform == "win32" else lazily("up", "up"))
+    up.set_defaults(run=_unless_on_windows("up"))
     add = up.add_argument
     add("--workers", metavar="N", type=int, help="worker processes (default: one for each core)")
     add("--host", default="127.0.0.1", help="address; 0.0.0.0 lets other machines in")
@@ -83,6 +94,10 @@ def _add_up(subcommands: Subcommands) -> None:
         default=[],
         help="a function that the workers offer to `evopool minimize`",
     )
+
+
+def _unless_on_windows(function: str) -> Callable[[argparse.Namespace], int | None]:
+    return _refuse_windows if sys.platform == "win32" else lazily("up", function)
 
 
 def _refuse_windows(_: argparse.Namespace) -> None:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from argparse import Namespace
@@ -18,9 +19,9 @@ from evopool_core.errors import InputError
 from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.workers import STANDARD_ERROR, Processes
 from evopool_core.pool.local import available_cores
-from evopool_core.protocol.access import sign_in_link, store_token, token_file
+from evopool_core.protocol.access import LINK_MINUTES, sign_in_link, store_token, token_file
 from evopool_core.protocol.client import StoreClient, StoreUnavailableError
-from evopool_core.protocol.process import listen_on, log_as
+from evopool_core.protocol.process import listen_on, local_url, log_as
 
 MOST_WORKERS = 1024
 LOCK_WAIT_SECONDS = 2.0  # for the Redis of an `up` that was killed a moment ago
@@ -28,6 +29,7 @@ GLANCE_SECONDS = 0.1
 
 # The services run in the data folder. A relative path keeps the socket's name under 108 bytes.
 REDIS_SOCKET = "redis.sock"
+REDIS_URL = {"EVOPOOL_REDIS_URL": f"unix://?path={REDIS_SOCKET}"}
 REDIS_OPTIONS = [
     *("--port", "0", "--unixsocket", REDIS_SOCKET, "--unixsocketperm", "700"),
     *("--appendonly", "yes", "--appendfsync", "always", "--save", ""),
@@ -47,14 +49,15 @@ def up(arguments: Namespace) -> None:
         )
     _try_loading(arguments.objective)
     host, port = arguments.host, arguments.port
-    folder = arguments.data_dir or platformdirs.user_data_path("evopool") / "cluster"
+    folder = _data_folder(arguments)
     os.umask(0o077)  # Redis's files hold the users' tables
     log_as("up")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
             signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), _locked(folder) as lock:
-        url = _free_url(host, port)
+        listen_on(host, port).close()  # a port that is taken is named before anything starts
+        url = local_url(host, port)
         with Supervisor(folder, _environment()) as supervisor:
             supervisor.start_stage(
                 Child("redis", [str(Path(redis).absolute()), *REDIS_OPTIONS], (lock,))
@@ -63,16 +66,30 @@ def up(arguments: Namespace) -> None:
                 Child("store", _python("evopool_services.api", "--host", host, "--port", port)),
                 Child("coordinator", _python("evopool_services.coordinator")),
             )
-            _wait_until_ready(url, supervisor)
+            code = _sign_in_code_when_ready(url, supervisor)
             offers = [f"--objective={name}" for name in arguments.objective]
             worker = _python("evopool_worker", "--url", url, *offers)
             supervisor.start_stage(
                 *(Child(f"worker-{n}", worker, folder=Path.cwd()) for n in range(workers))
             )
-            _greet(url, folder, workers)
+            _greet(url, code, folder, workers)
             while True:
                 time.sleep(GLANCE_SECONDS)
                 supervisor.restart_the_dead()
+
+
+def copy_runs(arguments: Namespace) -> int:
+    """Back up or restore: the store's program does it, on the Redis of a running `up`."""
+    folder = _data_folder(arguments)
+    if not (folder / REDIS_SOCKET).exists():
+        raise InputError(f"no `evopool up` is using {folder}; start it, or give its --data-dir")
+    file = arguments.file if arguments.file == "-" else Path(arguments.file).absolute()
+    command = _python("evopool_services.api", arguments.direction, file)
+    return subprocess.call(command, cwd=folder, env=os.environ | REDIS_URL)
+
+
+def _data_folder(arguments: Namespace) -> Path:
+    return arguments.data_dir or platformdirs.user_data_path("evopool") / "cluster"
 
 
 def _try_loading(objectives: list[str]) -> None:
@@ -86,8 +103,7 @@ def _python(module: str, *arguments: object) -> list[str]:
 
 
 def _environment() -> dict[str, str]:
-    ours = {"EVOPOOL_TOKEN": store_token(), "EVOPOOL_REDIS_URL": f"unix://?path={REDIS_SOCKET}"}
-    return os.environ | ours
+    return os.environ | REDIS_URL | {"EVOPOOL_TOKEN": store_token()}
 
 
 @contextmanager
@@ -110,28 +126,23 @@ def _locked(folder: Path) -> Iterator[int]:
         yield lock.fileno()
 
 
-def _free_url(host: str, port: int) -> str:
-    """Check that the store can listen there, and give the URL by which this machine reaches it."""
-    listen_on(host, port).close()
-    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _wait_until_ready(url: str, supervisor: Supervisor) -> None:
+def _sign_in_code_when_ready(url: str, supervisor: Supervisor) -> str:
     with StoreClient(url, patience_seconds=0) as store:
         while (dead := supervisor.first_dead()) is None:
             with suppress(StoreUnavailableError):
                 store.request("GET", "/healthz", timeout=1)
-                return
+                return store.sign_in_code()
             time.sleep(GLANCE_SECONDS)
     raise ChildProcessError(f"{dead.name} did not start; its message is above")
 
 
-def _greet(url: str, folder: Path, workers: int) -> None:
+def _greet(url: str, code: str, folder: Path, workers: int) -> None:
     source = "EVOPOOL_TOKEN" if os.environ.get("EVOPOOL_TOKEN") else token_file()
     print(
         f"The cluster is up at {url}. Ctrl-C stops it, and its runs go on at the next start.\n"
-        f"  the dashboard: {sign_in_link(url, store_token())}\n"
+        f"  the dashboard: {sign_in_link(url, code)}\n"
+        f"                 (signs in once, within {LINK_MINUTES} minutes; for another: "
+        "evopool-store link)\n"
         f"  fit a table:   evopool fit DATA --url {url}\n"
         f"  the workers:   {workers} starting, which takes up to 30 s the first time\n"
         f"  the API:       {url}/docs\n"

@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from evopool_core import __version__
 from evopool_core.protocol.messages import Error
-from evopool_services.api import findings, front, runs, workers
+from evopool_services.api import findings, front, runs, sign_in, workers
 from evopool_services.api.context import Store, TheStore
 from evopool_services.api.errors import add_error_handlers, in_callers_spelling
 from evopool_services.api.guard import Guard, is_open
@@ -29,7 +29,7 @@ class _App(FastAPI):
         return schema
 
 
-def create_app(store: Store, token: str) -> FastAPI:
+def create_app(store: Store) -> FastAPI:
     app = _App(
         title="EvoStore",
         version=__version__,
@@ -39,12 +39,12 @@ def create_app(store: Store, token: str) -> FastAPI:
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
     )
     app.state.store, app.state.metrics = store, Metrics()
-    routers = (workers.router, runs.router, findings.router, front.router, operation, pages.router)
-    for router in routers:  # the busiest first
-        app.include_router(router)
+    for routes in (workers, runs, findings, front, sign_in, pages):  # the busiest first
+        app.include_router(routes.router)
+    app.include_router(operation)
     add_error_handlers(app)
     app.add_middleware(in_callers_spelling)
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=store.token)
     app.add_middleware(Timing, metrics=app.state.metrics)
     return app
 

@@ -30,6 +30,7 @@ Answer = TypeVar("Answer")
 class Store:
     storage: Storage
     dispatcher: Dispatcher
+    token: str = field(repr=False)
     _heavy: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(HEAVY_JOBS_AT_ONCE))
 
     async def off_loop(

@@ -14,7 +14,7 @@ from evopool_core.protocol.process import event
 from evopool_core.tables.table import MAX_FILE_BYTES
 from evopool_services.api.errors import error_response
 
-OPEN_PATHS = frozenset({"/", "/healthz", "/docs", "/openapi.json"})
+OPEN_PATHS = frozenset({"/", "/healthz", "/docs", "/openapi.json", "/v1/sign-in"})
 MAX_RESULT_BYTES = 2**26
 MAX_JSON_BYTES = 2**20
 MAX_JSON_DEPTH = 16

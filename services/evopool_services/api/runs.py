@@ -31,6 +31,7 @@ from evopool_services.storage.runs import Outcome
 
 MAX_LIVE_RUNS = 256
 CANCEL_WAIT_SECONDS = 3.0
+ERASE_WAIT_SECONDS = 1.0
 MOST_PREPARING = 0.5  # of a time limit: however slow the upload, the search gets the rest
 
 router = APIRouter(prefix="/v1", tags=["runs"])
@@ -148,9 +149,10 @@ async def extend_run(
 
 @router.delete("/runs/{id}", status_code=HTTPStatus.NO_CONTENT)
 async def delete_run(run: RunId, store: TheStore) -> None:
-    """Remove a run, running or not, and the data that no other run uses."""
+    """Remove a run, running or not, and the data that no other run uses, from the disk too."""
     _require(await store.storage.runs.delete(run), run)
     log.info(event("run_deleted", run=run))
+    await store.storage.eraser.hurry(ERASE_WAIT_SECONDS)
 
 
 async def _plan(

@@ -30,7 +30,7 @@ class Coordinator:
     async def run(self) -> None:
         """Serve until cancelled, and then leave the runs to the next coordinator."""
         connection = self._storage.connection
-        await connection.patiently(connection.check_format)
+        await connection.patiently(connection.check_server)
         log.info(event("coordinator_started", name=self._name))
         try:
             async with asyncio.TaskGroup() as group:

@@ -10,9 +10,11 @@ What storage guarantees:
 
 from evopool_services.storage.blobs import Blobs
 from evopool_services.storage.connection import Connection
+from evopool_services.storage.erasing import Eraser
 from evopool_services.storage.leases import Leases
 from evopool_services.storage.ownership import Ownership
 from evopool_services.storage.runs import Runs
+from evopool_services.storage.sign_ins import SignIns
 
 
 class Storage:
@@ -24,3 +26,5 @@ class Storage:
         self.runs = Runs(self.connection)
         self.leases = Leases(self.connection)
         self.ownership = Ownership(self.connection)
+        self.eraser = Eraser(self.connection)
+        self.sign_ins = SignIns(self.connection)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, TypeVar
@@ -64,27 +64,29 @@ class Connection:
         registered = self._redis.register_script(source)
 
         async def call(*arguments: bytes | str | int) -> Any:
-            with _translated_errors():
+            async with self._calling():
                 return await registered(args=arguments)
 
         return call
 
-    async def check_format(self) -> None:
-        """Mark an empty database with our layout's version, and refuse any other version."""
-        with _translated_errors():
-            server = await self._redis.info()
-        if int(str(server["redis_version"]).split(".")[0]) < OLDEST_REDIS:
-            raise InputError(
-                f"Redis is {server['redis_version']}, and must be {OLDEST_REDIS} or later"
-            )
-        if not server["aof_enabled"]:
-            log.warning(event("redis_not_durable", advice="set appendonly yes, appendfsync always"))
-        stored = int(await self._format_version(FORMAT_VERSION))
-        if stored != FORMAT_VERSION:
-            raise InputError(
-                f"this Redis holds data of format version {stored}, and this evopool reads "
-                f"version {FORMAT_VERSION}; upgrade evopool"
-            )
+    async def command(self, *words: str) -> Any:
+        async with self._calling():
+            return await self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
+
+    async def info(self, *sections: str) -> dict[str, Any]:
+        return dict(await self.command("INFO", *sections))
+
+    async def check_server(self) -> None:
+        """Refuse a Redis that waiting will not mend, and mark an empty one with our format."""
+        try:
+            _check_settings(await self.info())
+            require_format(int(await self._format_version(FORMAT_VERSION)), "this Redis")
+        except StorageUnavailableError as error:
+            if isinstance(error.__cause__, exceptions.AuthenticationError):
+                raise InputError(str(error)) from None
+            raise
+        except exceptions.RedisError as error:
+            raise InputError(f"the server at EVOPOOL_REDIS_URL refuses evopool: {error}") from None
 
     async def patiently(self, call: Callable[[], Awaitable[Answer]]) -> Answer:
         """Repeat a call until Redis takes it."""
@@ -102,16 +104,46 @@ class Connection:
         """Pass announcements on, for ever. They get lost in an outage, so listeners also poll."""
         by_channel = {f"evopool:{topic}".encode(): hear for topic, hear in listeners.items()}
         while True:
-            with suppress(StorageUnavailableError), _translated_errors():
+            with suppress(StorageUnavailableError):
                 async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
-                    await subscription.subscribe(*by_channel)
+                    async with self._calling():
+                        await subscription.subscribe(*by_channel)
                     while True:
-                        if message := await subscription.get_message(timeout=TIMEOUT_SECONDS):
+                        async with self._calling():
+                            message = await subscription.get_message(timeout=TIMEOUT_SECONDS)
+                        if message:
                             by_channel[message["channel"]](message["data"].decode())
             await asyncio.sleep(RETRY_SECONDS)
 
     async def close(self) -> None:
         await self._redis.aclose()
+
+    @asynccontextmanager
+    async def _calling(self) -> AsyncIterator[None]:
+        """Surround one call of redis-py: translate its errors, and let no cancellation get lost."""
+        task = asyncio.current_task()
+        assert task is not None
+        cancellations = task.cancelling()
+        try:
+            yield
+        except (exceptions.RedisError, OSError) as error:
+            if _takes_no_writes(error):  # the name may lead to the new primary by now
+                await self._redis.connection_pool.disconnect(inuse_connections=False)
+            if outage := _as_outage(error):
+                raise outage from error
+            raise
+        finally:
+            # redis-py sends under `asyncio.wait_for`, which can swallow one on Python 3.11.
+            if task.cancelling() > cancellations:
+                raise asyncio.CancelledError
+
+
+def require_format(version: int, holder: str) -> None:
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{holder} holds data of format version {version}, and this evopool reads "
+            f"version {FORMAT_VERSION}; upgrade evopool"
+        )
 
 
 def flatten(parts: Mapping[str, bytes | None]) -> list[str | bytes]:
@@ -124,23 +156,43 @@ def _lua(file: str) -> str:
     return (files(__package__) / "lua" / f"{file}.lua").read_text(encoding="utf-8")
 
 
-@contextmanager
-def _translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except exceptions.OutOfMemoryError as error:
-        raise StorageFullError(
+def _check_settings(server: Mapping[str, Any]) -> None:
+    if int(str(server["redis_version"]).split(".")[0]) < OLDEST_REDIS:
+        raise InputError(f"Redis is {server['redis_version']}, and must be {OLDEST_REDIS} or later")
+    if server.get("cluster_enabled"):
+        raise InputError("Redis runs in cluster mode, and must be one server: cluster-enabled no")
+    if (policy := server.get("maxmemory_policy", "noeviction")) != "noeviction":
+        raise InputError(
+            f"Redis has maxmemory-policy {policy}, under which it drops data without a word; set "
+            "it to noeviction"
+        )
+    if not server.get("aof_enabled"):
+        log.warning(event("redis_not_durable", advice="set appendonly yes, appendfsync always"))
+
+
+def _takes_no_writes(error: Exception) -> bool:
+    """Tell the answers of a failover. redis-py has a class for only some of them."""
+    known = isinstance(error, exceptions.ReadOnlyError | exceptions.MasterDownError)
+    return known or str(error).startswith(("NOREPLICAS", "MASTERDOWN"))
+
+
+def _as_outage(error: Exception) -> StorageUnavailableError | None:
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return StorageFullError(
             "Redis is out of memory; delete old runs or raise its maxmemory, and runs will go on"
-        ) from error
-    except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
-        raise StorageUnavailableError(
+        )
+    if isinstance(error, exceptions.AuthenticationError):
+        return StorageUnavailableError(
+            f"the password in EVOPOOL_REDIS_URL is missing or wrong; Redis says: {error}"
+        )
+    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError | OSError):
+        return StorageUnavailableError(
             f"Redis does not answer ({error}); if it keeps stopping, see whether its disk is full"
-        ) from error
-    except exceptions.ResponseError as error:
-        if "MISCONF" in str(error):
-            raise StorageFullError(
-                "Redis cannot write to its disk; make room there, and runs will go on"
-            ) from error
-        if str(error).startswith("BUSY"):
-            raise StorageUnavailableError("Redis is busy with a long script") from error
-        raise
+        )
+    if "MISCONF" in str(error):
+        return StorageFullError(
+            "Redis cannot write to its disk; make room there, and runs will go on"
+        )
+    if _takes_no_writes(error) or str(error).startswith("BUSY"):
+        return StorageUnavailableError(f"Redis cannot serve now: {error}")
+    return None

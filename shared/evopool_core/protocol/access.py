@@ -3,17 +3,17 @@
 import os
 import re
 import secrets
-import socket
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
 import platformdirs
 
 from evopool_core.errors import InputError
+from evopool_core.protocol.network import is_this_machine
 
 SHORTEST_TOKEN = 8
+LINK_MINUTES = 15  # for which a sign-in link that has not been used works
 
 
 def token_file() -> Path:
@@ -42,21 +42,9 @@ def client_token(host: str) -> str:
     )
 
 
-def sign_in_link(url: str, token: str) -> str:
-    """Give the dashboard's address with the token in the fragment, which browsers never send."""
-    return f"{url.rstrip('/')}/#token={quote(token, safe='')}"
-
-
-def is_this_machine(host: str) -> bool:
-    """Only an address of this machine can be bound."""
-    try:
-        for family, kind, _, _, address in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM):
-            with suppress(OSError), socket.socket(family, kind) as probe:
-                probe.bind(address)
-                return True
-    except (OSError, UnicodeError):
-        pass
-    return False
+def sign_in_link(url: str, code: str) -> str:
+    """Give the dashboard's address with a code in the fragment, which reaches no proxy's log."""
+    return f"{url.rstrip('/')}/#code={code}"
 
 
 def _given_token() -> str | None:

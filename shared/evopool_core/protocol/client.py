@@ -5,6 +5,7 @@ import secrets
 import ssl
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, Protocol, Self
 
@@ -14,7 +15,7 @@ from msgspec import msgpack
 from evopool_core import __version__
 from evopool_core.errors import SPELLING_HEADER, InputError, caller_spelling
 from evopool_core.pool.tasks import Result
-from evopool_core.protocol.access import client_token, is_this_machine
+from evopool_core.protocol.access import client_token
 from evopool_core.protocol.messages import (
     IDEMPOTENCY_HEADER,
     LEASE_WAIT_SECONDS,
@@ -27,13 +28,15 @@ from evopool_core.protocol.messages import (
     WorkerStatus,
     content_hash,
 )
+from evopool_core.protocol.network import is_this_machine, proxy_for
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.05, 1.0
 QUICK = httpx.Timeout(LEASE_WAIT_SECONDS + 7, connect=3)
 SLOW = httpx.Timeout(600, connect=3)  # the store may have a large table to read
-_TEMPORARY = {408, 500, 502, 503, 504, 507}
+_TEMPORARY = {500, 503, 507}
 _MOST_FAULTS = 3  # a store that is shutting down answers 500 once, and a bug does so for ever
 _PAGE_SIZE = 200
+_PIECE_BYTES = 2**18
 
 
 class RefusedError(InputError):
@@ -72,8 +75,8 @@ class StoreClient:
                 VERSION_HEADER: __version__,
             },
             timeout=QUICK,
-            verify=_tls_context() if address.scheme == "https" else False,  # slow to load
-            trust_env=not is_this_machine(address.host),  # a proxy would see the token for nothing
+            trust_env=False,
+            transport=_transport(address),
         )
 
     def __enter__(self) -> Self:
@@ -123,6 +126,9 @@ class StoreClient:
     def workers(self) -> list[WorkerStatus]:
         return list(map(WorkerStatus.model_validate, self.request("GET", "/v1/workers").json()))
 
+    def sign_in_code(self) -> str:
+        return str(self.request("POST", "/v1/sign-in-codes").json()["code"])
+
     def lease(self, worker: str, objectives: Mapping[str, str] | None = None) -> Lease | None:
         """Wait a few seconds for a task. `objectives` has the version of each that is offered."""
         asking = {"worker": worker, "objectives": objectives or {}}
@@ -149,19 +155,24 @@ class StoreClient:
             raise OSError(f"the data {digest} was damaged on its way from {self.url}")
         return data
 
-    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+    def request(
+        self, method: str, path: str, content: bytes = b"", **options: Any
+    ) -> httpx.Response:
         deadline, pause = time.monotonic() + self.patience_seconds, FIRST_PAUSE_SECONDS
         faults = 0
+        if content:
+            options["headers"] = {"Content-Length": str(len(content))} | options.get("headers", {})
         while True:
+            options["content"] = _pieces(content) if content else None
             try:
                 response = self._http.request(method, path, **options)
             except httpx.RequestError as error:
                 cause = f"the store at {self.url} does not answer ({str(error) or 'timed out'})"
             else:
-                if response.status_code not in _TEMPORARY:
+                if _is_final(response):
                     break
                 cause = self._detail(response)
-                faults += response.status_code == httpx.codes.INTERNAL_SERVER_ERROR
+                faults += _is_the_stores(response) and response.status_code == 500
             if faults == _MOST_FAULTS or time.monotonic() + pause > deadline:
                 raise StoreUnavailableError(cause)
             if self._outage:
@@ -170,7 +181,7 @@ class StoreClient:
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
         if self._outage:
             self._outage.ended()
-        if not response.is_success or "text/html" in response.headers.get("content-type", ""):
+        if not response.is_success:
             raise RefusedError(response.status_code, self._detail(response))
         return response
 
@@ -182,10 +193,43 @@ class StoreClient:
                 return
 
     def _detail(self, response: httpx.Response) -> str:
-        try:
-            return str(response.json()["detail"])
-        except (ValueError, KeyError, TypeError):
-            return f"{self.url} answered {response.status_code}, and not as an evopool store does"
+        if _is_the_stores(response):
+            with suppress(ValueError):
+                return str(response.json()["detail"])
+        return f"{self.url} answered {response.status_code}, and not as an evopool store does"
+
+
+def _is_the_stores(response: httpx.Response) -> bool:
+    return VERSION_HEADER in response.headers
+
+
+def _is_final(response: httpx.Response) -> bool:
+    """A proxy may say anything while the store is away. Only its limit on sizes will not pass."""
+    if _is_the_stores(response):
+        return response.status_code not in _TEMPORARY
+    return response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE
+
+
+def _pieces(content: bytes) -> Iterator[bytes]:
+    """httpcore copies what is left of a piece after each write, which takes quadratic time."""
+    return (content[at : at + _PIECE_BYTES] for at in range(0, len(content), _PIECE_BYTES))
+
+
+def _transport(address: httpx.URL) -> httpx.HTTPTransport:
+    is_secure = address.scheme == "https"
+    proxy = proxy_for(address.scheme, address.host, address.port or (443 if is_secure else 80))
+    if proxy and is_this_machine(address.host):  # the proxy would see the token for nothing
+        proxy = None
+    try:
+        return httpx.HTTPTransport(verify=is_secure and _tls_context(), proxy=proxy)
+    except ImportError:
+        problem = "is a SOCKS proxy, which needs `pip install 'httpx[socks]'`"
+    except (ValueError, httpx.InvalidURL):  # its text is not shown, since it may hold a password
+        problem = "is not an http://, https:// or socks5:// URL"
+    raise InputError(
+        f"the proxy in {address.scheme.upper()}_PROXY or ALL_PROXY {problem}; to go without it, "
+        f"add {address.host} to NO_PROXY"
+    )
 
 
 def _address(url: str) -> httpx.URL:

@@ -83,6 +83,12 @@ def listen_on(host: str, port: int) -> socket.socket:
         raise InputError(f"{error.strerror}; choose another --host or --port") from None
 
 
+def local_url(host: str, port: int) -> str:
+    """Give the URL by which this machine reaches a store that listens there."""
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def show_life() -> None:
     """Touch the file that a container's health check looks at, if there is one."""
     if path := os.environ.get("EVOPOOL_HEARTBEAT_FILE"):

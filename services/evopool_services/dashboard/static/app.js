@@ -1,11 +1,14 @@
 // Shows the view that the address names.
 
+import { redeem } from "./api.js";
 import { el, emptyState } from "./dom.js";
 import {
   askOtherTabs,
+  forget,
   session,
+  signIn,
   signOutEverywhere,
-  takeTokenFromAddress,
+  takeCodeFromAddress,
   token,
 } from "./session.js";
 import { newRunView } from "./views/new-run.js";
@@ -27,8 +30,19 @@ const main = document.querySelector("main");
 const nav = document.querySelector("nav");
 let visit = new AbortController();
 
+async function followLink(code) {
+  try {
+    signIn(await redeem(code));
+  } catch (error) {
+    if (token()) return show();
+    forget(error.message);
+    askOtherTabs();
+  }
+}
+
 function show(event) {
-  takeTokenFromAddress();
+  const code = takeCodeFromAddress();
+  if (code !== null) return followLink(code);
   visit.abort();
   visit = new AbortController();
   const [pattern, title, view] = ROUTES.find(([pattern]) => pattern.test(location.hash));

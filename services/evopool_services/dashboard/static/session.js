@@ -25,12 +25,11 @@ export function signOutEverywhere() {
   forget();
 }
 
-/** Take the token out of a sign-in link, so that it is not bookmarked or passed on with it. */
-export function takeTokenFromAddress() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (given === null) return;
-  sessionStorage.setItem(KEY, given);
-  history.replaceState(null, "", "#/");
+/** Take the code out of a sign-in link, and give it. It is null if the address is no such link. */
+export function takeCodeFromAddress() {
+  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  if (code !== null) history.replaceState(null, "", "#/");
+  return code;
 }
 
 export function askOtherTabs() {

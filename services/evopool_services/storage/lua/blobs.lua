@@ -1,7 +1,9 @@
 -- Large bytes in chunks. A blob exists once it has a `chunks` field, and expires unless a run needs it.
 
 local function expire_unless_needed(blob, keep_ms)
-  if call('EXISTS', blob_runs_key(blob)) == 0 then call('PEXPIRE', blob_key(blob), keep_ms) end
+  if call('EXISTS', blob_runs_key(blob)) == 1 then return end
+  call('PEXPIRE', blob_key(blob), keep_ms)
+  call('ZADD', ERASURES, real_ms() + keep_ms + 1000, blob)
 end
 
 local function refresh(blob, keep_ms)
@@ -24,3 +26,13 @@ local function discard_incomplete(blob)
 end
 
 local function read_field(blob, field) return call('HGET', blob_key(blob), field) end
+
+-- The time, if something has been deleted or has expired that may still be on the disk.
+local function erasure_due()
+  local now = real_ms()
+  local gone = call('ZRANGE', ERASURES, '-inf', now, 'BYSCORE')
+  for _, name in ipairs(gone) do call('EXISTS', blob_key(name)) end -- a look drops an expired key
+  return #gone > 0 and now
+end
+
+local function note_erased(started_ms) call('ZREMRANGEBYSCORE', ERASURES, '-inf', started_ms) end

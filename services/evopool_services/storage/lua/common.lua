@@ -10,6 +10,7 @@ local TURNS = 'evopool:turns'               -- sorted set: runs with a task wait
 local WORKERS = 'evopool:workers'           -- sorted set: by when last heard from
 local LEASES = 'evopool:leases'             -- sorted set: workers that hold a task, by deadline
 local COORDINATORS = 'evopool:coordinators' -- sorted set: by when last heard from
+local ERASURES = 'evopool:erasures'         -- sorted set: runs and blobs, by when they are gone
 
 local function run_key(run) return 'evopool:run:' .. run end        -- hash: the run's record
 local function parts_key(run) return run_key(run) .. ':parts' end     -- hash: the serialised pool
@@ -21,6 +22,7 @@ local function run_blobs_key(run) return run_key(run) .. ':blobs' end -- set: th
 local function worker_key(worker) return 'evopool:worker:' .. worker end -- hash: what it offers and holds
 local function blob_key(blob) return 'evopool:blob:' .. blob end      -- hash: index -> chunk
 local function blob_runs_key(blob) return blob_key(blob) .. ':runs' end -- set: who needs it
+local function sign_in_key(digest) return 'evopool:sign-in:' .. digest end -- a link that is unused
 
 local MOST_STRIKES = 5
 local LONGEST_TICK_MS = 1000  -- a longer gap between two ticks is an outage
@@ -65,6 +67,7 @@ local function has_blob(blob) return call('HEXISTS', blob_key(blob), 'chunks') =
 
 local function keep_blob(run, blob)
   call('PERSIST', blob_key(blob))
+  call('ZREM', ERASURES, blob)
   call('SADD', blob_runs_key(blob), run)
   call('SADD', run_blobs_key(run), blob)
 end
@@ -103,6 +106,12 @@ local function requeue_if_unheld(run, task)
     update_turn(run)
     announce_tasks(run, 1)
   end
+end
+
+local function start_running(run)
+  call('HSET', run_key(run), 'state', 'running')
+  call('SADD', LIVE, run)
+  announce('runs', run)
 end
 
 -- The new fence shuts out the run's coordinator, and any report of its that is still on the way.

@@ -1,11 +1,5 @@
 -- What users do with runs.
 
-local function start_running(run)
-  call('HSET', run_key(run), 'state', 'running')
-  call('SADD', LIVE, run)
-  announce('runs', run)
-end
-
 local function create(run, most_live, spec, needed, served_ms, upload, input, headline, result, model)
   if call('EXISTS', run_key(run)) == 1 then return 'repeated' end
   if call('SCARD', LIVE) >= tonumber(most_live) then return 'full' end
@@ -57,6 +51,7 @@ local function delete(run)
   call('SREM', LIVE, run)
   call('ZREM', TURNS, run)
   call('ZREM', RUNS, run)
+  call('ZADD', ERASURES, real_ms(), run)
   return 'done'
 end
 

@@ -20,7 +20,7 @@ export function signInView(reason) {
     "form.card.stack.sign-in",
     { onsubmit },
     el("h1", "Sign in"),
-    el("p.muted", "Open the link that ", el("code", "evopool up"), " printed, or paste the token."),
+    el("p.muted", "Open a link from ", el("code", "evopool-store link"), ", or paste the token."),
     field("Token", input, [el("code", "evopool-store token"), " prints it where the store runs."]),
     problem,
     el("button.primary", "Sign in"),
