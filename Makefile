@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint format pins clean
+.PHONY: run test test-compose lint format pins clean
 
 run: .venv/installed
 	$(BIN)/evopool fit examples/concrete.csv
@@ -10,6 +10,10 @@ run: .venv/installed
 test: lint
 	.ci/install-programs
 	$(BIN)/pytest
+
+# Needs a Docker engine. COMPOSE="docker-compose" or DOCKER="sudo docker" changes the commands.
+test-compose: .venv/installed-for-tests
+	$(BIN)/pytest -x tests/compose/on_an_engine.py
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,11 +1,13 @@
 # Workers for a store on another machine, one core each. See docs/cluster.md.
+# Put EVOPOOL_URL, EVOPOOL_TOKEN and EVOPOOL_WORKERS in a file named .env (see .env.example), then:
 #
-#   EVOPOOL_URL=http://HOST:8000 EVOPOOL_TOKEN=... \
-#     docker compose -f docker-compose.workers.yml up -d --scale worker=8
+#   docker compose -f docker-compose.workers.yml up -d
 name: evopool-workers
 
 services:
   worker:
+    image: ${EVOPOOL_IMAGE:-evopool}
+    pull_policy: never
     build: .
     command: [evopool-worker]
     environment:
@@ -20,6 +22,7 @@ services:
         target: /objectives
         read_only: true
         bind: {create_host_path: false}
+    deploy: {replicas: "${EVOPOOL_WORKERS:-1}"}
     init: true
     restart: unless-stopped
     cap_drop: [ALL]

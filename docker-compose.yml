@@ -1,16 +1,10 @@
 # A whole cluster, and one job that fits a table on it. See docs/cluster.md.
-#
-#   EVOPOOL_DATA         the table to fit (default: the concrete example)
-#   EVOPOOL_FIT_OPTIONS  more options for `evopool fit`, such as "--target price --seconds 600"
-#   EVOPOOL_BIND         the address to publish on; 0.0.0.0 lets other machines in
-#   EVOPOOL_PORT         the port to publish on (default: 8000)
-#   EVOPOOL_TOKEN        the token (default: one is made at the first start)
-#   EVOPOOL_OBJECTIVES   the functions that workers offer to minimise, such as calibrate:misfit
-#   EVOPOOL_OBJECTIVES_DIR  the folder of their files (default: the examples)
+# Its settings go in a file named .env, for which .env.example is the pattern.
 name: evopool
 
 x-program: &program
-  build: .
+  image: ${EVOPOOL_IMAGE:-evopool}  # the store builds it, for all
+  pull_policy: never
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -19,13 +13,18 @@ x-program: &program
     driver: json-file
     options: {max-size: 10m, max-file: "3"}
 
+# Only trouble is logged, so that `docker compose up` shows the link and the formulas.
+x-log-level: &log-level
+  EVOPOOL_LOG_LEVEL: ${EVOPOOL_LOG_LEVEL:-warning}
+
 x-token: &token
+  <<: *log-level
   EVOPOOL_TOKEN: ${EVOPOOL_TOKEN:-}
   EVOPOOL_TOKEN_FILE: /secrets/token
 
 x-heartbeat: &heartbeat
   test: ["CMD-SHELL", 'find "$$EVOPOOL_HEARTBEAT_FILE" -mmin -1 | grep -q .']
-  interval: 5s
+  interval: 2s
   start_period: 2m
 
 services:
@@ -33,6 +32,7 @@ services:
     image: redis:7.4-bookworm
     command: [redis-server, --appendonly, "yes", --appendfsync, always, --save, "",
               --auto-aof-rewrite-min-size, 256mb]
+    attach: false  # `docker compose logs redis` shows its log
     restart: unless-stopped
     logging: *logging
     networks: [storage]
@@ -44,6 +44,7 @@ services:
 
   store:
     <<: *program
+    build: .
     command: [evopool-store, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *token
@@ -55,14 +56,15 @@ services:
     depends_on:
       redis: {condition: service_healthy}
     healthcheck:
-      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/healthz', trust_env=False).raise_for_status()"]
-      interval: 5s
+      test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
+      interval: 3s
       start_period: 1m
 
   coordinator:
     <<: *program
     command: [evopool-coordinator]
     environment:
+      <<: *log-level
       EVOPOOL_REDIS_URL: redis://redis:6379
       EVOPOOL_HEARTBEAT_FILE: /tmp/heartbeat
     networks: [storage]
@@ -86,7 +88,7 @@ services:
         target: /objectives
         read_only: true
         bind: {create_host_path: false}
-    deploy: {replicas: 2}
+    deploy: {replicas: "${EVOPOOL_WORKERS:-2}"}
     depends_on:
       store: {condition: service_healthy}
     healthcheck: *heartbeat
@@ -102,12 +104,12 @@ services:
         evopool fit /table --url http://store:8000 $$EVOPOOL_FIT_OPTIONS
         cat <<'END'
 
-        The cluster stays up.
-        For a link to the dashboard: docker compose exec store evopool-store link
-        To query the store:
-          export EVOPOOL_TOKEN=$$(docker compose exec -T store evopool-store token)
-          curl -H "Authorization: Bearer $$EVOPOOL_TOKEN" http://localhost:${EVOPOOL_PORT:-8000}/v1/runs
-        The whole API is at http://localhost:${EVOPOOL_PORT:-8000}/docs
+        The cluster stays up at http://localhost:${EVOPOOL_PORT:-8000} until Ctrl-C. Its runs are kept.
+          a new sign-in link:  docker compose exec store evopool-store link
+          more workers:        docker compose up -d --no-recreate --scale worker=8 worker
+          the token:           export EVOPOOL_TOKEN=$$(docker compose exec -T store evopool-store token)
+          the runs:            curl -H "Authorization: Bearer $$EVOPOOL_TOKEN" http://localhost:${EVOPOOL_PORT:-8000}/v1/runs
+          the whole API:       http://localhost:${EVOPOOL_PORT:-8000}/docs
         END
     environment:
       <<: *token
