@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-compose lint format pins clean
+.PHONY: run test test-compose test-oldest test-newest lint format pins clean
 
 run: .venv/installed
 	$(BIN)/evopool fit examples/concrete.csv
@@ -14,6 +14,13 @@ test: lint
 # Needs a Docker engine. COMPOSE="docker-compose" or DOCKER="sudo docker" changes the commands.
 test-compose: .venv/installed-for-tests
 	$(BIN)/pytest -x tests/compose/on_an_engine.py
+
+# These need uv. Each tries the main job in a clean venv, at one end of pyproject.toml's ranges.
+test-oldest:
+	.ci/test-versions lowest-direct
+
+test-newest:
+	.ci/test-versions highest
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -16,7 +16,8 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.model.prediction import evaluate_columns
 from evopool_core.regression.model.result import FitResult, FrontEntry
 
-BLUE, PALE_BLUE, ORANGE, GREY, INK = "#2563eb", "#2563eb26", "#d95f02", "#7b8494", "#1c2430"
+BLUE, ORANGE, GREY, INK = "#2563eb", "#d95f02", "#7b8494", "#1c2430"
+PALE_BLUE = "rgba(37,99,235,0.15)"
 LONGEST_LABEL, LONGEST_LEVEL, HOVER_WIDTH, HOVER_LINES = 36, 14, 50, 6
 LOGARITHMIC_RATIOS = (30, 1e8)  # of the front's errors. Beyond that, the least is as good as zero.
 
