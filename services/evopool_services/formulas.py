@@ -79,6 +79,7 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
         packed = upload
     search = Search.prepare(unpack_dataset(packed), request.search(), workers)
     spec = FormulasSpec(
+        kind="formulas",
         name=request.name,
         dataset=request.dataset,
         target=search.summary.target,

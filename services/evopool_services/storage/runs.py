@@ -151,5 +151,5 @@ def _record(fields: list[Any]) -> RunRecord:
         cancelling=bool(cancelling),
         repeated_tasks=int(repeated_tasks or 0),
         repeated_evaluations=int(repeated_evaluations or 0),
-        need=Need.parse(need.decode() if need else ""),
+        need=Need.parse(need.decode()),
     )

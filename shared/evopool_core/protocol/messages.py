@@ -109,7 +109,7 @@ class HistoryPoint(Message):
 
 class RunStatus(Message):
     id: str
-    kind: RunKind = "formulas"
+    kind: RunKind
     name: str | None
     dataset: str | None = Field(description="Null if the run minimises an objective.")
     target: str | None = Field(None, description="The column that formulas predict.")
