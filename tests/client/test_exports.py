@@ -13,7 +13,7 @@ import openpyxl
 import pytest
 import sympy
 from matplotlib.mathtext import MathTextParser
-from openpyxl.formula.translate import Decoder
+from openpyxl.formula.translate import Translator
 from python_calamine import CalamineWorkbook
 from sympy.parsing.latex import parse_latex
 
@@ -116,7 +116,7 @@ def by_libreoffice(rows, formulas, folder):
     book = openpyxl.Workbook()
     book.active.append(["header"])
     for number, row in enumerate(rows, 2):
-        filled = [Decoder(formula, "A2").translate_formula(f"A{number}") for formula in formulas]
+        filled = [Translator(formula, "A2").translate_formula(f"A{number}") for formula in formulas]
         book.active.append([*row, *filled])
     book.save(folder / "book.xlsx")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
