@@ -46,12 +46,12 @@ class Search:
         return cls(pool, dataset.summary, request.seed)
 
     def report(self) -> Report:
-        findings = self.pool.problem.report()
-        result = fit_result(self.pool, findings, self.summary, self.seed)
+        front = self.pool.problem.report()
+        result = fit_result(self.pool, front, self.summary, self.seed)
         return Report(
             headline=Headline.model_validate(dict(result)).model_dump_json().encode(),
             result=result.model_dump_json().encode(),
-            model=Model.from_front(result, findings).to_json(),
+            model=Model.from_front(result, front).to_json(),
         )
 
 

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 
-from evopool_core.protocol.process import event, run_program
+from evopool_core.process import event, run_program
 
 MOST_JOBS = 1024
 

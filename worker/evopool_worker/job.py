@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from msgspec import msgpack
 
 from evopool_core.pool.tasks import StopFlag, Task
+from evopool_core.process import event, show_life
 from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError
 from evopool_core.protocol.messages import Lease
-from evopool_core.protocol.process import event, show_life
 from evopool_worker.cache import EvolverCache
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from evopool_core.pool.problem import Evolver
+from evopool_core.process import Outage, event, process_name, show_life
 from evopool_core.protocol.client import StoreClient, StoreUnavailableError
 from evopool_core.protocol.messages import RENEW_SECONDS
-from evopool_core.protocol.process import Outage, event, process_name, show_life
 from evopool_worker.cache import EvolverCache
 from evopool_worker.job import Job
 

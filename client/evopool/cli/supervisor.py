@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from evopool_core.protocol.process import event
+from evopool_core.process import event
 
 STOP_SECONDS = 7.0
 STEADY_SECONDS = 5.0  # a child that dies sooner is restarted after a growing pause

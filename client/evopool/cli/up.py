@@ -19,9 +19,9 @@ from evopool_core.errors import InputError
 from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.workers import STANDARD_ERROR, Processes
 from evopool_core.pool.local import available_cores
+from evopool_core.process import listen_on, local_url, log_as
 from evopool_core.protocol.access import LINK_MINUTES, sign_in_link, store_token, token_file
 from evopool_core.protocol.client import StoreClient, StoreUnavailableError
-from evopool_core.protocol.process import listen_on, local_url, log_as
 
 MOST_WORKERS = 1024
 LOCK_WAIT_SECONDS = 2.0  # for the Redis of an `up` that was killed a moment ago

@@ -4,8 +4,8 @@ import argparse
 import os
 import sys
 
+from evopool_core.process import local_url, run_program
 from evopool_core.protocol.access import sign_in_link, store_token
-from evopool_core.protocol.process import local_url, run_program
 
 LINK_URL = "EVOPOOL_LINK_URL"
 LINK_PATIENCE_SECONDS = 5.0

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from itertools import islice
 
+from evopool_core.process import event
 from evopool_core.protocol.messages import LEASE_WAIT_SECONDS, LeaseRequest
-from evopool_core.protocol.process import event
 from evopool_services.storage import Storage
 from evopool_services.storage.leases import Grant
 from evopool_services.storage.offers import Need

@@ -7,9 +7,9 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export
 from evopool_core.regression.model.result import FrontEntry
 from evopool_services.api.context import RunId, TheStore
-from evopool_services.api.findings import get_model
+from evopool_services.api.results import get_model
 
-router = APIRouter(prefix="/v1/runs/{id}", tags=["findings"])
+router = APIRouter(prefix="/v1/runs/{id}", tags=["results"])
 
 
 class TypesetEntry(FrontEntry):

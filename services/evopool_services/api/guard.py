@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from evopool_core.protocol.process import event
+from evopool_core.process import event
 from evopool_core.tables.table import MAX_FILE_BYTES
 from evopool_services.api.errors import error_response
 

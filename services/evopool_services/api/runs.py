@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, HTTPException, Request
 from pydantic import WrapValidator
 
+from evopool_core.process import event
 from evopool_core.protocol.fits import RunRequest
 from evopool_core.protocol.messages import (
     IDEMPOTENCY_HEADER,
@@ -19,7 +20,6 @@ from evopool_core.protocol.messages import (
     content_hash,
 )
 from evopool_core.protocol.minima import MinimiseRun
-from evopool_core.protocol.process import event
 from evopool_core.tables.table import ReadOptions
 from evopool_services import formulas, minima
 from evopool_services.api.context import BYTES_BODY, Offset, PageSize, RunId, Store, TheStore

@@ -8,9 +8,9 @@ import sys
 import uvicorn
 
 from evopool_core import __version__
+from evopool_core.process import event, listen_on
 from evopool_core.protocol.access import LINK_MINUTES, sign_in_link
 from evopool_core.protocol.messages import VERSION_HEADER
-from evopool_core.protocol.process import event, listen_on
 from evopool_services.api.app import create_app
 from evopool_services.api.context import Store
 from evopool_services.api.dispatcher import Dispatcher

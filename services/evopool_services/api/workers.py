@@ -12,6 +12,7 @@ from evopool_core import __version__
 from evopool_core.errors import InvalidResultError
 from evopool_core.pool.budget import check_spending
 from evopool_core.pool.tasks import Result, Task
+from evopool_core.process import event
 from evopool_core.protocol.messages import (
     HASH_PATTERN,
     LEASE_PATTERN,
@@ -25,7 +26,6 @@ from evopool_core.protocol.messages import (
     TaskFailure,
     WorkerStatus,
 )
-from evopool_core.protocol.process import event
 from evopool_services.api.context import BYTES_BODY, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.searches import check_result

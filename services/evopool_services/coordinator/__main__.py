@@ -6,7 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from evopool_core.protocol.process import run_program
+from evopool_core.process import run_program
 
 
 def main() -> int:

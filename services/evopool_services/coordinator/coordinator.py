@@ -5,9 +5,9 @@ import logging
 import time
 from contextlib import suppress
 
-from evopool_core.protocol.process import event, process_name, show_life
-from evopool_services.coordinator.tenure import Reopen, Tenure
-from evopool_services.coordinator.venue import Line
+from evopool_core.process import event, process_name, show_life
+from evopool_services.coordinator.backend import StorageHandle
+from evopool_services.coordinator.owned_run import OwnedRun, Reopen
 from evopool_services.storage import Storage
 from evopool_services.storage.connection import StorageUnavailableError
 from evopool_services.storage.ownership import Claim, RunLostError
@@ -24,7 +24,7 @@ class Coordinator:
     def __init__(self, storage: Storage, reopen: Reopen) -> None:
         self._storage, self._reopen = storage, reopen
         self._name = process_name()
-        self._tenures: dict[str, Tenure] = {}
+        self._owned: dict[str, OwnedRun] = {}
         self._new_run = asyncio.Event()
 
     async def run(self) -> None:
@@ -48,8 +48,8 @@ class Coordinator:
             log.info(event("coordinator_stopped", name=self._name))
 
     def _wake(self, run: str) -> None:
-        if tenure := self._tenures.get(run):
-            tenure.line.news.set()
+        if owned := self._owned.get(run):
+            owned.handle.news.set()
 
     async def _keep_claiming(self) -> None:
         patiently, ownership = self._storage.connection.patiently, self._storage.ownership
@@ -63,31 +63,31 @@ class Coordinator:
 
     def _follow(self, claims: set[Claim]) -> None:
         """Give each claim a living thread. One that has ended early starts anew from storage."""
-        for run, tenure in list(self._tenures.items()):
-            if tenure.line.claim not in claims or not tenure.thread.is_alive():
-                self._tenures.pop(run).line.cut()
+        for run, owned in list(self._owned.items()):
+            if owned.handle.claim not in claims or not owned.thread.is_alive():
+                self._owned.pop(run).handle.cut()
         for claim in claims:
-            if claim.run not in self._tenures:
-                self._tenures[claim.run] = Tenure(Line(self._storage, claim), self._reopen)
-                self._tenures[claim.run].thread.start()
+            if claim.run not in self._owned:
+                self._owned[claim.run] = OwnedRun(StorageHandle(self._storage, claim), self._reopen)
+                self._owned[claim.run].thread.start()
 
     async def _keep_reporting(self) -> None:
         while True:
             await asyncio.sleep(REPORT_SECONDS)
-            for run in list(self._tenures):
+            for run in list(self._owned):
                 seconds = await self._report(run)
                 await asyncio.sleep(seconds / REPORT_SHARE)
 
     async def _report(self, run: str) -> float:
         """Publish a run's best so far, and give the time that it took to find."""
-        tenure, started = self._tenures.get(run), time.monotonic()
+        owned, started = self._owned.get(run), time.monotonic()
         try:
-            report = await asyncio.to_thread(tenure.fresh_report) if tenure else None
+            report = await asyncio.to_thread(owned.fresh_report) if owned else None
         except Exception as error:  # the final report decides whether the run fails
             log.error(event("report_failed", run=run, cause=repr(error)))
             report = None
         seconds = time.monotonic() - started
-        if tenure and report:
+        if owned and report:
             with suppress(RunLostError, StorageUnavailableError):
-                await self._storage.ownership.publish_report(tenure.line.claim, report)
+                await self._storage.ownership.publish_report(owned.handle.claim, report)
         return seconds

@@ -14,7 +14,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from evopool_core.errors import InputError
-from evopool_core.protocol.process import Outage, event
+from evopool_core.process import Outage, event
 
 FORMAT_VERSION = 1  # of the keys in lua/common.lua
 OLDEST_REDIS = 7  # for scripts that declare their flags

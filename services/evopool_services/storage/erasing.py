@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from redis.exceptions import ResponseError
 
-from evopool_core.protocol.process import event
+from evopool_core.process import event
 from evopool_services.storage.connection import NEEDS_NO_ROOM, READS, Connection
 
 LOOK_SECONDS = 1.0

@@ -17,14 +17,14 @@ local function parts_key(run) return run_key(run) .. ':parts' end     -- hash: t
 local function waiting_key(run) return run_key(run) .. ':waiting' end -- sorted set: task numbers
 local function holders_key(run) return run_key(run) .. ':holders' end -- sorted set: worker by task
 local function results_key(run) return run_key(run) .. ':results' end -- hash: task -> result
-local function strikes_key(run) return run_key(run) .. ':strikes' end -- hash: task -> failures
+local function failed_attempts_key(run) return run_key(run) .. ':strikes' end -- hash: by task
 local function run_blobs_key(run) return run_key(run) .. ':blobs' end -- set: the blobs it needs
 local function worker_key(worker) return 'evopool:worker:' .. worker end -- hash: what it offers and holds
 local function blob_key(blob) return 'evopool:blob:' .. blob end      -- hash: index -> chunk
 local function blob_runs_key(blob) return blob_key(blob) .. ':runs' end -- set: who needs it
 local function sign_in_key(digest) return 'evopool:sign-in:' .. digest end -- a link that is unused
 
-local MOST_STRIKES = 5
+local MOST_FAILED_ATTEMPTS = 5
 local LONGEST_TICK_MS = 1000  -- a longer gap between two ticks is an outage
 local UNATTENDED_MS = 2500    -- a run's clock stops this long after its last sign of a worker
 local MOST_CREDIT_MS = 2000   -- the work that a run can catch up on after not being served
@@ -119,7 +119,7 @@ local function end_run(run, state)
   call('HSET', run_key(run), 'state', state)
   call('HINCRBY', run_key(run), 'fence', 1)
   call('HDEL', run_key(run), 'owner', 'cancelling', 'extension', 'attended', 'takeovers')
-  call('UNLINK', waiting_key(run), strikes_key(run)) -- a failed run keeps its unmerged results
+  call('UNLINK', waiting_key(run), failed_attempts_key(run)) -- unmerged results are kept
   call('SREM', LIVE, run)
   call('ZREM', TURNS, run)
   count('runs_' .. state)
@@ -131,12 +131,12 @@ local function fail_run(run, reason)
 end
 
 -- Count a failed attempt at a task, and tell whether that was the end of its run.
-local function strike(run, task, reason)
-  if not is_open(run, task) or call('HINCRBY', strikes_key(run), task, 1) < MOST_STRIKES then
-    return false
-  end
-  fail_run(run, 'task ' .. task .. ' failed ' .. MOST_STRIKES .. ' times in a row; the last time, '
-    .. reason)
+local function note_failed_attempt(run, task, reason)
+  if not is_open(run, task) then return false end
+  local attempts = call('HINCRBY', failed_attempts_key(run), task, 1)
+  if attempts < MOST_FAILED_ATTEMPTS then return false end
+  fail_run(run, 'task ' .. task .. ' failed ' .. MOST_FAILED_ATTEMPTS .. ' times in a row; '
+    .. 'the last time, ' .. reason)
   return true
 end
 

@@ -165,7 +165,7 @@ end
 local function give_up(worker, reason)
   local run, task = holding(worker)
   if is_open(run, task) then call('HINCRBY', run_key(run), 'repeated_tasks', 1) end
-  local run_failed = strike(run, task, reason)
+  local run_failed = note_failed_attempt(run, task, reason)
   release(worker)
   return run_failed
 end

@@ -4,9 +4,9 @@
 local function is_lost(run, fence) return call('HGET', run_key(run), 'fence') ~= fence end
 
 local function take_over(run, coordinator)
-  if call('HINCRBY', run_key(run), 'takeovers', 1) > MOST_STRIKES then
-    fail_run(run, MOST_STRIKES .. ' coordinators in a row died while opening this run: see their '
-      .. 'logs, and whether they have enough memory')
+  if call('HINCRBY', run_key(run), 'takeovers', 1) > MOST_FAILED_ATTEMPTS then
+    fail_run(run, MOST_FAILED_ATTEMPTS .. ' coordinators in a row died while opening this run: '
+      .. 'see their logs, and whether they have enough memory')
     return false
   end
   call('HSET', run_key(run), 'owner', coordinator, 'step', 0)
@@ -70,7 +70,7 @@ local function commit(run, fence, step, merged, planned)
   local results_merged = 0
   for task = before[2], merged - 1 do
     results_merged = results_merged + call('HDEL', results_key(run), task)
-    call('HDEL', strikes_key(run), task)
+    call('HDEL', failed_attempts_key(run), task)
     call('ZREM', waiting_key(run), task)
   end
   local first_new = math.max(before[3], merged)
@@ -98,7 +98,7 @@ local function reject(run, fence, task, reason)
   if is_lost(run, fence) then return false end
   if call('HDEL', results_key(run), task) == 1 then
     count('failed_tasks')
-    if strike(run, task, reason) then return false end
+    if note_failed_attempt(run, task, reason) then return false end
     requeue_if_unheld(run, task)
   end
   return true

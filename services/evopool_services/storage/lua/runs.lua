@@ -47,7 +47,7 @@ local function delete(run)
     if call('EXISTS', blob_runs_key(blob)) == 0 then call('DEL', blob_key(blob)) end
   end
   call('DEL', run_key(run), parts_key(run), waiting_key(run), holders_key(run), results_key(run),
-    strikes_key(run), run_blobs_key(run))
+    failed_attempts_key(run), run_blobs_key(run))
   call('SREM', LIVE, run)
   call('ZREM', TURNS, run)
   call('ZREM', RUNS, run)

@@ -36,7 +36,7 @@ export function runView(signal, id) {
     team,
   );
   preloadPlotly();
-  let findings;
+  let results;
   let drawn;
 
   function isWorthDrawing(run) {
@@ -47,14 +47,14 @@ export function runView(signal, id) {
   }
 
   async function draw(run) {
-    if (!findings) {
-      findings = new (isMinimising(run) ? MinimisingRun : FormulaRun)(id, signal);
-      team.before(findings.element);
-      team.after(...findings.appendices);
+    if (!results) {
+      results = new (isMinimising(run) ? MinimisingRun : FormulaRun)(id, signal);
+      team.before(results.element);
+      team.after(...results.appendices);
     }
-    await Promise.all([findings.load(run), loadPlotly()]);
+    await Promise.all([results.load(run), loadPlotly()]);
     const started = performance.now();
-    await findings.draw();
+    await results.draw();
     const pause = Math.min((performance.now() - started) / DRAWING_SHARE, LONGEST_PAUSE_MS);
     drawn = { run, due: drawn ? performance.now() + pause : 0 }; // the first time is the slowest
   }

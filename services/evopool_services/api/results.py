@@ -21,7 +21,7 @@ from evopool_services.formulas import SCALING_PART, show_species, species_part
 from evopool_services.minima import call_part, show_calls
 from evopool_services.spec import Spec
 
-router = APIRouter(prefix="/v1/runs/{id}", tags=["findings"])
+router = APIRouter(prefix="/v1/runs/{id}", tags=["results"])
 
 
 @router.get("/result", response_model=FitResult | Minimum)

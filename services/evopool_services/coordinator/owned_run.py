@@ -12,9 +12,9 @@ from evopool_core.errors import InvalidResultError
 from evopool_core.pool.driver import drive
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
+from evopool_core.process import event
 from evopool_core.protocol.messages import Extension, RunState
-from evopool_core.protocol.process import event
-from evopool_services.coordinator.venue import Line, StorageVenue
+from evopool_services.coordinator.backend import StorageBackend, StorageHandle
 from evopool_services.storage.ownership import RunLostError, StoredRun
 from evopool_services.storage.runs import Report
 
@@ -36,19 +36,19 @@ class Search(Protocol):
 Reopen = Callable[[bytes, Callable[[str], bytes]], Search]
 
 
-class Tenure:
-    def __init__(self, line: Line, reopen: Reopen) -> None:
-        self.line, self._reopen = line, reopen
-        self._claim, self._ownership = line.claim, line.storage.ownership
+class OwnedRun:
+    def __init__(self, handle: StorageHandle, reopen: Reopen) -> None:
+        self.handle, self._reopen = handle, reopen
+        self._claim, self._ownership = handle.claim, handle.storage.ownership
         self._searching: Search | None = None
         self._reported_evaluations, self._next_report = 0, 0.0
         self.thread = threading.Thread(target=self._run, name=self._claim.run, daemon=True)
 
     def _run(self) -> None:
         try:
-            stored = self.line.call(self._ownership.load, self._claim)
+            stored = self.handle.call(self._ownership.load, self._claim)
             search = self._searching = self._resume(stored)
-            self._drive(search.pool, StorageVenue(self.line, search.pool, stored.step))
+            self._drive(search.pool, StorageBackend(self.handle, search.pool, stored.step))
             self._searching = None
             self._finish(search)
         except RunLostError:
@@ -57,7 +57,7 @@ class Tenure:
             reason = f"the coordinator met {type(error).__name__}: {error}"
             log.error(event("run_failed", run=self._claim.run, trace=traceback.format_exc()))
             with suppress(RunLostError):
-                self.line.call(self._ownership.fail, self._claim, reason)
+                self.handle.call(self._ownership.fail, self._claim, reason)
 
     def fresh_report(self) -> Report | None:
         """Rescore the best so far, if it is time to. This is called beside the run's thread."""
@@ -80,33 +80,33 @@ class Tenure:
         if stored.extension:
             extension = Extension.model_validate_json(stored.extension)
             # A run that failed still has tasks out, and some of them have a result.
-            arrived = StorageVenue(self.line, pool, stored.step).wind_down(pool.ledger.merged)
+            arrived = StorageBackend(self.handle, pool, stored.step).wind_down(pool.ledger.merged)
             pool.end("interrupted", arrived)
             pool.extend(extension.evaluations, extension.seconds)
-        self.line.call(self._ownership.share_data, self._claim, pool.problem.data)
+        self.handle.call(self._ownership.share_data, self._claim, pool.problem.data)
         log.info(event("run_claimed", run=self._claim.run, evaluations=pool.ledger.budget.spent))
         return search
 
     def _read_dataset(self, digest: str) -> bytes:
-        content = self.line.call(self.line.storage.blobs.get, "dataset", digest)
+        content = self.handle.call(self.handle.storage.blobs.get, "dataset", digest)
         if content is None:
             raise LookupError(f"the run's dataset {digest} is gone from Redis")
         return content
 
-    def _drive(self, pool: Pool[Any], venue: StorageVenue) -> None:
+    def _drive(self, pool: Pool[Any], backend: StorageBackend) -> None:
         while True:
             try:
-                return drive(pool, venue)
+                return drive(pool, backend)
             except InvalidResultError as error:  # it changed nothing, so the task is done again
                 task, reason = pool.ledger.merged, f"its result was invalid: {error}"
                 log.warning(event("result_rejected", run=self._claim.run, task=task, cause=error))
-                self.line.call(self._ownership.reject, self._claim, task, reason)
+                self.handle.call(self._ownership.reject, self._claim, task, reason)
 
     def _finish(self, search: Search) -> None:
         ledger, started = search.pool.ledger, time.monotonic()
         report = search.report()
         state = _STATES.get(ledger.stop_reason, "finished")
-        self.line.call(self._ownership.finish, self._claim, state, ledger.seconds_used, report)
+        self.handle.call(self._ownership.finish, self._claim, state, ledger.seconds_used, report)
         log.info(
             event(
                 f"run_{state}",

@@ -1,4 +1,4 @@
-"""A cluster as a place where tasks get done."""
+"""A cluster as a backend of the driver loop."""
 
 import asyncio
 import threading
@@ -19,7 +19,7 @@ POLL_SECONDS = 0.5  # in case an announcement gets lost
 Answer = TypeVar("Answer")
 
 
-class Line:
+class StorageHandle:
     """Lets the thread that drives a run use storage, which lives on the event loop."""
 
     def __init__(self, storage: Storage, claim: Claim) -> None:
@@ -45,12 +45,12 @@ class Line:
         self.news.set()
 
 
-class StorageVenue:
+class StorageBackend:
     """Sending tasks is storing the pool, so a run can go on from storage after any `send`."""
 
-    def __init__(self, line: Line, pool: Pool[Any], step: int) -> None:
-        self._line, self._pool = line, pool
-        self._ownership = line.storage.ownership
+    def __init__(self, handle: StorageHandle, pool: Pool[Any], step: int) -> None:
+        self._handle, self._pool = handle, pool
+        self._ownership = handle.storage.ownership
         self._step = step
         self._collected = Collected([], False, pool.ledger.seconds_used, 0.0)
         self._collected_at = time.monotonic()
@@ -58,13 +58,13 @@ class StorageVenue:
     def send(self, tasks: Sequence[Task]) -> None:
         self._step += 1
         out = self._pool.ledger.out
-        self._line.call(
-            self._ownership.commit, self._line.claim, self._step, out, self._pool.changes()
+        self._handle.call(
+            self._ownership.commit, self._handle.claim, self._step, out, self._pool.changes()
         )
-        self._line.news.set()  # the next result may have come before its turn, unannounced
+        self._handle.news.set()  # the next result may have come before its turn, unannounced
 
     def receive(self, number: int, seconds: float) -> Sequence[Result]:
-        if self._line.news.wait(seconds) or time.monotonic() > self._collected_at + POLL_SECONDS:
+        if self._handle.news.wait(seconds) or time.monotonic() > self._collected_at + POLL_SECONDS:
             return self._collect(number)
         return []
 
@@ -85,9 +85,9 @@ class StorageVenue:
         return "cancelled" if self._collected.cancelling else None
 
     def _collect(self, number: int, *, across_gaps: bool = False) -> list[Result]:
-        self._line.news.clear()
-        self._collected = self._line.call(
-            self._ownership.collect, self._line.claim, self._step, number, across_gaps
+        self._handle.news.clear()
+        self._collected = self._handle.call(
+            self._ownership.collect, self._handle.claim, self._step, number, across_gaps
         )
         self._collected_at = time.monotonic()
         return [msgpack.decode(result, type=Result) for result in self._collected.results]
