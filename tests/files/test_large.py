@@ -10,7 +10,8 @@ import pytest
 import xlwt
 
 from evopool_core.errors import InputError
-from evopool_core.tables import delimited, parquet, read_table, workbook
+from evopool_core.tables import read_table
+from evopool_core.tables.formats import delimited, parquet, workbook
 from evopool_core.tables.table import TextColumn
 
 LONG = "x" * 30_000

@@ -1,7 +1,7 @@
 """The one reader of users' files.
 
-`formats` picks one of `delimited`, `workbook` and `parquet`, where libraries split it into cells.
-`header` finds the table among them, and `columns` decides what each column holds.
+`formats` has libraries split a file into cells, and finds the header among them. `body` drops the
+rows that are no data, and `columns` decides what each column holds.
 """
 
 from evopool_core.tables.reader import load_reader, read_table

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evopool_core.errors import InputError
-from evopool_core.tables.delimited import Text
+from evopool_core.tables.formats.delimited import Text
 from evopool_core.tables.grid import Grid
 from evopool_core.tables.table import MAX_FILE_BYTES, UNPACKS_TOO_LARGE, ReadOptions, quoted
 
@@ -43,7 +43,6 @@ def _converted(content: bytes, options: ReadOptions) -> bytes:
         "most_memory": min(LEAST_MEMORY + MEMORY_PER_BYTE * _unpacked_bytes(content), MOST_MEMORY),
         "most_characters": MAX_FILE_BYTES,
     }
-    # Without -P, this folder's numbers.py would hide the standard library's.
     program = [sys.executable, "-P", str(Path(__file__).with_name("sheet_to_text.py"))]
     done = subprocess.run([*program, json.dumps(settings)], input=content, capture_output=True)
     if done.returncode == 0:

@@ -1,20 +1,18 @@
 """Has libraries find a text file's encoding and dialect."""
 
 import codecs
-import math
-import sys
 
-import charset_normalizer
+import chardet
 import clevercsv
 import numpy as np
 
 from evopool_core.errors import InputError
-from evopool_core.tables.table import Content
+from evopool_core.tables.table import MAX_FILE_BYTES, Content
 
 HEAD_LINES = 300  # the header must be among these
 HEAD_BYTES = 2**20
 DIALECT_CHARACTERS = 3000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is taken
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _ONE_COLUMN = "\x1f"  # a delimiter that no file has
 _NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
 
@@ -31,15 +29,12 @@ def _as_utf8(content: Content) -> Content:
     end = len(content) + -len(content) % HEAD_BYTES
     while end and _is_ascii(memoryview(content)[end - HEAD_BYTES : end]):  # that decides nothing
         end -= HEAD_BYTES
-    unchecked = end
-    # The library scores readings by their likeness to prose, which says little of a table.
-    readings = charset_normalizer.from_bytes(
-        content[:end], cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is not None and text.encoding != "utf_8":
-        content, unchecked = str(content, text.encoding, "replace").encode(), sys.maxsize
-    if text is None or content.find(b"\0", 0, unchecked) >= 0:
+    found = chardet.detect(content[:end], include_encodings=_ENCODINGS, max_bytes=MAX_FILE_BYTES)
+    encoding = found["encoding"]
+    if encoding and not encoding.lower().startswith("utf-8"):
+        content = str(content, encoding, "replace").encode()
+        end = len(content)
+    if not encoding or content.find(b"\0", 0, end) >= 0:
         raise InputError(
             "the file is damaged, or is not text (UTF-8, UTF-16 with a byte-order mark, "
             "Windows-1252), a workbook or Parquet"

@@ -15,9 +15,9 @@ import pyarrow.csv
 
 from evopool_core.errors import InputError
 from evopool_core.pool.local import available_cores
-from evopool_core.tables.dialect import head_lines
+from evopool_core.tables.formats.dialect import head_lines
+from evopool_core.tables.formats.header import find_layout
 from evopool_core.tables.grid import Cells, Grid, is_text, joined, matches
-from evopool_core.tables.header import find_layout
 from evopool_core.tables.spelling import MISSING, Mark, is_plain, proven_marks, unit_of
 from evopool_core.tables.table import (
     MAX_COLUMNS,
