@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
+from functools import partial
 from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any, Self
@@ -21,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evopool.display import result_text, summary_text
 from evopool.executors import as_executor
-from evopool.frames import evaluate_checked
+from evopool.frames import checked_inputs
 from evopool.notebook import result_html
 from evopool.outputs import MODEL, check_writable, write_as_asked
 from evopool.progress import ProgressDisplay, say, warn
@@ -30,14 +31,11 @@ from evopool.validation import checked_array, checked_dataset, checked_table, ch
 from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.pool.local import job_count
-from evopool_core.regression.data.dataset import Dataset
+from evopool_core.regression.data.dataset import Dataset, rules_for
 from evopool_core.regression.model import Model
-from evopool_core.regression.model.export import export
-from evopool_core.regression.model.prediction import (
-    formula_columns,
-    predict_table,
-    undefined_message,
-)
+from evopool_core.regression.model.export import export, gap_values
+from evopool_core.regression.model.inputs import formula_columns
+from evopool_core.regression.model.prediction import predict_rows, predict_table
 from evopool_core.regression.search.request import FitRequest
 
 _LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy
@@ -124,7 +122,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         request = self._request(self._model.result.seed if earlier else self._seed())
         # A fit that is refused must leave the last one whole, and validating sets attributes.
         draft = copy.copy(self)
-        dataset = checked_dataset(draft, X, y, sample_weight)
+        dataset = checked_dataset(draft, X, y, sample_weight, rules_for(earlier))
         if self.verbose:
             say(summary_text(dataset.summary))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
@@ -143,14 +141,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if data.levels:
             table = checked_table(self, X, self._columns, has_text=True)
             predictions = predict_table(data, expression, table)
-            values, gaps = predictions.values, predictions.gaps
         else:
             inputs = checked_array(self, X, self._columns)
-            values, undefined = evaluate_checked(expression, inputs, self._columns, self._jobs())
-            gaps = [undefined_message(undefined)] if undefined else []
-        for message in gaps:
+            inputs_of = partial(checked_inputs, inputs, self._columns)
+            predictions = predict_rows(data, expression, len(inputs), inputs_of, self._jobs())
+        for message in predictions.gaps:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return values
+        if predictions.extrapolation and predictions.is_far:
+            warnings.warn(predictions.extrapolation, stacklevel=2)
+        return predictions.values
 
     def plot(self, X: Any = None, y: Any = None, *, size: int | None = None) -> Any:
         """Give a plotly figure of the front, the fit, its residuals and each column's effect.
@@ -175,7 +174,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         from evopool_core.formula.symbolic import to_sympy
 
         model = self._fitted()
-        return to_sympy(model.pick(size)[1], model.names)
+        data, expression = model.result.data, model.pick(size)[1]
+        return to_sympy(expression, model.names, gap_values(data, expression))
 
     def to_latex(self, *, size: int | None = None) -> str:
         return export(self._fitted(), "latex", size)

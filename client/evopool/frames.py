@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import narwhals as nw
@@ -10,12 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.errors import InputError
-from evopool_core.formula.expression import Expression, columns_used
-from evopool_core.regression.model.prediction import evaluate_columns
 from evopool_core.tables.table import DateColumn, NumberColumn, TableColumn, TextColumn
-
-PIECE_ROWS = 2**15
-MOST_THREADS = 4  # more would only queue for the interpreter
 
 
 def has_text_or_dates(X: object) -> bool:
@@ -51,34 +45,11 @@ def require_finite(X: NDArray[np.float64], names: Sequence[str], first_row: int 
         raise _gap_error(names[column], first_row + row, found)
 
 
-def evaluate_checked(
-    expression: Expression, X: NDArray[np.float64], names: Sequence[str], jobs: int
-) -> tuple[NDArray[np.float64], int]:
-    """Give the values, and how many of them are NaN because the formula is undefined.
-
-    A long array is checked and evaluated piece by piece, while each is in the cache, on threads.
-    """
-    values, used = np.empty(len(X)), columns_used(expression)
-
-    @np.errstate(all="ignore")
-    def fill(starts: range) -> int:
-        undefined = 0
-        for start in starts:
-            inputs, outputs = X[start : start + PIECE_ROWS], values[start : start + PIECE_ROWS]
-            require_finite(inputs, names, start)
-            outputs[:] = evaluate_columns(expression, {i: inputs[:, i] for i in used})
-            if not math.isfinite(outputs.sum()):
-                outputs[np.isinf(outputs)] = np.nan
-                undefined += int(np.count_nonzero(np.isnan(outputs)))
-        return undefined
-
-    starts = range(0, len(X), PIECE_ROWS)
-    share = math.ceil(len(starts) / min(jobs, MOST_THREADS))
-    if share == len(starts):
-        return values, fill(starts)
-    with ThreadPoolExecutor() as threads:
-        shares = [starts[first : first + share] for first in range(0, len(starts), share)]
-        return values, sum(threads.map(fill, shares))
+def checked_inputs(
+    X: NDArray[np.float64], names: Sequence[str], rows: slice, used: list[int]
+) -> NDArray[np.float64]:
+    require_finite(X[rows], names, rows.start)
+    return X[rows].T[used]
 
 
 def _column(name: str, cells: Any) -> TableColumn:

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 
 from evopool.progress import ProgressDisplay
 from evopool_core.errors import InputError, option
-from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
+from evopool_core.pool.checkpoint import FORMAT_VERSION, Checkpoint, CheckpointFile
 from evopool_core.pool.local import CtrlC, Threads, Workers, available_cores, run_on
 from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
@@ -36,6 +36,7 @@ class LocalSearch:
         # A pool can be restored only on one that was made in the same way.
         self._request = _same_but_for_budget(earlier, dataset, request) if earlier else request
         self._workers = earlier.workers if earlier else self._jobs
+        self._first_version = earlier.first_version if earlier else FORMAT_VERSION
         self.pool = new_pool(dataset.observations, self._request, workers=self._workers)
         if earlier:
             self.pool.restore(earlier.parts)
@@ -55,7 +56,13 @@ class LocalSearch:
 
     def checkpoint(self) -> Checkpoint:
         request = self._request.model_dump_json()
-        return Checkpoint(self._dataset.summary.hash, request, self._workers, self.pool.parts())
+        return Checkpoint(
+            self._dataset.summary.hash,
+            request,
+            self._workers,
+            self.pool.parts(),
+            first_version=self._first_version,
+        )
 
     def run(
         self,

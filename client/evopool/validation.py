@@ -19,6 +19,7 @@ from evopool_core.regression.data.dataset import (
     TableOptions,
     make_dataset,
 )
+from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import Table
 
 Values = NDArray[np.float64]
@@ -27,7 +28,7 @@ Values = NDArray[np.float64]
 _AS_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
 
-def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Dataset:
+def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any, rules: Rules) -> Dataset:
     """Every column of `X` is an input, and every row is for training."""
     is_mixed = has_text_or_dates(X)
     if y is None:
@@ -51,7 +52,7 @@ def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Datas
     options = TableOptions(
         target=target, columns=tuple(names), weights=weighing if is_weighted else None, test_size=0
     )
-    return make_dataset(Table(tuple(columns), len(outputs), has_header=is_named), options)
+    return make_dataset(Table(tuple(columns), len(outputs), has_header=is_named), options, rules)
 
 
 def _weights(sample_weight: Any, rows: int) -> Values:

@@ -72,7 +72,8 @@ def model_of():
     """Make the model of a table that has these expressions on its front. The last is chosen."""
 
     def make(table, *expressions, **options):
-        data = read_dataset(table.encode(), TableOptions(test_size=0, **options)).summary
+        content = table.encode() if isinstance(table, str) else table
+        data = read_dataset(content, TableOptions(test_size=0, **options)).summary
         names = [variable.name for variable in data.inputs]
         front = [
             {"formula": to_python(e, names), "size": size(e), "train_rmse": 1, "test_rmse": None}

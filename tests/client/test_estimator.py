@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 import sympy
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
@@ -127,6 +127,11 @@ def test_text_in_a_frame_becomes_indicators(convert):
     np.testing.assert_allclose(model.predict(convert(frame[1:2])), y[1:2])
     with pytest.warns(RuntimeWarning, match="'tar', which the fit never saw"):
         assert np.isnan(model.predict(convert(frame.assign(oil="tar")))).all()
+
+
+def test_a_fold_with_one_value_of_a_text_column_fits():
+    frame = FRAME.assign(oil=["thin"] * 110 + ["thick"] * 10)
+    assert (cross_val_score(regressor(), frame, EXACT, cv=3, error_score="raise") > 0.9).all()
 
 
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])

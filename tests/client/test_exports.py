@@ -17,10 +17,12 @@ from openpyxl.formula.translate import Translator
 from python_calamine import CalamineWorkbook
 from sympy.parsing.latex import parse_latex
 
+from evopool import SymbolicRegressor
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Column, Number, call, columns_used, walk
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.mathml import to_mathml
+from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.symbolic import to_sympy
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export
@@ -247,6 +249,41 @@ def test_sympy_keeps_an_exponential_of_a_timestamp_in_one_piece(model_of):
     )
     points = POINTS + 1.7e9
     assert_agrees(model, by_sympy(to_sympy(model.pick()[1], model.names), model, points), points)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["exp(0.5*a - 1000.25)", "3*b/(1 + 2*exp(-0.5*(a - 2000.5)))", "exp(0.5*a - 1e3)*exp(0.1*b)"],
+)
+def test_sympy_keeps_any_exponential_far_from_zero_finite(model_of, formula):
+    model, points = (
+        model_of(PLAIN, parse_formula(formula, ["a", "b", "c"])),
+        np.add(POINTS, [2000, 0, 0]),
+    )
+    for parsed in (sympy.sympify(export(model, "sympy")), to_sympy(model.pick()[1], model.names)):
+        assert_agrees(model, by_sympy(parsed, model, points), points)
+
+
+def test_a_constant_in_numpy_is_given_for_each_row(model_of):
+    exec(export(model_of(PLAIN, Number(7.0)), "numpy"), module := {})
+    assert (
+        module["predict"](*POINTS.T).tolist() == module["predict"](b=range(6)).tolist() == [7] * 6
+    )
+    assert module["predict"]() == 7
+
+
+def test_a_number_that_stands_for_a_gap_gives_nan(model_of, tmp_path):
+    model = model_of(PLAIN, call("+", Column(0), Column(2)), missing=["-999", "Bad", "1e30"])
+    points = np.array([[1, -999, 2], [-999, 1, 2], [1, 1, 1e30]])
+    (tmp_path / "m.json").write_bytes(model.to_json())
+    for values in (
+        by_numpy(model, points),
+        by_sympy(sympy.sympify(export(model, "sympy")), model, points),
+        by_sympy(SymbolicRegressor.load(tmp_path / "m.json").to_sympy(), model, points),
+        *by_c([model], points, tmp_path),
+        *by_libreoffice(points.tolist(), [export(model, "excel")], tmp_path),
+    ):
+        np.testing.assert_equal(values, [3, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("to", ["numpy", "c"])

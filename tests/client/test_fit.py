@@ -203,7 +203,7 @@ def test_a_finished_checkpoint_gives_its_result_or_goes_on_to_a_larger_budget(ev
         (["--split-seed", 1], bytes, "other data"),
         (["--seed", 1], bytes, "had --seed 0, and this one has 1"),
         ([], lambda content: content[:-9], "damaged"),
-        ([], lambda content: content.replace(b"checkpoint 1", b"checkpoint 2"), "upgrade evopool"),
+        ([], lambda content: content.replace(b"checkpoint 2", b"checkpoint 3"), "upgrade evopool"),
     ],
 )
 def test_a_checkpoint_of_another_run_is_refused_and_kept(evopool, concrete, options, change, cause):

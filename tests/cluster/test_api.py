@@ -73,7 +73,7 @@ def test_the_binary_form_keeps_every_bit():
         (lambda packed: packed[:-8] + np.float64("nan").tobytes(), "NaN"),
         (lambda packed: packed.replace(b'"name":"age"', b'"name":"a()"'), "identifiers"),
         (lambda packed: packed.replace(b'"train_rows":7', b'"train_rows":8'), "as many"),
-        (lambda packed: MAGIC + b"\x02", "version 1"),
+        (lambda packed: MAGIC + b"\x03", "version 1 to 2"),
         (lambda packed: b"", "empty"),
         (lambda packed: (b"1," * MAX_COLUMNS + b"1\n") * 3, f"{MAX_COLUMNS:,}"),
     ],

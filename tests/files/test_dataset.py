@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from evopool_core.errors import InputError
 from evopool_core.formula.names import formula_names, is_formula_name
+from evopool_core.protocol.fits import pack_dataset, unpack_dataset
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.data.scaling import draw_sample
 
 ROWS = 100
 DAYS = pd.date_range("2021-01-01", periods=ROWS, freq="5D")
@@ -69,6 +71,20 @@ def test_a_count_stays_if_it_is_named_or_the_only_input():
     assert dataset(table, drop=["a"]).observations.names == ("n",)
 
 
+@pytest.mark.parametrize("name", ["time_s", "day", "n", "cycle"])
+def test_a_count_is_an_input_unless_it_is_named_like_an_id(name):
+    counts = dict.fromkeys([name, "", "No.", "obs", "RowID"], np.arange(ROWS))
+    assert dataset(frame(**counts)).observations.names == (name, "a")
+
+
+def test_each_row_knows_its_place_in_the_table():
+    table = frame(b=[None, 1.5] * 10 + [2.5] * 80)
+    data = unpack_dataset(pack_dataset(dataset(table))).observations
+    for rows in (data.train, data.test, data.train.first(5), draw_sample(data.train, True)):
+        assert rows.target.tolist() == table.y[rows.places].tolist()
+    assert dataset(table.iloc[[21, 20, 21, 22]]).observations.train.places.min() == 0
+
+
 def test_rows_with_gaps_are_counted_by_column():
     summary = dataset(frame(b=[None] * 3 + [2.5] * 97, c=[1.5] * 98 + [None] * 2)).summary
     assert summary.notes == ("Left out 5 rows with missing values: 3 in 'b', 2 in 'c'.",)
@@ -115,6 +131,14 @@ def test_names_stay_as_they_are_where_python_allows():
         *("E", "gamma", "温度", "lambda_", "sin_", "T_C_2", "T_C", "x_2nd"),
         *("\N{GREEK SMALL LETTER MU}", "script", "pct"),
     ]
+
+
+def test_names_tell_values_apart():
+    steel = "the grade of the stainless steel that was used is "
+    labels = ["b A+", "b A-", "b A", "age <30", "age >30", "x-ray", steel + "304", steel + "316"]
+    *short, one, other = formula_names(labels)
+    assert short == ["b_A_plus", "b_A_minus", "b_A", "age_below_30", "age_above_30", "x_ray"]
+    assert one.endswith("304") and other.endswith("316")
 
 
 @given(st.lists(st.text(max_size=60) | st.text("a_2 ", max_size=4)))

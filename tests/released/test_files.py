@@ -68,6 +68,7 @@ def test_the_same_command_takes_a_checkpoint_to_its_end_and_a_larger_budget_furt
     further = evopool(*arguments, "--evaluations", budget + 5000)
     assert further["evaluations"] == budget + 5000
     assert_goes_on(further, then)
+    assert "began in evopool 0.1" in further["data"]["notes"][0]
 
 
 @pytest.mark.parametrize("name", ["command.journal", "python.journal"])

@@ -13,11 +13,11 @@ from evopool.display import print_result, summary_text
 from evopool.outputs import MODEL, REPORT, check_writable, locked, write_fitted
 from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
-from evopool_core.pool.checkpoint import CheckpointFile
-from evopool_core.regression.data.dataset import Dataset, TableOptions, read_dataset
+from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
+from evopool_core.regression.data.dataset import Dataset, TableOptions, read_dataset, rules_for
 from evopool_core.regression.model import Model
 from evopool_core.regression.search.request import FitRequest
-from evopool_core.tables import Content, load_reader
+from evopool_core.tables import load_reader
 
 
 def fit(arguments: Namespace) -> int:
@@ -25,15 +25,17 @@ def fit(arguments: Namespace) -> int:
     url = cluster_url(arguments.url)
     check_backend(url, arguments)
     _check_outputs(arguments)
-    dataset, seconds_used = _timed_reading(read_content(arguments.data), options)
-    say(summary_text(dataset.summary))
-    finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
-    if url:
-        from evopool.cli.cluster import fit_on_cluster
-
-        return fit_on_cluster(url, dataset, request, seconds_used, arguments, finish)
     with locked(arguments.checkpoint):
-        finish(_search(dataset, request, seconds_used, arguments))
+        file = CheckpointFile(arguments.checkpoint, say) if arguments.checkpoint else None
+        earlier = file.load() if file else None
+        dataset, seconds_used = _timed_reading(arguments.data, options, earlier)
+        say(summary_text(dataset.summary))
+        finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
+        if url:
+            from evopool.cli.cluster import fit_on_cluster
+
+            return fit_on_cluster(url, dataset, request, seconds_used, arguments, finish)
+        finish(_search(dataset, request, seconds_used, arguments, file, earlier))
     return 0
 
 
@@ -47,19 +49,25 @@ def _check_outputs(arguments: Namespace) -> None:
     check_writable(arguments.report, REPORT, arguments.data, arguments.checkpoint, arguments.out)
 
 
-def _timed_reading(content: Content, options: TableOptions) -> tuple[Dataset, float]:
+def _timed_reading(
+    name: str, options: TableOptions, earlier: Checkpoint | None
+) -> tuple[Dataset, float]:
+    content = read_content(name)
     load_reader()
     started = time.monotonic()
-    return read_dataset(content, options), time.monotonic() - started
+    return read_dataset(content, options, rules_for(earlier)), time.monotonic() - started
 
 
 def _search(
-    dataset: Dataset, request: FitRequest, seconds_used: float, arguments: Namespace
+    dataset: Dataset,
+    request: FitRequest,
+    seconds_used: float,
+    arguments: Namespace,
+    file: CheckpointFile | None,
+    earlier: Checkpoint | None,
 ) -> Model:
     from evopool.search import LocalSearch  # numba is slow to import, so bad input is told first
 
-    file = CheckpointFile(arguments.checkpoint, say) if arguments.checkpoint else None
-    earlier = file.load() if file else None
     search = LocalSearch(dataset, request, arguments.jobs, seconds_used, earlier)
     if earlier:
         search.set_total_budget()

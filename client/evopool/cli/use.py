@@ -37,7 +37,7 @@ def predict(arguments: Namespace) -> None:
     else:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
-    for message in predictions.notes + predictions.gaps:
+    for message in filter(None, [*predictions.notes, predictions.extrapolation, *predictions.gaps]):
         say(message)
 
 

@@ -3,6 +3,7 @@
 import keyword
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 from evopool_core.formula.functions import FUNCTIONS
@@ -15,6 +16,11 @@ GREEK = frozenset({
     "Gamma", "Delta", "Theta", "Lambda", "Xi", "Sigma", "Phi", "Psi", "Omega",
 })  # fmt: skip
 NUMBERED = re.compile(r"([A-Za-z])([0-9]+)")
+_SIGNS = str.maketrans({
+    "+": " plus ", "<": " below ", ">": " above ", "≤": " up to ", "≥": " from ", "=": " eq ",
+    "*": " star ", "#": " sharp ", "'": " prime ", "/": " per ",
+})  # fmt: skip
+_MINUS = re.compile(r"(?<!\w)[-\u2212]|[-\u2212](?!\w)")  # between two words it is a hyphen
 _RESERVED = {*keyword.kwlist, *FUNCTIONS, "__debug__"}
 
 
@@ -27,10 +33,16 @@ def is_formula_name(name: str) -> bool:
     )
 
 
-def formula_names(labels: Sequence[str]) -> list[str]:
+def formula_names(labels: Sequence[str], *, spell_out: bool = True) -> list[str]:
     """Give each label a distinct identifier: its own text where that is one."""
     own = {label for label in labels if is_formula_name(label)}
     made = [label if label in own else _readable(label) for label in labels]
+    if spell_out:  # where A+ and A- would both be A
+        uses = Counter(made)
+        made = [
+            _spelt_out(label) if uses[name] > 1 and label not in own else name
+            for label, name in zip(labels, made, strict=True)
+        ]
     return made_distinct(made, keep=[label in own for label in labels])
 
 
@@ -54,7 +66,17 @@ def _readable(label: str) -> str:
     name = _joined_words(label)
     if len(name) > LONGEST_MADE_NAME:  # the brackets of a long label hold units and remarks
         name = _joined_words(re.split(r"[(\[]", label)[0]) or name
-    name = name[: 2 * LONGEST_MADE_NAME].rstrip("_") or "column"
+    return _identifier(name[: 2 * LONGEST_MADE_NAME])
+
+
+def _spelt_out(label: str) -> str:
+    name = _joined_words(_MINUS.sub(" minus ", label).translate(_SIGNS))
+    kept = 2 * LONGEST_MADE_NAME  # long labels mostly differ at their ends
+    return _identifier(name if len(name) <= 2 * kept else f"{name[:kept]}_{name[-kept:]}")
+
+
+def _identifier(name: str) -> str:
+    name = name.rstrip("_") or "column"
     if not name[0].isidentifier():
         name = "x_" + name
     return name if is_formula_name(name) else name + "_"

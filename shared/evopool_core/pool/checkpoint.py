@@ -9,11 +9,12 @@ from typing import Protocol, Self
 
 import msgspec
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from evopool_core.errors import InputError
 from evopool_core.files import write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _START = b"evopool-checkpoint "  # then the version and a CRC-32 of the rest, in one line
 SHORTEST_INTERVAL_SECONDS = 1.0
 TIME_SHARE = 0.02  # the most that saving takes of a run's time
@@ -24,10 +25,12 @@ class Checkpoint(msgspec.Struct, frozen=True):
     request: str  # JSON of what the pool was made from
     workers: int
     parts: dict[str, bytes]
+    version: int = FORMAT_VERSION  # of the format that the parts are in
+    first_version: int = FORMAT_VERSION  # that the run began in. It keeps that version's rules.
 
     def to_bytes(self) -> bytes:
         body = msgpack.encode(self)
-        return b"%s%d %d\n%s" % (_START, FORMAT_VERSION, zlib.crc32(body), body)
+        return b"%s%d %d\n%s" % (_START, self.version, zlib.crc32(body), body)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -43,9 +46,10 @@ class Checkpoint(msgspec.Struct, frozen=True):
         if checksum != b"%d" % zlib.crc32(body):
             raise InputError("the checkpoint is damaged")
         try:
-            return msgpack.decode(body, type=cls)
+            stored = msgpack.decode(body, type=cls)
         except msgspec.DecodeError as error:
             raise InputError(f"the checkpoint is damaged: {error}") from None
+        return replace(stored, version=1, first_version=1) if version == b"1" else stored
 
 
 class Savable(Protocol):

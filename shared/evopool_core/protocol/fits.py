@@ -1,8 +1,12 @@
 """A search for formulas on the wire: the request, and the dataset in binary form."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 from msgspec import msgpack
+from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from evopool_core.errors import InputError
@@ -15,8 +19,8 @@ from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables.table import MAX_COLUMNS, MAX_ROWS
 
 MAGIC = b"\x00evopool dataset\x00"
-FORMAT_VERSION = 1
-_FLOAT = np.dtype("<f8")
+FORMAT_VERSION = 2  # version 1 has no groups and no places
+_FLOAT, _INTEGER = np.dtype("<f8"), np.dtype("<i4")
 
 
 class RunRequest(FitRequest, TableOptions):
@@ -38,10 +42,12 @@ class RunRequest(FitRequest, TableOptions):
         return TableOptions(**self.model_dump(include=given))
 
 
-class _Packed(msgspec.Struct):
+class _Packed(msgspec.Struct, kw_only=True):
     """Each block of numbers holds the input columns one after another, the target, any weights."""
 
     summary: bytes
+    groups: bytes = b""  # of the training rows, and then of the test rows
+    places: bytes = b""
     train: memoryview
     test: memoryview
 
@@ -51,18 +57,19 @@ def is_packed(content: bytes) -> bool:
 
 
 def pack_dataset(dataset: Dataset) -> bytes:
-    train, test = (
-        memoryview(b"" if rows is None else _block(rows))
-        for rows in (dataset.observations.train, dataset.observations.test)
-    )
-    packed = _Packed(dataset.summary.model_dump_json().encode(), train, test)
+    both = dataset.observations.train, dataset.observations.test
+    train, test = (memoryview(b"" if rows is None else _block(rows)) for rows in both)
+    groups = _integers(rows.groups for rows in both if rows)
+    places = _integers(rows.places for rows in both if rows)
+    summary = dataset.summary.model_dump_json().encode()
+    packed = _Packed(summary=summary, groups=groups, places=places, train=train, test=test)
     return MAGIC + bytes([FORMAT_VERSION]) + msgpack.encode(packed)
 
 
 def unpack_dataset(content: bytes) -> Dataset:
     """Give the very numbers that were packed, or raise `InputError`."""
-    if not content.startswith(MAGIC + bytes([FORMAT_VERSION])):
-        raise InputError(f"the dataset is not in version {FORMAT_VERSION} of the binary form")
+    if not content.startswith(tuple(MAGIC + bytes([n + 1]) for n in range(FORMAT_VERSION))):
+        raise InputError(f"the dataset is not in version 1 to {FORMAT_VERSION} of the binary form")
     try:
         packed = msgpack.decode(memoryview(content)[len(MAGIC) + 1 :], type=_Packed)
         summary = DataSummary.model_validate_json(packed.summary)
@@ -72,8 +79,12 @@ def unpack_dataset(content: bytes) -> Dataset:
         rows = summary.train_rows + summary.test_rows
         if len(names) > MAX_COLUMNS or rows > MAX_ROWS or summary.train_rows < 2:
             raise ValueError(f"it needs 2 to {MAX_ROWS:,} rows and at most {MAX_COLUMNS:,} columns")
-        train = _rows(packed.train, summary.train_rows, summary)
-        test = _rows(packed.test, summary.test_rows, summary) if summary.test_rows else None
+        train, test = _rows(packed.train, summary.train_rows, summary), None
+        groups, places = (_halves(part, summary) for part in (packed.groups, packed.places))
+        train = replace(train, groups=groups[0], places=places[0])
+        if summary.test_rows:
+            test = _rows(packed.test, summary.test_rows, summary)
+            test = replace(test, groups=groups[1], places=places[1])
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"the binary dataset cannot be used: {str(error)[:200]}") from None
     return Dataset(Observations(names, train, test), summary)
@@ -82,6 +93,21 @@ def unpack_dataset(content: bytes) -> Dataset:
 def _block(rows: Rows) -> bytes:
     parts = (rows.inputs, rows.target, rows.weights)
     return b"".join(np.asarray(part, _FLOAT).tobytes("F") for part in parts if part is not None)
+
+
+def _integers(parts: Iterable[NDArray[np.int32] | None]) -> bytes:
+    return b"".join(np.asarray(part, _INTEGER).tobytes() for part in parts if part is not None)
+
+
+def _halves(content: bytes, summary: DataSummary) -> Sequence[NDArray[np.int32] | None]:
+    if not content:
+        return None, None
+    numbers = np.frombuffer(content, _INTEGER).astype(np.int32)
+    if len(numbers) != summary.train_rows + summary.test_rows:
+        raise ValueError("it does not hold a group or a place for each row")
+    if numbers.min() < 0 or numbers.max() >= min(summary.rows, MAX_ROWS):
+        raise ValueError("it holds a group or a place beyond its table's rows")
+    return np.split(numbers, [summary.train_rows])
 
 
 def _rows(block: memoryview, rows: int, summary: DataSummary) -> Rows:

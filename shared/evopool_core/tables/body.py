@@ -1,7 +1,7 @@
 """Turns a grid into a table: drops what is no data, then names and types the columns."""
 
 import re
-from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,52 +10,103 @@ from numpy.typing import NDArray
 from evopool_core.errors import InputError
 from evopool_core.formula.names import made_distinct
 from evopool_core.tables.columns import Context, Undecided, decided, text_column, type_column
-from evopool_core.tables.grid import Cells, Grid, is_text, to_arrow, to_mask
-from evopool_core.tables.spelling import is_date, is_missing, unit_of
+from evopool_core.tables.grid import Cells, Grid, is_text, matches, to_arrow, to_mask
+from evopool_core.tables.reading import Reading
+from evopool_core.tables.spelling import Mark, is_date, is_missing, unit_of
 from evopool_core.tables.table import (
     NumberColumn,
-    ReadOptions,
     Table,
     TableColumn,
+    UnclearColumn,
     counted,
     fold,
     quoted,
 )
+from evopool_core.tables.totals import find_totals
 
 MOST_FOOTER_ROWS = 20
+MOST_UNCALCULATED_TOTALS = 2  # so few formulas may have left the table as its footer
+RECALCULATE = (
+    "the workbook has formulas without their values: open it in a spreadsheet program, "
+    "recalculate it and save it"
+)
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|std\.? ?dev\.?", re.I)
 
 
-def to_table(grid: Grid, options: ReadOptions, as_text: Collection[str]) -> Table:
-    """Takes the columns out of `grid` one by one, so that no table is held twice."""
+def to_table(grid: Grid, reading: Reading) -> Table:
     positions = _drop_empty_columns(grid)
-    blank = _blank_rows(grid.columns)
-    other = _repeated_headers(grid) | _footer(grid, blank)
-    is_data = ~(blank | other)
-    rows = int(np.count_nonzero(is_data))
-    if not rows:
-        raise InputError("the file has no rows of data")
-    context = Context(options, lambda at: grid.locate(np.flatnonzero(is_data)[list(at)].tolist()))
-    text_names = set(map(fold, as_text))
+    blank, is_data = _blank_rows(grid.columns), ~_repeated_headers(grid)
+    footer, labels = _footer(grid, blank)
+    if not reading.fitted:
+        is_data &= ~(blank | footer)
+        if labels:
+            count = counted(len(labels), "row")
+            grid.notes.append(f"Skipped {count} under the table, from {quoted(labels[-1:])}.")
+    names, rows = _names(grid), _keep(grid, is_data)
+    columns, decimal = _typed(grid, names, rows, reading, labels if reading.fitted else [])
+    may_skip = reading.rules.skip_totals_anywhere and not reading.fitted
+    if may_skip and (totals := _totals(grid, columns)).any():
+        first = grid.locate([int(rows[totals.argmax()])])[0]
+        count = counted(int(np.count_nonzero(totals)), "row")
+        grid.notes.append(f"Skipped {count} of totals or averages, from {first}.")
+        rows = rows[_keep(grid, ~totals)]
+        columns, decimal = _typed(grid, names, rows, reading, [])
+    columns = [_checked(c, grid, at) for c, at in zip(columns, positions, strict=True)]
+    grid.notes += [_unit_note(c) for c in columns if isinstance(c, NumberColumn) and c.unit]
+    has_header, notes = grid.header is not None, tuple(grid.notes)
+    return Table(tuple(columns), len(rows), has_header, notes, positions, grid.separator, decimal)
+
+
+def _keep(grid: Grid, mask: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Drop the other rows, a column at a time, so that the table is not held twice."""
+    if not mask.any():
+        raise InputError(RECALCULATE if grid.uncalculated else "the file has no rows of data")
+    for place in range(0 if mask.all() else len(grid.columns)):
+        grid.columns[place] = grid.columns[place].filter(to_arrow(mask))
+    return np.flatnonzero(mask)
+
+
+def _typed(
+    grid: Grid, names: list[str], rows: NDArray[np.intp], reading: Reading, labels: list[str]
+) -> tuple[list[TableColumn], Mark | None]:
+    """Give the columns and their decimal mark. Among numbers, the footer's `labels` are gaps."""
+    given, levels = reading.options, reading.fitted.levels if reading.fitted else {}
+    options = given.model_copy(update={"missing": (*given.missing, *labels)})
+    locate = grid.locate
+    context = Context(options, reading.rules, lambda at: locate(rows[list(at)].tolist()))
     typed: list[TableColumn | Undecided] = []
     proven = set(grid.marks)
-    for name in _names(grid):
-        cells = grid.columns.pop(0)
-        if rows < len(cells):
-            cells = cells.filter(to_arrow(is_data))
-        if fold(name) in text_names:
-            typed.append(text_column(name, cells, options.missing))
+    for name, cells in zip(names, grid.columns, strict=True):
+        if (known := levels.get(fold(name))) is not None:
+            typed.append(text_column(name, cells, given.missing, na_is_value="NA" in known))
         else:
             column, mark = type_column(name, cells, context)
             typed.append(column)
             proven |= {mark} if mark else set()
-    columns = tuple(
+    if not proven and (remembered := reading.remembered_decimal(grid.separator)):
+        proven = {remembered}
+    columns = [
         decided(c, proven, grid.usual_mark, options.missing) if isinstance(c, Undecided) else c
         for c in typed
-    )
-    grid.notes += [_unit_note(c) for c in columns if isinstance(c, NumberColumn) and c.unit]
-    places = np.flatnonzero(is_data[~other]) if blank[: _last(is_data)].any() else None
-    return Table(columns, rows, grid.header is not None, tuple(grid.notes), places, positions)
+    ]
+    return columns, options.decimal or (min(proven) if len(proven) == 1 else None)
+
+
+def _totals(grid: Grid, columns: list[TableColumn]) -> NDArray[np.bool_]:
+    numbers = [column.values for column in columns if isinstance(column, NumberColumn)]
+    pairs = zip(grid.columns, columns, strict=True)
+    labels = [cells for cells, c in pairs if is_text(cells) and not isinstance(c, NumberColumn)]
+    return find_totals(labels, numbers) if numbers else np.zeros(len(grid.columns[0]), np.bool_)
+
+
+def _checked(column: TableColumn, grid: Grid, position: int) -> TableColumn:
+    """Add what the file says of the column besides its cells."""
+    if not isinstance(column, NumberColumn):
+        return column
+    uncalculated = grid.uncalculated.get(position, 0)
+    if uncalculated > MOST_UNCALCULATED_TOTALS or (uncalculated and np.isnan(column.values).any()):
+        return UnclearColumn(column.name, lambda: f"in column {column.name!r}, {RECALCULATE}")
+    return replace(column, stated_unit=grid.units.get(position, ""))
 
 
 def _last(mask: NDArray[np.bool_]) -> int:
@@ -106,14 +157,14 @@ def _repeated_headers(grid: Grid) -> NDArray[np.bool_]:
         if not is_text(cells) or unit_of(name) is not None:
             repeats[:] = False
         if name and repeats.any():
-            repeats &= to_mask(pc.ends_with(cells, name))
+            repeats &= matches(cells, rf"^\W*{re.escape(name)}$")
     if count := np.count_nonzero(repeats):
         grid.notes.append(f"Skipped {counted(int(count), 'repeat')} of the header.")
     return repeats
 
 
-def _footer(grid: Grid, blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Find the totals and remarks under a table."""
+def _footer(grid: Grid, blank: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], list[str]]:
+    """Find the totals and remarks under a table, and their labels from the bottom up."""
     footer = np.zeros_like(blank)
     labels: list[str] = []
     while len(labels) < MOST_FOOTER_ROWS and (row := _last(~(blank | footer))) >= 0:
@@ -130,7 +181,4 @@ def _footer(grid: Grid, blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
             break
         footer[row] = True
         labels.append(label)
-    if labels:
-        count = counted(len(labels), "row")
-        grid.notes.append(f"Skipped {count} under the table, from {quoted(labels[-1:])}.")
-    return footer
+    return footer, labels

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from evopool_core.tables import spelling
 from evopool_core.tables.grid import Cells, is_text, to_arrow, to_numpy
 from evopool_core.tables.numbers import Numbers, read_numbers, sample, without_gap_words
+from evopool_core.tables.reading import Rules
 from evopool_core.tables.spelling import Mark
 from evopool_core.tables.table import (
     DateColumn,
@@ -37,6 +38,7 @@ _SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
 @dataclass(frozen=True)
 class Context:
     options: ReadOptions
+    rules: Rules
     locate: Callable[[Sequence[int]], list[str]]
 
 
@@ -58,7 +60,7 @@ def type_column(
     texts = [text.strip() for text in sample(cells)] if is_text(cells) else []
     texts = [text for text in texts if not spelling.is_missing(text, options.missing)]
     if texts and not any(spelling.unit_of(text) is not None for text in texts):
-        return _not_numbers(name, cells, texts, options), None
+        return _not_numbers(name, cells, texts, context), None
     numbers = read_numbers(cells, options.missing, options.decimal)
     numbers = _without_missing(numbers, options.missing)
     if len(numbers.strays):
@@ -66,7 +68,7 @@ def type_column(
         is_stray[numbers.strays] = True
         words = pc.utf8_trim_whitespace(cells.filter(to_arrow(is_stray)).cast(pa.string()))
         if not _is_meant_as_numbers(numbers, words):
-            return _not_numbers(name, cells, texts, options), None
+            return _not_numbers(name, cells, texts, context), None
         return UnclearColumn(name, lambda: _stray_message(name, numbers, words, context)), None
     column = NumberColumn(name, numbers.values, numbers.unit)
     if numbers.mark and numbers.either_way and not options.decimal:
@@ -93,9 +95,13 @@ def decided(
     return UnclearColumn(column.name, lambda: problem)
 
 
-def text_column(name: str, cells: Cells, missing: Collection[str]) -> TextColumn:
+def text_column(
+    name: str, cells: Cells, missing: Collection[str], *, na_is_value: bool = False
+) -> TextColumn:
     encoded = cells.cast(pa.string()).dictionary_encode().combine_chunks()
-    written = without_gap_words(pa.chunked_array([encoded.dictionary]), missing, any_case=False)
+    gap_words = [word for word in spelling.MISSING if word != "NA" or not na_is_value]
+    written = pa.chunked_array([encoded.dictionary])
+    written = without_gap_words(written, [*gap_words, *missing], any_case=False)
     levels = pc.unique(written).drop_null()
     recoded = np.append(
         to_numpy(pc.index_in(written, value_set=levels), np.int32, -1), np.int32(-1)
@@ -152,7 +158,7 @@ def _stray_message(name: str, numbers: Numbers, words: Cells, context: Context) 
     return message + f"Correct the file, or count them as missing values with: {pasted}"
 
 
-def _not_numbers(name: str, cells: Cells, texts: list[str], options: ReadOptions) -> TableColumn:
+def _not_numbers(name: str, cells: Cells, texts: list[str], context: Context) -> TableColumn:
     dates = [text for text in texts if spelling.is_date(text)]
     if 2 * len(dates) > len(texts):
         return DateColumn(name, _date_order(dates[:: 1 + len(dates) // DATES_COMPARED]))
@@ -163,7 +169,9 @@ def _not_numbers(name: str, cells: Cells, texts: list[str], options: ReadOptions
             "say what separates the cells with --delimiter, or leave the column out with --drop"
         )
         return UnclearColumn(name, lambda: problem)
-    return _in_one_spelling(text_column(name, cells, options.missing))
+    are_codes = context.rules.na_among_codes_is_a_value and spelling.are_codes(texts)
+    column = text_column(name, cells, context.options.missing, na_is_value=are_codes)
+    return _in_one_spelling(column)
 
 
 def _in_one_spelling(column: TextColumn) -> TextColumn:

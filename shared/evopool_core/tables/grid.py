@@ -22,6 +22,9 @@ class Grid:
     usual_mark: Mark  # the decimal mark that is the custom in this kind of file
     notes: list[str]
     marks: set[Mark] = field(default_factory=set)  # proven by columns that are numbers by now
+    separator: str | None = None  # of a text file
+    units: dict[int, str] = field(default_factory=dict)  # stated under the header, by position
+    uncalculated: dict[int, int] = field(default_factory=dict)  # formulas without a value, likewise
 
 
 # Arrow imports pandas, if it is installed, to convert any Python or NumPy value. That would be
@@ -50,8 +53,12 @@ def joined(pieces: Iterable[list[Cells]], types: list[Any], most_rows: int) -> l
         rows += len(piece[0])
     for place, values in numbers.items():
         values.resize(rows, refcheck=False)
-        chunks[place] = [pa.Array.from_buffers(pa.float64(), rows, [None, pa.py_buffer(values)])]
+        chunks[place] = [from_numpy(values)]
     return list(map(pa.chunked_array, chunks, types))
+
+
+def from_numpy(values: NDArray[np.float64]) -> Cells:
+    return pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
 
 
 def to_mask(truths: Cells) -> NDArray[np.bool_]:
@@ -72,6 +79,13 @@ def blanked(cells: Cells, mask: NDArray[np.bool_]) -> Cells:
     if not mask.any():
         return cells
     return pc.if_else(to_arrow(mask), pa.nulls(1, cells.type)[0], cells)
+
+
+def with_gaps(cells: Cells, is_gap: NDArray[np.bool_]) -> Cells:
+    """Spread the cells over the places that are not masked."""
+    rows = pa.py_buffer(np.cumsum(~is_gap, dtype=np.int64) - 1)
+    is_filled = to_arrow(~is_gap).buffers()[1]
+    return cells.take(pa.Array.from_buffers(pa.int64(), len(is_gap), [is_filled, rows]))
 
 
 def is_text(cells: Cells) -> bool:

@@ -37,7 +37,8 @@ def read_numbers(cells: Cells, missing: Collection[str], decimal: Mark | None) -
     if decimal != ",":
         with suppress(pa.ArrowInvalid):  # most columns need no more than this
             return _parsed(cells, cells, ".")
-    cells = without_gap_words(cells, [*spelling.MISSING_NUMBER, *missing], any_case=True)
+    gap_words = [*spelling.MISSING, *spelling.MISSING_NUMBER, *missing]
+    cells = without_gap_words(cells, gap_words, any_case=True)
     unit = _usual_unit(cells)
     cells, is_in_unit = _without_unit(cells, unit)
     marks: tuple[Mark, ...] = (decimal,) if decimal else (".", ",")
@@ -55,9 +56,7 @@ def read_numbers(cells: Cells, missing: Collection[str], decimal: Mark | None) -
 
 def without_gap_words(cells: Cells, words: Collection[str], *, any_case: bool) -> Cells:
     cells = pc.utf8_trim_whitespace(cells)
-    literals = "|".join(
-        rf"\Q{word.strip()}\E" for word in (*spelling.MISSING, *words) if "\\E" not in word
-    )
+    literals = "|".join(rf"\Q{word.strip()}\E" for word in words if "\\E" not in word)
     return blanked(cells, matches(cells, f"{'(?i)' if any_case else ''}^(?:{literals})$"))
 
 

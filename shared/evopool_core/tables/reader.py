@@ -1,9 +1,9 @@
 """From a file's bytes to a typed table."""
 
-from collections.abc import Collection
 from importlib import import_module
 
 from evopool_core.errors import InputError
+from evopool_core.tables.reading import RULES, FittedTable, Reading, Rules
 from evopool_core.tables.table import MAX_FILE_BYTES, TOO_LARGE, Content, ReadOptions, Table
 
 
@@ -13,14 +13,17 @@ def load_reader() -> None:
 
 
 def read_table(
-    content: Content, options: ReadOptions | None = None, *, as_text: Collection[str] = ()
+    content: Content,
+    options: ReadOptions | None = None,
+    rules: Rules = RULES,
+    fitted: FittedTable | None = None,
 ) -> Table:
-    """Read a file, or raise `InputError`. The columns named in `as_text` are never numbers."""
+    """Read a file, or raise `InputError`. With `fitted`, it is read for that model to predict."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError(TOO_LARGE)
     # Arrow is loaded only here: those who import this package for its types do not wait for it.
     from evopool_core.tables.body import to_table
     from evopool_core.tables.formats import read_grid
 
-    options = options or ReadOptions()
-    return to_table(read_grid(content, options, keep_text=bool(as_text)), options, as_text)
+    reading = Reading(options or ReadOptions(), rules, fitted)
+    return to_table(read_grid(content, reading), reading)

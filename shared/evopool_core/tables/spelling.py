@@ -10,6 +10,7 @@ MISSING_NUMBER = (
     *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "none", "missing", "nat"),
     *("na", "n/a", "n.a.", "nan", "-nan", "null", "#nv", "#div/0!", "#value!", "#num!", "#ref!"),
 )
+_CODE = re.compile("(?!(?:YES|NO|TRUE|FALSE|ON|OFF|LOW|HIGH|MALE|PASS|FAIL)$)[A-Z]{2,5}")
 
 Mark = Literal[".", ","]
 MINUS = "\N{MINUS SIGN}\N{EN DASH}"
@@ -55,6 +56,12 @@ _LONGEST_VALUE = 400  # float64's largest number, written out in full, fits
 
 def is_missing(cell: str, more: Collection[str] = ()) -> bool:
     return cell in MISSING or cell.casefold() in MISSING_NUMBER or cell in more
+
+
+def are_codes(texts: Iterable[str]) -> bool:
+    """Whether most texts, gaps aside, are such as EU and APAC, so that NA would be one too."""
+    is_code = [bool(_CODE.fullmatch(text)) for text in texts if text not in MISSING]
+    return 2 * sum(is_code) > len(is_code) or not is_code
 
 
 def unit_of(cell: str) -> str | None:

@@ -24,6 +24,7 @@ UNPACKS_TOO_LARGE = f"the file unpacks to more than the limit of {MAX_FILE_BYTES
 
 Content = bytes | mmap  # of a file. Both can be sliced, and searched with `find`.
 TimeOrder = Literal["rising", "falling"]
+Delimiter = Literal[",", ";", "|", "tab", "space"]
 Word = Annotated[str, Field(max_length=100)]
 
 
@@ -37,7 +38,7 @@ class ReadOptions(Options):
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where the file leaves it open."
     )
-    delimiter: Literal[",", ";", "|", "tab", "space"] | None = Field(
+    delimiter: Delimiter | None = Field(
         None, description="What separates the cells, where the file leaves it open."
     )
 
@@ -47,6 +48,7 @@ class NumberColumn:
     name: str
     values: NDArray[np.float64]  # NaN where a value is missing
     unit: str = ""  # what was written beside the numbers, such as "kg" or "$"
+    stated_unit: str = ""  # what a row under the header gave as its unit
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,9 @@ class Table:
     rows: int
     has_header: bool = True
     notes: tuple[str, ...] = ()  # what was skipped on the way, in words for the user
-    # Where the file has rows of empty cells between these: each row's place among them all.
-    places: NDArray[np.intp] | None = None
     positions: tuple[int, ...] | None = None  # of the columns, if the file has empty ones too
+    separator: str | None = None  # of a text file's cells
+    decimal: Literal[".", ","] | None = None  # the mark that was given, or that the numbers showed
 
     @property
     def names(self) -> list[str]:

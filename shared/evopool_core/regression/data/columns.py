@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.errors import InputError
+from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
     DateColumn,
     NumberColumn,
@@ -24,6 +25,11 @@ FEWEST_ROW_NUMBERS = 5  # a shorter count may well be a measurement
 SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
 _ID_NAME = re.compile(
     r"(?i:(.*[ _])?id|index|row|row ?n(o\.?|umber|ames)|unnamed.*|__index_level_0__|#)|.*[a-z]I[Dd]"
+)
+# Under these names, only a count from 0 or 1 is taken for row numbers.
+_COUNT_NAME = re.compile(
+    r"(?i)(.*[ _.])?(no|nr|idx|key)\.?|s[lr]?no|num(ber)?|serial"
+    r"|(sample|obs(ervation)?|record|case|entry|item|line|subject|patient)s?([ _]?num(ber)?)?"
 )
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])dat(e|um))|Date")
 
@@ -45,6 +51,7 @@ def select(
     columns: Sequence[str] | None,
     drop: Sequence[str],
     weights: str | None,
+    rules: Rules,
 ) -> Selection:
     """Choose target, inputs and rows. Columns named in `columns` are used, or refused."""
     dropped = {table.find(name).name for name in drop}
@@ -55,6 +62,8 @@ def select(
     by_name = {c.name: c for c in offered if c.name not in dropped and c is not goal}
     notes: list[str] = []
     inputs = _usable(list(by_name.values()), notes, insist=columns is not None)
+    if columns is None:
+        inputs = _without_row_labels(inputs, table.has_header, rules, notes)
     if not inputs:
         reasons = "".join(f" {note}" for note in notes)
         raise InputError(f"no column is left to predict {goal.name!r} from.{reasons}")
@@ -129,7 +138,7 @@ def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> li
         raise InputError("\n".join(column.problem() for column in unclear[:10]))
     usable: list[InputColumn] = []
     for column in columns:
-        reason = _unusable_because(column)
+        reason = _unusable_because(column, insist)
         if reason and insist:
             raise InputError(f"column {column.name!r} cannot be an input: {reason}")
         if reason:
@@ -139,7 +148,14 @@ def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> li
             if isinstance(column, TextColumn) and column.respelt:
                 respelt = quoted(list(column.respelt))
                 notes.append(f"In {column.name!r}, took {respelt} for its usual spelling.")
-    labels = {c.name: kind for c in usable if not insist and (kind := _kind_of_labels(c))}
+    return usable
+
+
+def _without_row_labels(
+    usable: list[InputColumn], has_header: bool, rules: Rules, notes: list[str]
+) -> list[InputColumn]:
+    any_count = not (has_header and rules.counts_are_inputs)
+    labels = {c.name: kind for c in usable if (kind := _kind_of_labels(c, any_count))}
     if len(labels) == len(usable):  # with nothing else to go by, a count is the input
         return usable
     for name, kind in labels.items():
@@ -147,30 +163,36 @@ def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> li
     return [column for column in usable if column.name not in labels]
 
 
-def _unusable_because(column: TableColumn) -> str | None:
+def _unusable_because(column: TableColumn, insist: bool) -> str | None:
     if isinstance(column, DateColumn):
         return "it holds dates or times"
     if isinstance(column, InputColumn) and gaps(column).all():
         return "it is empty"
     if isinstance(column, TextColumn):
-        if len(column.levels) == 1:
+        # A fold of a cross-validation may have just one text of a column, or few rows of each.
+        if len(column.levels) == 1 and not insist:
             return "it holds the same text throughout"
-        if len(column.levels) > min(MAX_LEVELS, np.count_nonzero(column.codes >= 0) / 2):
+        rows = np.count_nonzero(column.codes >= 0)
+        if len(column.levels) > min(MAX_LEVELS, rows - 1 if insist else rows / 2):
             return f"it holds names ({len(column.levels):,} different texts)"
     return None
 
 
-def _kind_of_labels(column: InputColumn) -> str | None:
+def _kind_of_labels(column: InputColumn, any_count: bool) -> str | None:
     """Tell numbers that only label the rows."""
     if not isinstance(column, NumberColumn) or len(column.values) < FEWEST_ROW_NUMBERS:
         return None
-    return "dates" if holds_dates(column) else "row numbers" if _numbers_the_rows(column) else None
+    if holds_dates(column):
+        return "dates"
+    return "row numbers" if _numbers_the_rows(column, any_count) else None
 
 
-def _numbers_the_rows(column: NumberColumn) -> bool:
+def _numbers_the_rows(column: NumberColumn, any_count: bool) -> bool:
     values = column.values
     if _ID_NAME.fullmatch(column.name):
         return bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
+    if not (any_count or _COUNT_NAME.fullmatch(column.name)):
+        return False
     return values[0] in (0, 1) and values[1] == values[0] + 1 and bool((np.diff(values) == 1).all())
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -13,10 +13,12 @@ from pydantic import Field
 
 from evopool_core.errors import InputError
 from evopool_core.formula.names import formula_names
+from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.regression.data.columns import InputColumn, Selection, holds_dates, select
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.tables import Content, read_table
+from evopool_core.tables.reading import RULES, VERSION_1_RULES, Rules
 from evopool_core.tables.table import (
     DateColumn,
     NumberColumn,
@@ -78,18 +80,23 @@ class Variable:
         return is_level[self.column.codes[rows]]  # the code of a gap, -1, picks the NaN
 
 
-def read_dataset(content: Content, options: TableOptions) -> Dataset:
+def rules_for(earlier: Checkpoint | None) -> Rules:
+    return VERSION_1_RULES if earlier and earlier.first_version == 1 else RULES
+
+
+def read_dataset(content: Content, options: TableOptions, rules: Rules = RULES) -> Dataset:
     """Read a user's file. The same bytes and options always give the same dataset."""
-    return make_dataset(read_table(content, options), options)
+    return make_dataset(read_table(content, options, rules), options, rules)
 
 
-def make_dataset(table: Table, options: TableOptions) -> Dataset:
-    chosen = select(table, options.target, options.columns, options.drop, options.weights)
-    notes = [*table.notes, *chosen.notes]
+def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> Dataset:
+    chosen = select(table, options.target, options.columns, options.drop, options.weights, rules)
+    notes = [*filter(None, [rules.note]), *table.notes, *chosen.notes]
     split, train, test = _split(table, chosen.rows, options, notes)
     levels = {c.name: _levels(c, chosen.rows) for c in chosen.inputs if isinstance(c, TextColumn)}
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
-    names = tuple(formula_names([variable.label for variable in variables]))
+    labels = [variable.label for variable in variables]
+    names = tuple(formula_names(labels, spell_out=rules.spell_out_signs_in_names))
     train_rows, test_rows = (_gather(variables, chosen, rows) for rows in (train, test))
     digest = _hash(names, train_rows, test_rows)
     if split == "none" and len(train) < FEWEST_ROWS_TO_SPLIT:
@@ -108,6 +115,10 @@ def make_dataset(table: Table, options: TableOptions) -> Dataset:
         split=split,
         split_seed=options.split_seed,
         missing=options.missing,
+        sheet=options.sheet,
+        delimiter=options.delimiter,
+        separator=table.separator,
+        decimal=table.decimal,
         unnamed_columns=None if table.has_header else len(table.columns),
         notes=tuple(notes),
     )
@@ -122,6 +133,7 @@ def _described(table: Table, variable: Variable, name: str, values: NDArray[np.f
         position=table.position(column.name),
         level=variable.level,
         unit=column.unit if isinstance(column, NumberColumn) else "",
+        stated_unit=column.stated_unit if isinstance(column, NumberColumn) else "",
         low=values.min(),
         high=values.max(),
     )
@@ -141,7 +153,7 @@ def _gather(variables: list[Variable], chosen: Selection, rows: Indices) -> Rows
     for place, variable in enumerate(variables):
         inputs[:, place] = variable.values(rows)
     weights = chosen.weights.values[rows] if chosen.weights else None
-    return Rows(inputs, chosen.target.values[rows], weights)
+    return Rows(inputs, chosen.target.values[rows], weights, places=rows.astype(np.int32))
 
 
 def _distinct(rows: Rows, notes: list[str]) -> Rows:
@@ -151,14 +163,13 @@ def _distinct(rows: Rows, notes: list[str]) -> Rows:
     that holds only if both give it the very same numbers.
     """
     table = np.column_stack([rows.inputs, rows.target])
-    distinct, places = np.unique(table, axis=0, return_inverse=True)
+    distinct, firsts, merged = np.unique(table, axis=0, return_index=True, return_inverse=True)
     if len(distinct) < 2:
         return rows
     if repeats := len(table) - len(distinct):
         notes.append(f"Counted {counted(repeats, 'repeated row')} as extra weight.")
-    weights = np.bincount(places.ravel(), rows.weights).astype(np.float64)
-    inputs, target = np.asfortranarray(distinct[:, :-1]), distinct[:, -1].copy()
-    return Rows(inputs, target, weights if (weights != 1).any() else None)
+    weights = np.bincount(merged.ravel(), rows.weights).astype(np.float64)
+    return replace(rows.take(firsts), weights=weights if (weights != 1).any() else None)
 
 
 def _levels(column: TextColumn, rows: Indices) -> tuple[str, ...]:

@@ -19,6 +19,9 @@ class Rows:
     inputs: NDArray[np.float64]
     target: NDArray[np.float64]
     weights: NDArray[np.float64] | None = None  # positive; each multiplies its row's squared error
+    groups: NDArray[np.int32] | None = None  # the code, from 0, of each row's specimen or subject
+    # Each row's index among the table's data rows; of merged rows, the first one's.
+    places: NDArray[np.int32] | None = None
 
     @cached_property
     def root_weights(self) -> NDArray[np.float64] | None:
@@ -40,8 +43,18 @@ class Rows:
         return root_mean_square(self.weighted(residuals))
 
     def first(self, count: int) -> "Rows":
-        weights = None if self.weights is None else self.weights[:count]
-        return Rows(self.inputs[:count], self.target[:count], weights)
+        return self.take(slice(count))
+
+    def take(self, rows: slice | NDArray[np.intp]) -> "Rows":
+        """A slice shares its memory with these rows."""
+        inputs = (
+            self.inputs[rows] if isinstance(rows, slice) else self.inputs.T.take(rows, axis=1).T
+        )
+        weights = None if self.weights is None else self.weights[rows]
+        groups, places = (
+            None if part is None else part[rows] for part in (self.groups, self.places)
+        )
+        return Rows(inputs, self.target[rows], weights, groups, places)
 
 
 @dataclass(frozen=True)

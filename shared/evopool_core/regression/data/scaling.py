@@ -44,8 +44,7 @@ def draw_sample(train: Rows, bounded: bool) -> Rows:
     rows, columns = train.inputs.shape
     most = max(min(MOST_SAMPLE_ROWS, MOST_SAMPLE_CELLS // columns), 1024) if bounded else rows
     chosen = np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
-    weights = None if train.weights is None else train.weights[chosen]
-    return Rows(np.asfortranarray(train.inputs[chosen]), train.target[chosen], weights)
+    return train.take(chosen)
 
 
 def choose_scaling(train: Rows, sample: Rows, scaled: bool) -> TableScaling:

@@ -1,10 +1,12 @@
 """What was understood of a table. Results show it, and model files keep it for `predict`."""
 
+import math
+from contextlib import suppress
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evopool_core.tables.table import Word
+from evopool_core.tables.table import Delimiter, Word
 
 
 class Record(BaseModel):
@@ -21,6 +23,7 @@ class Input(Record):
     position: int = Field(ge=0, lt=2**31)  # of that column, from 0
     level: str | None = None  # an indicator is 1 where the column holds this text, and else 0
     unit: str = ""  # what the table wrote beside each number
+    stated_unit: str = ""  # what it gave as the unit in a row under the header
     low: float  # the range in the training rows
     high: float
 
@@ -44,5 +47,18 @@ class DataSummary(Record):
     split: Literal["random", "last", "none"]
     split_seed: int = 0
     missing: tuple[Word, ...] = Field((), max_length=100)
+    sheet: str | None = None  # as it was asked for
+    delimiter: Delimiter | None = None  # likewise
+    separator: str | None = None  # the character between the cells of a text file
+    decimal: Literal[".", ","] | None = None  # as it was given, or as the numbers showed it
     unnamed_columns: int | None = None  # how many the table had, if it had no header
     notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The numbers, such as -999, that stand for a gap."""
+        numbers = []
+        for word in self.missing:
+            with suppress(ValueError):
+                numbers.append(float(word.replace(self.decimal or ".", ".")))
+        return list(filter(math.isfinite, numbers))

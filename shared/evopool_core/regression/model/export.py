@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 
 from evopool_core.errors import InputError
 from evopool_core.formula import printing
@@ -39,6 +39,10 @@ class _Formula:
     def used(self) -> list[int]:
         return columns_used(self.expression)
 
+    @property
+    def gaps(self) -> list[tuple[int, float]]:
+        return gap_values(self.data, self.expression)
+
     def comment(self, start: str, names: list[str]) -> str:
         """Say what is predicted, and over what range of each input it was fitted."""
         lines = [f"Predicts {self.data.target!r}, or NaN where the formula is undefined."]
@@ -59,6 +63,12 @@ def export(model: Model, to: str, size: int | None = None) -> str:
     return _WRITERS[to](_Formula(expression, result.data, result.constants_of(entry)))
 
 
+def gap_values(data: DataSummary, expression: Expression) -> list[tuple[int, float]]:
+    """Pair each of the formula's columns of numbers with each number that stands for a gap."""
+    numeric = [place for place in columns_used(expression) if data.inputs[place].level is None]
+    return list(product(numeric, data.missing_numbers))
+
+
 def cell_of(variable: Input) -> str:
     """The cell of its column in the first row under a header, in the table that was fitted."""
     letters, rest = "", variable.position + 1
@@ -69,10 +79,10 @@ def cell_of(variable: Input) -> str:
 
 
 def _sympy(formula: _Formula) -> str:
-    from evopool_core.formula.symbolic import symbol_text
+    from evopool_core.formula.symbolic import to_sympy_text
 
-    names = [symbol_text(variable.name) for variable in formula.data.inputs]
-    return print_in(printing.SYMPY, formula.expression, names)
+    names = [variable.name for variable in formula.data.inputs]
+    return to_sympy_text(formula.expression, names, formula.gaps)
 
 
 def _latex(formula: _Formula) -> str:
@@ -100,27 +110,34 @@ def _numpy(formula: _Formula) -> str:
     names = _renamed(formula, lambda name: f"{name}_" if name == "np" else name)
     parameters = [names[place] for place in formula.used]
     conversions = "".join(f"    {p} = np.asarray({p}, dtype=np.float64)\n" for p in parameters)
+    text = print_in(printing.NUMPY, formula.expression, names)
+    if not parameters:  # a constant, once for each row of whichever columns are given
+        parameters = [f"{name}=0" for name in names]
+        shapes = ", ".join(f"np.shape({name})" for name in names)
+        text = f"np.full(np.broadcast_shapes({shapes}), {text}, np.float64)"
+    checks = "".join(f" & ({names[place]} != {value!r})" for place, value in formula.gaps)
     return (
         "import numpy as np\n\n\n"
         f"{formula.comment('#', names)}"
         '@np.errstate(all="ignore")\n'
         f"def predict({', '.join(parameters)}):\n"
         f"{conversions}"
-        f"    prediction = {print_in(printing.NUMPY, formula.expression, names)}\n"
-        "    return np.where(np.isfinite(prediction), prediction, np.nan)"
+        f"    prediction = {text}\n"
+        f"    return np.where(np.isfinite(prediction){checks}, prediction, np.nan)"
     )
 
 
 def _c(formula: _Formula) -> str:
     names = _renamed(formula, _c_name)
     parameters = ", ".join(f"double {names[place]}" for place in formula.used)
+    checks = "".join(f" && {names[place]} != {value!r}" for place, value in formula.gaps)
     return (
         "#include <math.h>\n\n"
         f"{formula.comment('//', names)}"
         f"double predict({parameters or 'void'})\n"
         "{\n"
         f"    const double prediction = {print_in(printing.C, formula.expression, names)};\n"
-        "    return isfinite(prediction) ? prediction : NAN;\n"
+        f"    return isfinite(prediction){checks} ? prediction : NAN;\n"
         "}"
     )
 
@@ -148,6 +165,7 @@ def _excel(formula: _Formula) -> str:
     used = [inputs[place] for place in formula.used]
     cells = [cell_of(i) for i in used if i.level is None]
     checks = [f"COUNT({','.join(cells)})={len(cells)}"] if cells else []
+    checks += [f"{cell_of(inputs[place])}<>{printing.EXCEL.number(v)}" for place, v in formula.gaps]
     for column, variable in {i.column: i for i in used if i.level is not None}.items():
         known = levels[column]
         checks.append(f"OR({','.join(_holds(variable, level, known) for level in known)})")

@@ -1,78 +1,112 @@
-"""A model's predictions for a table, with the columns understood as they were in the fit."""
+"""The one path by which a model predicts, for a file, a frame or an array."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evopool_core.errors import InputError
 from evopool_core.formula.evaluation import evaluate_nodes
 from evopool_core.formula.expression import Expression, Number, columns_used, walk
-from evopool_core.regression.data.summary import DataSummary, Input
+from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.model.file import Model
-from evopool_core.tables import Content, read_table
-from evopool_core.tables.table import (
-    NumberColumn,
-    ReadOptions,
-    Table,
-    TableColumn,
-    TextColumn,
-    UnclearColumn,
-    counted,
-    fold,
-    fold_level,
-    quoted,
+from evopool_core.regression.model.inputs import (
+    Values,
+    formula_columns,
+    lacking_message,
+    read_as_fitted,
 )
+from evopool_core.tables import Content
+from evopool_core.tables.table import ReadOptions, Table, counted, quoted
 
-Values = NDArray[np.float64]
+PIECE_ROWS = 2**14
+MOST_THREADS = 4  # more would only queue for the interpreter
+RANGE_MARGIN = 0.1  # of an input's range
 
 
 @dataclass(frozen=True)
 class Predictions:
     values: Values  # one for each row; NaN where there is none
     gaps: list[str]  # why some are NaN, in words for the user
-    notes: list[str]
+    extrapolation: str | None  # a warning of inputs outside their ranges in training
+    is_far: bool = False  # whether one is further out than rows like the fitted ones would be
+    notes: tuple[str, ...] = ()  # on how the file was read
 
 
 def predict_file(
     model: Model, content: Content, options: ReadOptions, size: int | None = None
 ) -> Predictions:
     data, expression = model.result.data, model.pick(size)[1]
-    options = options.model_copy(update={"missing": (*data.missing, *options.missing)})
-    return predict_table(data, expression, read_table(content, options, as_text=data.levels))
+    return predict_table(data, expression, read_as_fitted(data, expression, content, options))
 
 
 def predict_table(data: DataSummary, expression: Expression, table: Table) -> Predictions:
     """Only the formula's own columns are needed, and every row keeps its place."""
     columns, gaps = formula_columns(data, expression, table)
-    lacking, outside = np.zeros((2, table.rows), np.bool_)
-    for place, column in columns.items():
-        lacking |= np.isnan(column)
-        outside |= (column < data.inputs[place].low) | (column > data.inputs[place].high)
-    values = np.full(table.rows, evaluate_columns(expression, columns))
-    if undefined := np.count_nonzero(~np.isfinite(values) & ~lacking):
-        gaps.append(undefined_message(int(undefined)))
-    values[lacking | np.isinf(values)] = np.nan
-    notes = list(table.notes)
-    if count := int(np.count_nonzero(outside)):
-        notes.append(f"In {counted(count, 'row')}, an input lies outside its range in training.")
-    if table.places is not None:
-        spread = np.full(table.places[-1] + 1, np.nan)
-        spread[table.places] = values
-        gaps.append(f"No prediction (NaN) for {counted(len(spread) - len(values), 'empty row')}.")
-        values = spread
-    return Predictions(values, list(dict.fromkeys(gaps)), notes)
+
+    def inputs_of(rows: slice, used: list[int]) -> Values:
+        pieces = [columns[place][rows] for place in used]
+        return np.array(pieces).reshape(len(used), len(range(table.rows)[rows]))
+
+    found = predict_rows(data, expression, table.rows, inputs_of)
+    return replace(found, gaps=gaps + found.gaps, notes=table.notes)
 
 
-def formula_columns(
-    data: DataSummary, expression: Expression, table: Table
-) -> tuple[dict[int, Values], list[str]]:
-    """Give the formula's inputs by their places, and the reasons for any NaN in them."""
-    _check_header(data, table)
-    gaps: list[str] = []
-    return {i: _values(data.inputs[i], data, table, gaps) for i in columns_used(expression)}, gaps
+def predict_rows(
+    data: DataSummary,
+    expression: Expression,
+    rows: int,
+    inputs_of: Callable[[slice, list[int]], Values],
+    jobs: int = 1,
+) -> Predictions:
+    """`inputs_of` copies some rows of the inputs at some places, as `[input, row]`.
+
+    Many rows are checked and evaluated piece by piece, while each is in the cache, on threads.
+    """
+    values, used = np.empty(rows), columns_used(expression)
+    variables, missing = [data.inputs[place] for place in used], data.missing_numbers
+    low, high = np.array([[v.low for v in variables], [v.high for v in variables]])[:, :, None]
+    # Each piece adds its counts of rows. Lists can be appended to from any thread.
+    lacking, excesses, extrapolated, undefined = [], [], [], []
+
+    @np.errstate(all="ignore")
+    def fill(starts: range) -> None:
+        for start in starts:
+            piece = slice(start, start + PIECE_ROWS)
+            inputs, outputs = inputs_of(piece, used), values[piece]
+            for variable, column in zip(variables, inputs, strict=True) if missing else ():
+                if variable.level is None:
+                    column[np.isin(column, missing)] = np.nan
+            outputs[:] = evaluate_columns(expression, dict(zip(used, inputs, strict=True)))
+            is_usual = ((inputs >= low) & (inputs <= high)).all()
+            if is_usual and math.isfinite(outputs.sum()):
+                continue
+            is_gap, is_outside = np.isnan(inputs), (inputs < low) | (inputs > high)
+            is_lacking = is_gap.any(axis=0)
+            lacking.append(list(map(np.count_nonzero, is_gap)))
+            lowest, highest = np.fmin.reduce(inputs, axis=1), np.fmax.reduce(inputs, axis=1)
+            excesses.append(np.fmax(low[:, 0] - lowest, highest - high[:, 0]))
+            extrapolated.append(int(np.count_nonzero(is_outside.any(axis=0))))
+            undefined.append(int(np.count_nonzero(~np.isfinite(outputs) & ~is_lacking)))
+            outputs[is_lacking | np.isinf(outputs)] = np.nan
+
+    _in_shares(fill, range(0, rows, PIECE_ROWS), min(jobs, MOST_THREADS))
+    if not lacking:
+        return Predictions(values, [], None)
+    counts = zip(variables, np.sum(lacking, axis=0).tolist(), strict=True)
+    gaps = [lacking_message(count, v.column) for v, count in counts if count and v.level is None]
+    if any(undefined):
+        where = counted(sum(undefined), "row")
+        gaps.append(f"No prediction (NaN) for {where} where the formula is undefined.")
+    if not any(extrapolated):
+        return Predictions(values, gaps, None)
+    excess = np.fmax.reduce(excesses)
+    names = [variables[place].column for place in np.flatnonzero(excess > 0)]
+    is_far = bool((excess > RANGE_MARGIN * (high - low)[:, 0]).any())
+    where = f"In {counted(sum(extrapolated), 'row')}, an input lies outside its range in training"
+    return Predictions(values, gaps, f"{where}: {quoted(names)}.", is_far)
 
 
 def evaluate_columns(expression: Expression, columns: Mapping[int, Any]) -> Values:
@@ -82,66 +116,10 @@ def evaluate_columns(expression: Expression, columns: Mapping[int, Any]) -> Valu
     return np.asarray(evaluate_nodes(nodes, columns, numbers))
 
 
-def undefined_message(rows: int) -> str:
-    return f"No prediction (NaN) for {counted(rows, 'row')} where the formula is undefined."
-
-
-def _check_header(data: DataSummary, table: Table) -> None:
-    """Without names, columns go by their places, which must then be beyond doubt."""
-    if table.has_header:
+def _in_shares(work: Callable[[range], None], starts: range, threads: int) -> None:
+    share = math.ceil(len(starts) / threads)
+    if share == len(starts):
+        work(starts)
         return
-    if data.unnamed_columns is None:
-        raise InputError("the file has no header, and this model finds its columns by their names")
-    width, columns = data.unnamed_columns, {variable.column for variable in data.inputs}
-    inputs_lead = columns == {f"x{place}" for place in range(len(columns))}
-    if not (len(columns) if inputs_lead else width) <= len(table.columns) <= width:
-        raise InputError(
-            f"the file has no header and {counted(len(table.columns), 'column')}, but the model "
-            f"was fitted on {width}. Give it those columns, or a header such as x1,x2"
-        )
-
-
-def _values(variable: Input, data: DataSummary, table: Table, gaps: list[str]) -> Values:
-    column = _column(variable.column, data, table)
-    if isinstance(column, UnclearColumn):
-        raise InputError(column.problem())
-    if variable.level is None and isinstance(column, NumberColumn):
-        if "" != column.unit != variable.unit != "":
-            raise InputError(
-                f"column {column.name!r} is in {column.unit!r}, but the model was fitted on "
-                f"{variable.unit!r}"
-            )
-        values, missing = column.values, np.isnan(column.values)
-    elif variable.level is not None and isinstance(column, TextColumn):
-        values = _indicator(column, variable.level, data.levels[variable.column], gaps)
-        missing = column.codes < 0
-    else:
-        wanted = "numbers" if variable.level is None else "text"
-        raise InputError(f"column {column.name!r} must hold {wanted}, as it did in the fit")
-    if count := int(np.count_nonzero(missing)):
-        gaps.append(f"No prediction (NaN) for {counted(count, 'row')} without {column.name!r}.")
-    return values
-
-
-def _column(name: str, data: DataSummary, table: Table) -> TableColumn:
-    # Letter case is forgiven, but never so that t stands in for T when the fit had both.
-    others = {data.target, *(variable.column for variable in data.inputs)} - {name}
-    if name not in table.index and any(fold(other) == fold(name) for other in others):
-        raise InputError(f"the formula needs the column {name!r}, in just this spelling")
-    try:
-        return table.find(name)
-    except InputError as error:
-        raise InputError(f"the formula needs {name!r}, but {error}") from None
-
-
-def _indicator(column: TextColumn, level: str, known: tuple[str, ...], gaps: list[str]) -> Values:
-    by_folded = {fold_level(text): text for text in known}
-    forgiving = by_folded if len(by_folded) == len(known) else {}
-    meant = [text if text in known else forgiving.get(fold_level(text)) for text in column.levels]
-    if unknown := [text for text, m in zip(column.levels, meant, strict=True) if m is None]:
-        gaps.append(
-            f"No prediction (NaN) where {column.name!r} is {quoted(unknown, 'or', most=5)}, "
-            "which the fit never saw."
-        )
-    by_code = np.array([np.nan if text is None else text == level for text in [*meant, None]])
-    return by_code[column.codes]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, [starts[at : at + share] for at in range(0, len(starts), share)]))

@@ -5,17 +5,17 @@ from evopool_core.tables.formats.delimited import Text
 from evopool_core.tables.formats.dialect import decode
 from evopool_core.tables.formats.workbook import OLD_EXCEL, ZIP, read_workbook
 from evopool_core.tables.grid import Grid
-from evopool_core.tables.table import Content, ReadOptions
+from evopool_core.tables.reading import Reading
+from evopool_core.tables.table import Content
 
 _PARQUET = b"PAR1"
 _COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 
 
-def read_grid(content: Content, options: ReadOptions, *, keep_text: bool) -> Grid:
-    """With `keep_text`, what a file has as text is not turned into numbers on the way."""
-    start = content[:8]
+def read_grid(content: Content, reading: Reading) -> Grid:
+    start, options = content[:8], reading.options
     if start.startswith((ZIP, OLD_EXCEL)):
-        return read_workbook(content[:], options, keep_text=keep_text)
+        return read_workbook(content[:], reading)
     if options.sheet is not None:
         raise InputError("a sheet was named, but the file is no workbook")
     if start.startswith(_COMPRESSED):
@@ -23,5 +23,7 @@ def read_grid(content: Content, options: ReadOptions, *, keep_text: bool) -> Gri
     if start.startswith(_PARQUET):
         from evopool_core.tables.formats.parquet import read_parquet
 
-        return read_parquet(content)
-    return Text(*decode(content, options.delimiter)).split(options, keep_text=keep_text)
+        return read_parquet(content, reading.rules)
+    names = reading.fitted.units if reading.fitted else {}
+    text, delimiter, quote = decode(content, options.delimiter, names)
+    return Text(text, delimiter, quote).split(reading, delimiter)

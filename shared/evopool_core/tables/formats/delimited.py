@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,20 +11,21 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from evopool_core.errors import InputError
 from evopool_core.pool.local import available_cores
-from evopool_core.tables.formats.dialect import head_lines
+from evopool_core.tables.formats.dialect import ONE_COLUMN, head_lines
 from evopool_core.tables.formats.header import find_layout
-from evopool_core.tables.grid import Cells, Grid, is_text, joined, matches
-from evopool_core.tables.spelling import MISSING, Mark, is_plain, proven_marks, unit_of
+from evopool_core.tables.grid import Cells, Grid, is_text, joined, matches, with_gaps
+from evopool_core.tables.reading import Reading
+from evopool_core.tables.spelling import MISSING, Mark, are_codes, is_plain, proven_marks, unit_of
 from evopool_core.tables.table import (
     MAX_COLUMNS,
     MAX_ROWS,
     Content,
-    ReadOptions,
     check_shape,
     counted,
     is_within_limits,
@@ -43,10 +45,13 @@ class Text:
         self._text, self._delimiter, self._quote = text, delimiter, quote
         self._line_word = line_word
         self._width = self._lines_above = 0
-        self._remarks: list[str] = []
+        self._end = len(text)
+        self._remarks: list[tuple[int, str]] = []  # each after so many of the table's rows
+        self._lines_skipped = 0
         self._misfit: Any = None
 
-    def split(self, options: ReadOptions, *, keep_text: bool) -> Grid:
+    def split(self, reading: Reading, separator: str | None) -> Grid:
+        options, fitted = reading.options, reading.fitted
         lines = head_lines(self._text)
         try:
             head = list(self._records(b"".join(lines)))
@@ -54,36 +59,59 @@ class Text:
             raise InputError(f"{_UNCLOSED_QUOTE}, or the file is no table: {error}") from None
         if (widest := max((len(cells) for _, cells in head), default=0)) > MAX_COLUMNS:
             check_shape(self._line_ends(), widest)
-        layout = find_layout(
-            [cells for _, cells in head], options.missing, spaced=self._delimiter == " "
-        )
+        layout = find_layout([cells for _, cells in head], reading, spaced=self._delimiter == " ")
         self._width = layout.width
         self._lines_above = head[layout.start - 1][0] if layout.start else 0
         if not is_within_limits(len(self._text) // layout.width, layout.width):
             check_shape(self._line_ends(), layout.width)
         start = sum(map(len, lines[: self._lines_above]))
-        if start == len(self._text):
+        if fitted:  # every row gets a prediction, so the padding under the table must go first
+            self._end = self._end_of_cells()
+        if start >= self._end:
             raise InputError("the file has no rows of data")
         rows = [cells for _, cells in head[layout.start :] if len(cells) == layout.width]
         usual: Mark = "," if self._delimiter == ";" else "."
+        if fitted and fitted.decimal and separator in (fitted.separator, ONE_COLUMN):
+            usual = fitted.decimal
         proven = {options.decimal} if options.decimal else proven_marks(chain(*rows))
         mark = min(proven) if proven else usual
+        keep_text = bool(fitted and fitted.levels)
         plain = [
             not keep_text and len(proven) < 2 and is_plain(cells, mark, options.missing)
             for cells in zip(*rows, strict=True)
         ]
-        columns = self._columns(start, plain, mark, options.missing)
+        has_codes = any(any(c) and are_codes(map(str.strip, c)) for c in zip(*rows, strict=True))
+        keep_na = keep_text or (has_codes and reading.rules.na_among_codes_is_a_value)
+        gap_words = [word for word in MISSING if word != "NA" or not keep_na]
+        columns = self._columns(start, plain, mark, [*gap_words, *options.missing])
         if any(map(is_text, columns)) and self._has_quotes(start, len(self._text)):
             self._refuse_swallowed_rows(columns)
         notes = list(layout.notes)
+        if fitted:
+            columns = self._with_remarks_as_gaps(columns)
         if self._remarks:
-            count = counted(len(self._remarks), "line")
-            notes.append(f"Skipped {count} of text, from {quoted(self._remarks[:1])}.")
+            count, first = counted(len(self._remarks), "line"), quoted([self._remarks[0][1]])
+            notes.append(f"Skipped {count} of text, from {first}.")
         shown = proven if not all(map(is_text, columns)) else set()
-        return Grid(layout.header, columns, self._locate, usual, notes, shown)
+        return Grid(
+            layout.header, columns, self._locate, usual, notes, shown, separator, layout.units
+        )
+
+    def _end_of_cells(self) -> int:
+        tail = self._text[-SPAN_BYTES:]
+        padding = tail[len(tail.rstrip(f"{self._delimiter} \t\r\n\x1a".encode())) :]
+        return len(self._text) - len(padding) + len(b"".join(padding.splitlines(True)[:1]))
+
+    def _with_remarks_as_gaps(self, columns: list[Cells]) -> list[Cells]:
+        """A line of words may be a row that lacks its numbers, so it keeps its place."""
+        places = [rows for rows, text in self._remarks if re.match(r"[^#\w]*\w", text)]
+        if not places:
+            return columns
+        is_gap = np.insert(np.zeros(len(columns[0]), np.bool_), places, True)
+        return [with_gaps(cells, is_gap) for cells in columns]
 
     def _columns(
-        self, start: int, plain: list[bool], mark: Mark, missing: Sequence[str]
+        self, start: int, plain: list[bool], mark: Mark, gap_words: list[str]
     ) -> list[Cells]:
         """Columns that begin with plain numbers are read as numbers, in half the time of text.
 
@@ -106,7 +134,7 @@ class Text:
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict(zip(names, types, strict=True)),
-                    null_values=[*MISSING, *missing],
+                    null_values=gap_words,
                     strings_can_be_null=True,
                     check_utf8=False,
                     decimal_point=mark,
@@ -121,9 +149,7 @@ class Text:
                 pieces = _in_parallel(partial(read, types, None), self._spans(start))
                 return joined(pieces, types, most_rows)
         try:
-            return read(
-                [pa.string()] * self._width, self._on_other_width, slice(start, len(self._text))
-            )
+            return read([pa.string()] * self._width, self._on_other_width, slice(start, self._end))
         except pa.ArrowInvalid as error:
             if (row := self._misfit) is None:
                 raise InputError(f"{_UNCLOSED_QUOTE}, or the file is damaged: {error}") from None
@@ -136,11 +162,11 @@ class Text:
     def _spans(self, start: int) -> Iterator[slice]:
         """Cut the text at line ends that are outside quotes."""
         text, end, quotes = self._text, start, 0
-        while end < len(text):
-            last, end = end, text.find(b"\n", end + SPAN_BYTES) + 1 or len(text)
+        while end < self._end:
+            last, end = end, text.find(b"\n", end + SPAN_BYTES, self._end) + 1 or self._end
             if self._has_quotes(last, end):
                 quotes += text[last:end].count(self._quote.encode())
-            if quotes % 2 == 0 or end == len(text):
+            if quotes % 2 == 0 or end == self._end:
                 yield slice(start, end)
                 start = end
 
@@ -160,11 +186,12 @@ class Text:
     def _on_other_width(self, row: Any) -> str:
         """Skip a remark. Any other row of the wrong width may have its values out of place."""
         cells = [cell for cell in row.text.split(self._delimiter) if cell.strip(' \t"')]
+        self._lines_skipped += 1
         if not cells:
             return "skip"
         is_words = len(cells) == 1 or not any(unit_of(cell) is not None for cell in cells)
         if cells[0].startswith("#") or (is_words and _is_prose(row.text)):
-            self._remarks.append(row.text)
+            self._remarks.append((row.number - self._lines_skipped, row.text))
             return "skip"
         self._misfit = row
         return "error"

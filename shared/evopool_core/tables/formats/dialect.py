@@ -1,26 +1,37 @@
 """Has libraries find a text file's encoding and dialect."""
 
 import codecs
+from collections.abc import Collection
 
 import chardet
 import clevercsv
 import numpy as np
 
 from evopool_core.errors import InputError
-from evopool_core.tables.table import MAX_FILE_BYTES, Content
+from evopool_core.tables.table import MAX_FILE_BYTES, Content, fold
 
 HEAD_LINES = 300  # the header must be among these
 HEAD_BYTES = 2**20
 DIALECT_CHARACTERS = 3000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-_ONE_COLUMN = "\x1f"  # a delimiter that no file has
-_NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": _ONE_COLUMN}
+ONE_COLUMN = "\x1f"  # a delimiter that no file has
+_NAMED_DELIMITERS = {"tab": "\t", "space": " ", "": ONE_COLUMN}
 
 
-def decode(content: Content, delimiter: str | None) -> tuple[Content, str, str]:
-    """Give the text in UTF-8, its delimiter and its quote. Runs of spaces become one delimiter."""
+def decode(
+    content: Content, delimiter: str | None, names: Collection[str]
+) -> tuple[Content, str, str]:
+    """Give the text in UTF-8, its delimiter and its quote. Runs of spaces become one delimiter.
+
+    A first line that is just one of the folded `names` heads a lone column, whatever is under it.
+    """
     text = _as_utf8(content)
     detected, quote = _dialect(text)
+    if (
+        names
+        and fold(b"".join(head_lines(text)[:1]).decode("utf-8-sig", "ignore")).strip('"') in names
+    ):
+        detected = ""
     delimiter = _NAMED_DELIMITERS.get(delimiter or detected, delimiter or detected)
     return _squeezed(text[:]) if delimiter == " " else text, delimiter, quote
 

@@ -8,8 +8,9 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 from evopool_core.errors import InputError
+from evopool_core.tables.reading import FittedTable, Reading
 from evopool_core.tables.spelling import is_date, is_missing, unit_of
-from evopool_core.tables.table import counted, quoted
+from evopool_core.tables.table import counted, fold, quoted
 
 SAMPLE_ROWS = 120
 _UNIT_NAME = re.compile(
@@ -26,6 +27,7 @@ class Layout:
     start: int  # the first row of data
     header: list[str] | None
     notes: list[str] = field(default_factory=list)
+    units: dict[int, str] = field(default_factory=dict)  # from a row under the header
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,9 @@ class _Row:
         return self.cells[0].startswith("#") and not is_missing(self.cells[0])
 
 
-def find_layout(head: Sequence[Sequence[str]], missing: Collection[str], *, spaced: bool) -> Layout:
+def find_layout(head: Sequence[Sequence[str]], reading: Reading, *, spaced: bool) -> Layout:
     """Lay out a table from its first rows. If it is `spaced`, a title's words are cells."""
+    missing, fitted = reading.options.missing, reading.fitted
     rows = [_Row(place, [c.strip() for c in cells], missing) for place, cells in enumerate(head)]
     rows = [row for row in rows if row.filled]
     if not rows:
@@ -65,13 +68,68 @@ def find_layout(head: Sequence[Sequence[str]], missing: Collection[str], *, spac
     valued = [row for row in valued if len(row.cells) == width]
     numeric = _numeric_columns(valued)
     clear = [r for r in valued if not r.words & numeric and 2 * len(r.values) >= len(numeric)]
+    top = [row for row in rows if not clear or row.place <= clear[0].place]
+    if fitted and (layout := _layout_by_names(rows, top, width, numeric, fitted)):
+        return layout
     if not clear or not numeric:
         header = next(row for row in rows if len(row.cells) == width)
         return Layout(width, header.place + 1, header.cells)
-    above = [row for row in rows if row.place < clear[0].place]
+    above = top[:-1]
     if len(clear) > 1 and _counts_off(clear[0]) and not _counts_off(clear[1]):
         return Layout(width, clear[1].place, clear[0].cells, _skipped(above) + _doubt(clear[0]))
-    return _layout_above(above, clear[0], numeric, spaced)
+    layout = _layout_above(above, clear[0], numeric, spaced)
+    if fitted and layout.header is None:  # what could be a row is not taken for a title
+        could_be_rows = [r.place for r in above if len(r.cells) == width and not r.is_comment]
+        return Layout(width, could_be_rows[0], None) if could_be_rows else layout
+    return layout
+
+
+def _layout_by_names(
+    rows: list[_Row], top: list[_Row], width: int, numeric: set[int], fitted: FittedTable
+) -> Layout | None:
+    """The header is the row with a model's names, and all under it but its units is data."""
+
+    def likeness(row: _Row) -> tuple[int, int]:
+        return len(fitted.units.keys() & map(fold, row.cells)), len(row.words)
+
+    aligned = (_aligned(row, top[-1]) for row in top)
+    header = max((row for row in aligned if len(row.cells) == width), key=likeness, default=None)
+    if header is None or not likeness(header)[0]:
+        return None
+    notes = _skipped([row for row in rows if row.place < header.place])
+    start = header.place + 1
+    units: dict[int, str] = {}
+    for row in (_aligned(row, top[-1]) for row in rows if row.place > header.place):
+        is_line = not row.words and _is_under_header(row)
+        if not (is_line or _states_units(row, header, numeric, fitted)):
+            break
+        notes.append(_skipped_under_header(row))
+        start, units = row.place + 1, _units(row, header) | units
+    return Layout(width, start, header.cells, notes, units)
+
+
+def _states_units(row: _Row, header: _Row, numeric: set[int], fitted: FittedTable) -> bool:
+    """Tell units from a row of data that has words in place of its numbers."""
+    stated = _units(row, header)
+    if not stated.keys() & numeric or any(row.cells[column] != "1" for column in row.values):
+        return False
+    if any(fitted.units.get(fold(header.cells[i])) == unit for i, unit in stated.items()):
+        return True
+    known = {i for i in stated if _UNIT_NAME.fullmatch(row.cells[i])}
+    return 2 * len(known) >= len(stated) and stated.keys() - numeric <= known
+
+
+def _units(row: _Row, header: _Row) -> dict[int, str]:
+    pairs = enumerate(zip(header.cells, row.cells, strict=False))
+    cells = {i: cell for i, (name, cell) in pairs if i in row.words and cell != name}
+    words = list(cells.values())
+    if len(set(words)) < len(words) and not any(map(_UNIT_NAME.fullmatch, words)):
+        return {}  # a placeholder, such as "tbd"
+    return {column: re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for column, cell in cells.items()}
+
+
+def _skipped_under_header(row: _Row) -> str:
+    return f"Skipped the row under the header: {quoted(row.filled, most=4)}."
 
 
 def _is_value(cell: str) -> bool:
@@ -112,19 +170,19 @@ def _layout_above(above: list[_Row], first_clear: _Row, numeric: set[int], space
     if not named:
         return _without_header(above, first_clear, numeric)
     header = last = (wordy or named[:1])[-1]
-    notes = []
+    notes, units = [], {}
     for upper, lower in pairwise(wordy[-3:]):
         if _are_names_and_units(upper, lower, spaced):
-            header = upper
+            header, units = upper, _units(lower, upper)
             notes.append(f"Skipped the units under the header: {quoted(lower.filled, most=4)}.")
             break
     start = last.place + 1
     for row in above:
         if row.place == start and _is_under_header(row):
-            notes.append(f"Skipped the row under the header: {quoted(row.filled, most=4)}.")
-            start += 1
+            notes.append(_skipped_under_header(row))
+            start, units = start + 1, _units(row, header) | units
     skipped = _skipped([row for row in above if row.place < header.place])
-    return Layout(width, start, header.cells, skipped + _doubt(header) + notes)
+    return Layout(width, start, header.cells, skipped + _doubt(header) + notes, units)
 
 
 def _aligned(row: _Row, data: _Row) -> _Row:

@@ -5,14 +5,17 @@ are spelt out.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
 from evopool_core.errors import InputError
-from evopool_core.tables.grid import Cells, Grid
+from evopool_core.tables.grid import Cells, Grid, from_numpy
+from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
     MAX_FILE_BYTES,
     UNPACKS_TOO_LARGE,
@@ -22,17 +25,21 @@ from evopool_core.tables.table import (
 )
 
 
-def read_parquet(content: Content) -> Grid:
+def read_parquet(content: Content, rules: Rules) -> Grid:
     try:
-        names, found = _flat_columns(content)
+        schema, found = _flat_columns(content)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"the Parquet file is damaged: {error}") from None
     converted = [(name, _numbers_or_text(cells)) for name, cells in found]
     usable = [(name, cells) for name, cells in converted if cells is not None]
     header = [name for name, _ in usable]
-    other = [name for name in names if name not in header]
+    other = [name for name in schema.names if name not in header]
+    if rules.parquet_index_first:
+        # Without sound notes from pandas, the columns stay as they are stored.
+        with suppress(LookupError, TypeError, ValueError, ArithmeticError):
+            usable = _index_first(usable, schema.pandas_metadata)
     return Grid(
-        header=header,
+        header=[name for name, _ in usable],
         columns=[cells for _, cells in usable],
         locate=lambda rows: [f"row {row + 1:,}" for row in rows],
         usual_mark=".",
@@ -40,8 +47,21 @@ def read_parquet(content: Content) -> Grid:
     )
 
 
-def _flat_columns(content: Content) -> tuple[list[str], list[tuple[str, Cells]]]:
-    """Give the names of all columns, and the cells of those that are not nested."""
+def _index_first(columns: list[tuple[str, Cells]], about: Any) -> list[tuple[str, Cells]]:
+    """pandas stores an index after the columns, and one that is a range only as its bounds."""
+    unnamed = {column["field_name"] for column in about["columns"] if column["name"] is None}
+    stored, rows, index = dict(columns), len(columns[0][1]), []
+    for level in about["index_columns"]:
+        if isinstance(level, str):
+            index.append(("" if level in unnamed else level, stored[level]))
+        elif level["name"] and len(range(level["start"], level["stop"], level["step"])) == rows:
+            values = np.arange(rows, dtype=np.float64) * level["step"] + level["start"]
+            index.append((str(level["name"]), pa.chunked_array([from_numpy(values)])))
+    return index + [column for column in columns if column[0] not in about["index_columns"]]
+
+
+def _flat_columns(content: Content) -> tuple[Any, list[tuple[str, Cells]]]:
+    """Give the schema of all columns, and the cells of those that are not nested."""
     file = ParquetFile(pa.BufferReader(content))
     facts = file.metadata
     check_shape(facts.num_rows, facts.num_columns)
@@ -71,7 +91,7 @@ def _flat_columns(content: Content) -> tuple[list[str], list[tuple[str, Cells]]]
             if text_bytes > MAX_FILE_BYTES:
                 raise InputError(UNPACKS_TOO_LARGE)
         columns.append((leaf.name, pa.chunked_array(pieces, None if pieces else pa.string())))
-    return file.schema_arrow.names, columns
+    return file.schema_arrow, columns
 
 
 def _expands_at_once(place: int, leaf: Any, groups: list[Any]) -> bool:

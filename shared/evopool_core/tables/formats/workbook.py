@@ -15,31 +15,42 @@ from pathlib import Path
 from evopool_core.errors import InputError
 from evopool_core.tables.formats.delimited import Text
 from evopool_core.tables.grid import Grid
-from evopool_core.tables.table import MAX_FILE_BYTES, UNPACKS_TOO_LARGE, ReadOptions, quoted
+from evopool_core.tables.reading import Reading
+from evopool_core.tables.table import MAX_FILE_BYTES, UNPACKS_TOO_LARGE, quoted
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 LEAST_MEMORY, MOST_MEMORY, MEMORY_PER_BYTE = 2 * 2**30, 8 * 2**30, 40
 _UNREADABLE = "the file is damaged, locked, too large or no workbook"
 
 
-def read_workbook(content: bytes, options: ReadOptions, *, keep_text: bool) -> Grid:
+def read_workbook(content: bytes, reading: Reading) -> Grid:
     """Take the sheet that was named, or else the first that could be the table."""
-    about, _, text = _converted(content, options).partition(b"\n")
-    names, candidates = json.loads(about)
-    if not candidates and options.sheet is not None:
-        raise InputError(f"there is no sheet {options.sheet!r}: the sheets are {quoted(names)}")
+    about, _, text = _converted(content, reading).partition(b"\n")
+    names, candidates, uncalculated = json.loads(about)
+    sheet = reading.options.sheet
+    if not candidates and sheet is not None:
+        raise InputError(f"there is no sheet {sheet!r}: the sheets are {quoted(names)}")
     if not candidates:
         raise InputError("the workbook is empty")
     chosen, *others = candidates
+    if others and reading.fitted and reading.fitted.sheet:
+        raise InputError(
+            f"the model was fitted on the sheet {reading.fitted.sheet!r}, which this workbook "
+            f"lacks: pick {quoted(candidates, 'or')} with --sheet"
+        )
     notes = [f"Read the sheet {chosen!r}; --sheet picks {quoted(others, 'or')}."] if others else []
-    grid = Text(text, ",", '"', "row").split(options, keep_text=keep_text)
-    return replace(grid, notes=notes + grid.notes)
+    grid = Text(text, ",", '"', "row").split(reading, None)
+    return replace(grid, notes=notes + grid.notes, uncalculated=dict(uncalculated))
 
 
-def _converted(content: bytes, options: ReadOptions) -> bytes:
+def _converted(content: bytes, reading: Reading) -> bytes:
+    options, fitted = reading.options, reading.fitted
     settings = {
         "wanted": options.sheet and options.sheet[:200],
-        "decimal": options.decimal or ".",
+        "preferred": fitted and fitted.sheet and fitted.sheet[:200],
+        "decimal": options.decimal or reading.remembered_decimal(None) or ".",
+        "fill_merged": reading.rules.fill_merged_cells,
+        "find_uncalculated": reading.rules.refuse_uncalculated_cells,
         "most_memory": min(LEAST_MEMORY + MEMORY_PER_BYTE * _unpacked_bytes(content), MOST_MEMORY),
         "most_characters": MAX_FILE_BYTES,
     }
