@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-# A base is (COLUMN, index), (GROUP, sum) or (FUNCTION, name, sum).
+# A base is (COLUMN, index), (GROUP, sum) or (FUNCTION, name, a sum for each argument).
 COLUMN, GROUP, FUNCTION = range(3)
 Base = tuple[Any, ...]
 Product = tuple[tuple[Base, float], ...]  # bases with their exponents; () is the constant term's

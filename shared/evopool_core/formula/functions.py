@@ -1,9 +1,9 @@
 """The one table of functions. A row here is all that a new function needs.
 
 `value` and `slopes` are written over a maths namespace `m`, which is NumPy for predictions
-and `kernel.elementary` for the compiled search. `slopes` gets the arguments and then the value,
-and gives one partial derivative for each argument. Exports call a function by its name, unless
-its row spells it otherwise.
+and `kernel.elementary` for the compiled search. Both have the functions of C's maths library.
+`slopes` gets the one or two arguments and then the value, and gives one partial derivative for
+each argument. Exports call a function by its name, unless its row spells it otherwise.
 """
 
 import math
@@ -16,7 +16,7 @@ from typing import Any
 class Scaling(IntEnum):
     """What a function does with a factor on an argument: this decides which weights matter."""
 
-    SUM = 0  # a factor common to all arguments comes out
+    SUM = 0  # it is linear, so a factor common to all arguments comes out
     PRODUCT = 1  # a factor on any argument comes out
     POWER = 2  # a factor on the first argument comes out; any second one is a fitted number
     NONE = 3  # no factor comes out
@@ -50,11 +50,12 @@ class Function:
     scaling: Scaling = Scaling.NONE
     # The search applies it to the first argument's magnitude, and formulas say so with `abs`.
     takes_magnitude: bool = False
-    # It is monotonic between the multiples of this step; with none, on either side of zero.
+    # A function of one argument is monotonic between the multiples of this step. With none, any
+    # function is monotonic on either side of zero, in each argument.
     turning_step: float = 0.0
     # How many nodes more it counts for in a law, since it imitates laws more often than it is one.
     rarity: int = 0
-    parity: int = 0  # f(-x) is so many times f(x), if this is not 0
+    parity: int = 0  # if not 0, negating all arguments multiplies the value by this
     # By language. Where none is given, "any" serves, and then the language's own way to call.
     forms: Mapping[str, Form] = field(default_factory=dict, compare=False)
 

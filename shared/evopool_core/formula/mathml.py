@@ -1,6 +1,6 @@
 """An expression as MathML Core, which browsers draw by themselves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from html import escape
 from html.entities import name2codepoint
 
@@ -28,29 +28,27 @@ _FORMS = {
 }
 
 
-def to_mathml(
-    expression: Expression, names: Sequence[str], number: Callable[[float], str] = plain_number
-) -> str:
-    """`number` chooses a number's digits. The text is well formed as both HTML and XML."""
-    language = Language(
-        "mathml", _call, lambda value: _number(number(value)), _BRACKETS, _FORMS, "<msup>"
-    )
+def to_mathml(expression: Expression, names: Sequence[str]) -> str:
+    """The text is well formed as both HTML and XML."""
+    language = Language("mathml", _call, _number, _BRACKETS, _FORMS, "<msup>")
     terms = print_in(language, expression, [_name(name) for name in names])
     return f'<math xmlns="http://www.w3.org/1998/Math/MathML" display="block">{terms}</math>'
 
 
-def _call(function: str) -> Form:
+def _call(function: str, places: str) -> Form:
     name = "ln" if function == "log" else function
-    return Form(f"<mrow><mi>{name}</mi><mo>&#x2061;</mo>{_BRACKETS.format('{0}')}</mrow>", _POWER)
+    arguments = _BRACKETS.format(places.replace(", ", "<mo>,</mo>"))
+    return Form(f"<mrow><mi>{name}</mi><mo>&#x2061;</mo>{arguments}</mrow>", _POWER)
 
 
-def _number(text: str) -> str:
+def _number(value: float) -> str:
+    text = plain_number(value)
     if text.startswith("-"):
-        return _FORMS["neg"].template.format(_number(text[1:]))
+        return _FORMS["neg"].template.format(_number(-value))
     digits, _, exponent = text.partition("e")
     if not exponent:
         return f"<mn>{digits}</mn>"
-    power = f"<msup><mn>10</mn>{_number(str(int(exponent)))}</msup>"
+    power = f"<msup><mn>10</mn>{_number(float(exponent))}</msup>"
     return f"<mrow><mn>{digits}</mn><mo>&#xD7;</mo>{power}</mrow>"
 
 

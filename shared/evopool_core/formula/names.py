@@ -4,9 +4,9 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
-from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.errors import InputError
 
 LONGEST_MADE_NAME = 24
 # The names that typeset formulas show as a Greek letter, or with a subscript.
@@ -21,16 +21,30 @@ _SIGNS = str.maketrans({
     "*": " star ", "#": " sharp ", "'": " prime ", "/": " per ",
 })  # fmt: skip
 _MINUS = re.compile(r"(?<!\w)[-\u2212]|[-\u2212](?!\w)")  # between two words it is a hyphen
-_RESERVED = {*keyword.kwlist, *FUNCTIONS, "__debug__"}
+# Stored models and runs hold the names that this gave, so a new function never joins the list.
+_RESERVED = frozenset({
+    *keyword.kwlist, "__debug__",
+    "pow", "neg", "square", "sqrt", "abs", "exp", "log", "sin", "cos", "tan", "tanh",
+})  # fmt: skip
 
 
 def is_formula_name(name: str) -> bool:
-    """Whether Python reads `name` as this very variable, and no function is hidden by it."""
+    """Whether Python reads `name` as this very variable, and it is not reserved."""
     return (
         name.isidentifier()
         and name not in _RESERVED
         and unicodedata.normalize("NFKC", name) == name
     )
+
+
+def check_not_hidden(functions: Iterable[str], names: Container[str]) -> None:
+    """Refuse a function whose name a column has, since no formula could be run with both."""
+    for function in functions:
+        if function in names:
+            raise InputError(
+                f"{function!r} is both a function and a column: rename the column, or do without "
+                "the function"
+            )
 
 
 def formula_names(labels: Sequence[str], *, spell_out: bool = True) -> list[str]:

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from evopool_core.errors import InputError
 from evopool_core.formula.expression import Column, Expression, Number, call
 from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.names import check_not_hidden
 
 MAX_FORMULA_CHARACTERS = 10_000
 
@@ -57,8 +58,12 @@ def _read(node: ast.expr, columns: dict[str, int]) -> Expression:
             return call(_OPERATORS[type(operator)], _read(left, columns), _read(right, columns))
         case ast.Call(ast.Name(name), arguments, []):
             function = FUNCTIONS.get(name.lower())
-            if function is None or function.arity != len(arguments):
-                known = ", ".join(name for name, one in FUNCTIONS.items() if one.arity == 1)
+            if function is None:
+                known = ", ".join(filter(str.isidentifier, FUNCTIONS))
                 raise ValueError(f"{ast.unparse(node)} is not one of the functions {known}")
+            if function.arity != len(arguments):
+                wanted = "one argument" if function.arity == 1 else "two arguments"
+                raise ValueError(f"{function.name} takes {wanted}")
+            check_not_hidden([function.name], columns)
             return call(function.name, *(_read(argument, columns) for argument in arguments))
     raise ValueError(f"{ast.unparse(node)} is not arithmetic")

@@ -15,7 +15,8 @@ def plain_number(value: float) -> str:
 @dataclass(frozen=True)
 class Language:
     name: str  # under which the function table spells its exceptions
-    call: Callable[[str], Form] = lambda function: Form(function + "({0})")
+    # A call, from the function's name and its arguments' places, such as "{0}, {1}".
+    call: Callable[[str, str], Form] = lambda function, places: Form(f"{function}({places})")
     number: Callable[[float], str] = plain_number
     brackets: str = "({})"
     forms: Mapping[str, Form] = field(default_factory=dict)  # these go before the table's
@@ -23,7 +24,8 @@ class Language:
 
     def form_of(self, function: Function) -> Form:
         tabled = function.forms.get(self.name) or function.forms.get("any")
-        return self.forms.get(function.name) or tabled or self.call(function.name)
+        places = "{0}" if function.arity == 1 else "{0}, {1}"
+        return self.forms.get(function.name) or tabled or self.call(function.name, places)
 
 
 def _latex_number(value: float) -> str:
@@ -31,19 +33,22 @@ def _latex_number(value: float) -> str:
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
 
 
+def _latex_call(function: str, places: str) -> Form:
+    has_command = function in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+    command = function if has_command else "operatorname{{" + function + "}}"
+    return Form(rf"\{command}\left({places}\right)", Binding.POWER)
+
+
 PYTHON = Language("python")
 SYMPY = Language("sympy")
-NUMPY = Language("numpy", lambda function: Form(f"np.{function}({{0}})"))
+NUMPY = Language("numpy", lambda function, places: Form(f"np.{function}({places})"))
 C = Language("c", number=repr)  # 1/2 would be 0
 EXCEL = Language(
-    "excel", lambda function: Form(function.upper() + "({0})"), lambda v: plain_number(v).upper()
+    "excel",
+    lambda function, places: Form(f"{function.upper()}({places})"),
+    lambda value: plain_number(value).upper(),
 )
-LATEX = Language(
-    "latex",
-    lambda function: Form(rf"\{function}\left({{0}}\right)", Binding.POWER),
-    _latex_number,
-    r"\left({}\right)",
-)
+LATEX = Language("latex", _latex_call, _latex_number, r"\left({}\right)")
 
 
 def to_python(expression: Expression, names: Sequence[str]) -> str:

@@ -60,15 +60,15 @@ class Simplifier:
                 stack.append(atom((COLUMN, node.index)))
             else:
                 arity = len(node.arguments)
-                stack[-arity:] = [self._apply(node.function, stack[-arity], stack[-1])]
+                stack[-arity:] = [self._apply(node.function, stack[-arity:])]
         return stack[0]
 
-    def _apply(self, name: str, first: Sum, last: Sum) -> Sum:
+    def _apply(self, name: str, arguments: list[Sum]) -> Sum:
         """A function that has no rule here stays as it is."""
-        constants = [algebra.as_number(argument) for argument in (first, last)]
+        function, first, last = FUNCTIONS[name], arguments[0], arguments[-1]
+        constants = [algebra.as_number(argument) for argument in arguments]
         if None not in constants:
-            function = FUNCTIONS[name]
-            return number(float(function.value(np, *np.array(constants[: function.arity]))))
+            return number(float(function.value(np, *np.array(constants))))
         match name:
             case "+" | "-":
                 return add(first, last if name == "+" else scale(last, -1))
@@ -88,9 +88,10 @@ class Simplifier:
                 return self._log(first)
             case "abs":
                 return self._abs(first)
-        if (parity := FUNCTIONS[name].parity) and algebra.is_all_minus(first):
-            return scale(atom((FUNCTION, name, scale(first, -1))), parity)
-        return atom((FUNCTION, name, first))
+        if function.parity and all(map(algebra.is_all_minus, arguments)):
+            negated = (scale(argument, -1) for argument in arguments)
+            return scale(atom((FUNCTION, name, *negated)), function.parity)
+        return atom((FUNCTION, name, *arguments))
 
     def _power(self, value: Sum, exponent: float) -> Sum:
         if not value:

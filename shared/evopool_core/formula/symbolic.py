@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import sympy
+from sympy.codegen import cfunctions
 from sympy.core.parameters import distribute
 
 from evopool_core.formula.expression import Call, Column, Expression, Number, walk
@@ -19,7 +20,8 @@ Gaps = Sequence[tuple[int, float]]  # a column's place, and a value of it that s
 
 # Left alone, SymPy splits exp(t - 1000) into two factors that are 0 and infinite in float64.
 _MATHS = SimpleNamespace(
-    **vars(sympy)
+    **vars(cfunctions)
+    | vars(sympy)
     | {"abs": partial(sympy.Abs, evaluate=False), "exp": partial(sympy.exp, evaluate=False)}
 )
 _EAGER_MATHS = SimpleNamespace(**vars(_MATHS) | {"exp": sympy.exp})

@@ -62,4 +62,4 @@ def _raised(base: Expression, exponent: float) -> Expression:
 def _base(base: Base) -> Expression:
     if base[0] == COLUMN:
         return Column(base[1])
-    return write(base[1]) if base[0] == GROUP else call(base[1], write(base[2]))
+    return write(base[1]) if base[0] == GROUP else call(base[1], *map(write, base[2:]))

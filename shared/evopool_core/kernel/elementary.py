@@ -96,6 +96,13 @@ def tan(x: Lanes) -> Lanes:
     return sin(x) / cos(x)
 
 
+def __getattr__(name: str) -> Callable[..., Lanes]:
+    """Take any other function from C's maths library, which is several times slower."""
+    if not hasattr(math, name) or name.startswith("_"):
+        raise AttributeError(name)
+    return lambda first, *others: first.each_through(f"{name}f", *others)
+
+
 def _part_of_a_turn(angle: Lanes) -> Lanes:
     """Give it between -1/2 and 1/2."""
     turns = angle * (1 / math.tau)

@@ -43,6 +43,16 @@ class Lanes:
         name = f"llvm.{name}.v{self.width}f32"
         return Lanes(self.builder, _call(self.builder, name, self.vector.type, vectors))
 
+    def each_through(self, function: str, *others: "Lanes | float") -> "Lanes":
+        """Call a C function of floats once for each lane."""
+        builder, result = self.builder, self.vector
+        vectors = [self.like(argument).vector for argument in (self, *others)]
+        for lane in map(INTEGER, range(self.width)):
+            arguments = [builder.extract_element(vector, lane) for vector in vectors]
+            value = _call(builder, function, FLOAT, arguments)
+            result = builder.insert_element(result, value, lane)
+        return Lanes(builder, result)
+
     def reduce(self, operation: str) -> Any:
         """Combine the lanes into one float by `fadd`, `fmin` or `fmax`."""
         start = [FLOAT(-0.0)] if operation == "fadd" else []

@@ -15,6 +15,7 @@ from evopool_core.kernel.nodes import (
     Tree,
 )
 from evopool_core.kernel.opcodes import (
+    ARITY,
     COLUMN,
     CONSTANT,
     EXP,
@@ -78,7 +79,7 @@ def _hand_down(tree: Tree, index: int) -> None:
         # The offset covers a factor inside a logarithm that is a term of the whole formula.
         covered = scaling == SCALES_AS_POWER or (node.opcode == LOG and is_term(tree, index))
         left.role = REDUNDANT if covered else NONLINEAR
-        if node.opcode == POWER:
+        if ARITY[node.opcode] == 2:
             right.role = NONLINEAR
         # With an exponent of zero this is a factor of one.
         is_factor = node.parent != NOWHERE and tree.nodes[node.parent].opcode == MULTIPLY

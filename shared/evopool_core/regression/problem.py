@@ -10,6 +10,7 @@ from msgspec import msgpack
 
 from evopool_core.errors import InputError
 from evopool_core.formula.expression import Expression, size
+from evopool_core.formula.names import check_not_hidden
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
@@ -71,6 +72,7 @@ class Regression:
         ]
         largest_start = max(map(size, self._starts), default=0)
         self.request = resolve(request, self._table_rows, workers, largest_start)
+        check_not_hidden(self.request.functions.names, observations.names)
         self._adopt(scaling)
         self._progress = SearchProgress(self.request.species, self.request.max_size)
         self._islands = Islands([Species()] * self.request.species)

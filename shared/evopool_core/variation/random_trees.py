@@ -31,8 +31,11 @@ FULL_TREES = option(VariationSettings, "initial_trees", "full")
 
 @compiled
 def operand_count(opcode: int) -> int:
-    """A power has one: its exponent is a fitted number, which variation never replaces."""
-    return 1 if opcode == POWER else int(ARITY[opcode])
+    """A power has one: its exponent is a fitted number, which variation never replaces.
+
+    Where no function could be drawn, one operand stands in its place.
+    """
+    return 1 if opcode in (POWER, NOWHERE) else int(ARITY[opcode])
 
 
 @compiled
