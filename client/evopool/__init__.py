@@ -24,7 +24,10 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'evopool' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    found = getattr(import_module(_HOMES[name]), name)
+    if isinstance(found, type):
+        found.__module__ = __name__  # so a pickle names it as users do, wherever it moves to
+    return found
 
 
 def __dir__() -> list[str]:

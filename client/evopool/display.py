@@ -5,10 +5,14 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 from evopool.progress import printable
+from evopool_core.formula.expression import columns_used, numbers_of
+from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.summary import DataSummary, Input
-from evopool_core.regression.model.digits import constant_text, rounded
+from evopool_core.regression.model import Model
+from evopool_core.regression.model.digits import ALL_DIGITS, constant_text
 from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.tables.table import counted
 
@@ -44,8 +48,9 @@ def summary_lines(data: DataSummary) -> list[str]:
     return lines
 
 
-def result_text(result: FitResult, width: int | None = None) -> str:
+def result_text(model: Model, width: int | None = None) -> str:
     """Lay the front out as a table. The chosen formula also stands alone, whole, to be copied."""
+    result = model.result
     scored = result.data.test_rows > 0
 
     def row(mark: str, size: object, train: str, test: str, formula: str) -> str:
@@ -60,16 +65,16 @@ def result_text(result: FitResult, width: int | None = None) -> str:
     for entry in shown:
         mark = ">" if entry.size == result.size else ""
         errors = error_text(entry.train_rmse), error_text(entry.test_rmse)
-        lines.append(row(mark, entry.size, *errors, shown_formula(entry, result)))
+        lines.append(row(mark, entry.size, *errors, shown_formula(model, entry)))
     errors = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
     lines += [row("", "", *errors, "(a linear model of all inputs, for comparison)"), ""]
     lines += textwrap.wrap(_abridgement(result, shown), width or 100)
     lines.append("")
     lines.append(f"{printable(result.data.target)} = {result.formula}")
-    lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(result.data, result.front)]
+    lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(model, result.front)]
     if result.constants:
-        lines.append("\nIts fitted constants, in order, with their standard errors:")
-        lines += [f"  {constant_text(constant)}" for constant in result.constants]
+        lines.append(f"\nAs {result.named_formula}, with standard errors:")
+        lines += [f"  {name} = {text}" for name, text in shown_constants(model).items()]
     return "\n".join([*lines, "", run_text(result)])
 
 
@@ -89,8 +94,18 @@ def highlights(result: FitResult) -> list[FrontEntry]:
     return shown
 
 
-def shown_formula(entry: FrontEntry, result: FitResult) -> str:
-    return rounded(entry.formula, result.constants_of(entry))
+def shown_formula(model: Model, entry: FrontEntry) -> str:
+    return to_python(model.shown(entry.size), model.names)
+
+
+def shown_constants(model: Model) -> dict[str, str]:
+    """Give each constant with its error, by name. None has fewer digits than the formula needs."""
+    numbers = zip(numbers_of(model.pick()[1]), model.digits(), strict=True)
+    digits = {abs(number.value): count for number, count in sorted(numbers, key=itemgetter(1))}
+    return {
+        constant.name: constant_text(constant, digits.get(abs(constant.value), ALL_DIGITS))
+        for constant in model.result.constants
+    }
 
 
 def _abridgement(result: FitResult, shown: list[FrontEntry]) -> str:
@@ -99,20 +114,16 @@ def _abridgement(result: FitResult, shown: list[FrontEntry]) -> str:
     return f"The table rounds the constants{omitted}. The chosen formula (>) in full:"
 
 
-def print_result(result: FitResult, *, as_json: bool) -> None:
-    if as_json:
-        print(result.model_dump_json(indent=2))
-    else:
-        print(
-            result_text(result, shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
-        )
+def print_result(model: Model, *, as_json: bool) -> None:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    print(model.result.model_dump_json(indent=2) if as_json else result_text(model, width))
 
 
-def renamed_inputs(data: DataSummary, entries: Sequence[FrontEntry]) -> list[Input]:
+def renamed_inputs(model: Model, entries: Sequence[FrontEntry]) -> list[Input]:
     """The inputs of these formulas whose names are not their columns' own."""
-    symbols = str.maketrans("+-*/()", "      ")
-    used = {word for entry in entries for word in entry.formula.translate(symbols).split()}
-    return [i for i in data.inputs if i.name != i.column and i.name in used]
+    used = {place for entry in entries for place in columns_used(model.pick(entry.size)[1])}
+    inputs = (model.result.data.inputs[place] for place in sorted(used))
+    return [variable for variable in inputs if variable.name != variable.column]
 
 
 def error_text(error: float | None) -> str:

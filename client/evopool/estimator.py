@@ -32,6 +32,7 @@ from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.pool.local import job_count
 from evopool_core.regression.data.dataset import Dataset, rules_for
+from evopool_core.regression.migrations import ESTIMATOR
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export, gap_values
 from evopool_core.regression.model.inputs import formula_columns
@@ -65,7 +66,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     formula_ : the chosen formula, as Python arithmetic.
-    constants_ : its fitted numbers as they are printed, as dicts of value and standard_error.
+    named_formula_ : the same, with names in place of its fitted numbers.
+    constants_ : those numbers in printed order, as dicts of value, standard_error and name.
     front_ : the best formula at each size, as dicts of formula, size, train_rmse and test_rmse.
     evaluations_ : what was spent.
     result_ : all that `evopool fit --json` prints, as a dict.
@@ -74,6 +76,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     keep_run = False  # for pickles that are older than this parameter
     run_id_: str | None
+
+    _columns: list[str]
 
     def __init__(
         self,
@@ -129,7 +133,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._adopt(model, checkpoint)
         self._samples = samples_of_fit(model, dataset.observations)
         if self.verbose:
-            say(result_text(model.result))
+            say(result_text(model))
         if model.result.stop_reason in ("interrupted", "cancelled"):
             warnings.warn("The search was interrupted, and the best so far is kept.", stacklevel=2)
         return self
@@ -177,8 +181,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         data, expression = model.result.data, model.pick(size)[1]
         return to_sympy(expression, model.names, gap_values(data, expression))
 
-    def to_latex(self, *, size: int | None = None) -> str:
-        return export(self._fitted(), "latex", size)
+    def to_latex(self, *, size: int | None = None, constants: str = "rounded") -> str:
+        """Give the formula for maths mode, with its `constants` "rounded", "exact" or "named"."""
+        if constants not in ("rounded", "exact", "named"):
+            raise InputError(f"constants must be 'rounded', 'exact' or 'named', not {constants!r}")
+        return export(self._fitted(), f"latex-{constants}".removesuffix("-rounded"), size)
 
     def to_mathml(self, *, size: int | None = None) -> str:
         """Give a `<math>` element for a web page, with the constants rounded for reading."""
@@ -242,18 +249,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Model, checkpoint: bytes | None) -> None:
         self._model, self._checkpoint = model, checkpoint
-        data = model.result.data
-        self._columns = list(dict.fromkeys(variable.column for variable in data.inputs))
-        self.n_features_in_ = len(self._columns)
-        if data.unnamed_columns is None:
-            self.feature_names_in_ = np.array(self._columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        self.result_ = model.result.model_dump(mode="json")
-        self.formula_ = model.result.formula
-        self.constants_ = self.result_["constants"]
-        self.front_ = self.result_["front"]
-        self.evaluations_ = model.result.evaluations
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(_attributes_of(model))
 
     def _fitted(self) -> Model:
         if not hasattr(self, "_model"):
@@ -290,23 +287,46 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         bare = copy.copy(self).set_params(executor=None)
         return BaseEstimator.__sklearn_clone__(bare).set_params(executor=self.executor)
 
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
-        """Nor can it be pickled. Like a model file, a pickle holds none of the user's rows."""
-        state = dict(super().__getstate__(), executor=None)
-        state.pop("_samples", None)
-        if self.executor is not None and not hasattr(self, "_model"):
+        """Pickle the parameters and the model file: no executor, and none of the user's rows."""
+        state = dict(super().__getstate__(), executor=None, _format_version=ESTIMATOR.version)
+        if hasattr(self, "_model"):
+            state["_model"] = self._model.to_json()
+            for name in ("_samples", *_attributes_of(self._model)):
+                state.pop(name, None)
+        elif self.executor is not None:
             state["executor"] = _LEFT_BEHIND
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Only a pool's worker, as in a parallel grid search, must not fit without the executor."""
+        state = ESTIMATOR.upgrade(state, state.pop("_format_version", 1))
+        SymbolicRegressor.__init__(self)  # a parameter newer than the pickle keeps its default
         super().__setstate__(state)
+        if "_model" in state:
+            self._adopt(Model.from_json(state["_model"]), state["_checkpoint"])
+        # Only a pool's worker, as in a parallel grid search, must not fit without the executor.
         if parent_process() is None:
             self.executor = None
 
     def _repr_html_(self) -> str:
         is_fitted = hasattr(self, "_model")
-        return result_html(self._model.result) if is_fitted else str(estimator_html_repr(self))
+        return result_html(self._model) if is_fitted else str(estimator_html_repr(self))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+def _attributes_of(model: Model) -> dict[str, Any]:
+    """Give all that a fitted estimator takes from its model."""
+    data, result = model.result.data, model.result.model_dump(mode="json")
+    columns = list(dict.fromkeys(variable.column for variable in data.inputs))
+    attributes = {"_columns": columns, "n_features_in_": len(columns), "result_": result}
+    if data.unnamed_columns is None:
+        attributes["feature_names_in_"] = np.array(columns, dtype=object)
+    keys = "formula", "named_formula", "constants", "front", "evaluations"
+    return attributes | {f"{key}_": result[key] for key in keys}

@@ -2,12 +2,12 @@
 
 from html import escape
 
-from evopool.display import error_text, renamed_inputs, shown_formula
-from evopool_core.regression.model.digits import constant_text
-from evopool_core.regression.model.result import FitResult
+from evopool.display import error_text, renamed_inputs, shown_constants, shown_formula
+from evopool_core.regression.model import Model
 
 
-def result_html(result: FitResult) -> str:
+def result_html(model: Model) -> str:
+    result = model.result
     scored = result.data.test_rows > 0
 
     def row(tag: str, size: object, train: str, test: str, formula: str, style: str = "") -> str:
@@ -22,7 +22,7 @@ def result_html(result: FitResult) -> str:
             entry.size,
             error_text(entry.train_rmse),
             error_text(entry.test_rmse),
-            f"<code>{escape(shown_formula(entry, result))}</code>",
+            f"<code>{escape(shown_formula(model, entry))}</code>",
             "font-weight: bold" if entry.size == result.size else "",
         )
         for entry in result.front
@@ -31,9 +31,9 @@ def result_html(result: FitResult) -> str:
     rows.append(row("td", "", *linear, "a linear model of all inputs, for comparison"))
     heading = row("th", "size", "train RMSE", "test RMSE", "formula, with rounded constants")
     lines = [f"{result.data.target} = {result.formula}"]
-    lines += [f"where {i.name} is {i.meaning}" for i in renamed_inputs(result.data, result.front)]
+    lines += [f"where {i.name} is {i.meaning}" for i in renamed_inputs(model, result.front)]
     if result.constants:
-        lines.append(f"with standard errors: {', '.join(map(constant_text, result.constants))}")
+        lines.append(f"with standard errors: {', '.join(shown_constants(model).values())}")
     return (
         "".join(f"<p><code>{escape(line)}</code></p>" for line in lines)
         + f"<table><thead>{heading}</thead>"

@@ -91,7 +91,7 @@ class LocalSearch:
         if workers:
             ledger.seconds_used = time.monotonic() - self._started
         result = fit_result(pool, findings, self._dataset.summary, self._request.seed)
-        return Model.from_front(result, findings)
+        return Model.from_front(result, findings, self._dataset.observations)
 
     def _start_workers(self, executor: Executor | None, say: Callable[[str], None]) -> Workers:
         paused = time.monotonic()

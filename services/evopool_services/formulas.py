@@ -9,8 +9,9 @@ from evopool_core.pool.pool import Pool
 from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpack_dataset
 from evopool_core.protocol.messages import Headline, content_hash
 from evopool_core.regression.data.dataset import Dataset, read_dataset
-from evopool_core.regression.data.summary import DataSummary
+from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model import Model
+from evopool_core.regression.model.layout import version_of
 from evopool_core.regression.model.result import FitResult, fit_result
 from evopool_core.regression.problem import Regression, new_pool
 from evopool_core.regression.search.request import FitRequest
@@ -37,22 +38,31 @@ class FormulasSpec(Spec):
 @dataclass(frozen=True)
 class Search:
     pool: Pool[ScoredFront]
-    summary: DataSummary
+    dataset: Dataset
     seed: int
 
     @classmethod
     def prepare(cls, dataset: Dataset, request: FitRequest, workers: int) -> Self:
         pool = new_pool(dataset.observations, request, workers=max(workers, 1))
-        return cls(pool, dataset.summary, request.seed)
+        return cls(pool, dataset, request.seed)
 
     def report(self) -> Report:
         front = self.pool.problem.report()
-        result = fit_result(self.pool, front, self.summary, self.seed)
+        result = fit_result(self.pool, front, self.dataset.summary, self.seed)
+        model = Model.from_front(result, front, self.dataset.observations)
         return Report(
             headline=Headline.model_validate(dict(result)).model_dump_json().encode(),
-            result=result.model_dump_json().encode(),
-            model=Model.from_front(result, front).to_json(),
+            result=model.result.model_dump_json().encode(),
+            model=model.to_json(),
         )
+
+
+def upgraded(model_file: bytes) -> dict[str, bytes]:
+    """Give the model and the result in today's form, if an earlier release stored them."""
+    if version_of(model_file) == MODEL_FILE.version:
+        return {}
+    model = Model.from_json(model_file)
+    return {"model": model.to_json(), "result": model.result.model_dump_json().encode()}
 
 
 def inspect_upload(content: bytes, options: ReadOptions) -> tuple[int, tuple[str, ...]]:
@@ -82,7 +92,7 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
         kind="formulas",
         name=request.name,
         dataset=request.dataset,
-        target=search.summary.target,
+        target=search.dataset.summary.target,
         input=content_hash(packed),
         request=request.search(),
         workers=workers,

@@ -19,12 +19,16 @@ class Format:
     def version(self) -> int:
         return len(self.steps) + 1
 
-    def upgrade(self, stored: Any, version: int) -> Any:
-        if version > self.version:
+    def check(self, version: int) -> None:
+        """Refuse what a later release stored, or no release did."""
+        if not 1 <= version <= self.version:
             raise InputError(
                 f"the {self.name} has format version {version}, and evopool {__version__} reads "
                 f"up to version {self.version}: upgrade evopool"
             )
+
+    def upgrade(self, stored: Any, version: int) -> Any:
+        self.check(version)
         for step in self.steps[version - 1 :]:
             stored = step(stored)
         return stored

@@ -82,6 +82,6 @@ def model_of():
         run = {"evaluations": 1, "seconds": 1, "seed": 0, "stop_reason": None, "settings": {}}
         linear = {"train_rmse": 1, "test_rmse": None}
         result = FitResult(**front[-1], front=front, linear=linear, version="0", data=data, **run)
-        return Model(result, expressions)
+        return Model.from_json(Model(result, expressions).to_json())
 
     return make

@@ -27,7 +27,6 @@ from evopool_core.formula.symbolic import to_sympy
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export
 from evopool_core.regression.model.prediction import predict_file
-from evopool_core.regression.model.result import Constant
 from evopool_core.tables import ReadOptions
 
 POINTS = np.random.default_rng(0).uniform(-3, 3, (6, 3)).round(4)
@@ -152,7 +151,7 @@ def test_sympy_as_text_and_as_an_expression(models):
 
 def test_latex(models):
     for model in models:
-        parsed = parse_latex(export(model, "latex"), backend="antlr").doit()
+        parsed = parse_latex(export(model, "latex-exact"), backend="antlr").doit()
         assert_agrees(model, by_sympy(parsed, model, POINTS), where_defined=True)
 
 
@@ -178,14 +177,13 @@ def test_mathml(models):
         assert_agrees(model, by_python(model, POINTS, text))
 
 
-def test_mathml_shows_the_digits_that_matter(model_of):
+def test_mathml_and_latex_show_the_digits_that_matter(model_of):
     line = call("+", call("*", Number(-2.3456789e-7), Column(0)), Number(1.23456789))
-    model = model_of(PLAIN, line)
-    constants = (Constant(value=1.23456789, standard_error=2e-5),)
-    model = Model(model.result.model_copy(update={"constants": constants}), model.expressions)
+    model = Model(model_of(PLAIN, line).result, (line,), ([4, 7],))
     assert (
         from_mathml(ElementTree.fromstring(export(model, "mathml"))) == "-2.346*10**(-7)*a+1.234568"
     )
+    assert export(model, "latex") == r"-2.346 \times 10^{-7} \cdot a + 1.234568"
 
 
 def test_c(models, tmp_path):

@@ -14,7 +14,6 @@ import pytest
 
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.pool.checkpoint import Checkpoint
-from evopool_core.regression.model.digits import rounded
 
 SMALL = ("--evaluations", 5000)
 NUMPY = {name: getattr(np, name, None) for name in FUNCTIONS}
@@ -51,10 +50,6 @@ def test_the_table_is_short_and_only_it_is_rounded(evopool, concrete):
     table, rest = out.split("\n\n", 1)
     assert len(table.splitlines()) == 14 < len(found["front"]) and f"\n> {found['size']:4}" in table
     assert f" = {found['formula']}\n" in rest
-    assert (
-        rounded("1.23456e-07*x12345678 - (t - 1700000123.4)")
-        == "1.235e-07*x12345678 - (t - 1700000123)"
-    )
 
 
 def test_json_the_printed_formula_and_predict_agree(evopool, concrete):

@@ -11,7 +11,7 @@ from evopool import SymbolicRegressor
 from evopool_core.formula.expression import Call, walk
 from evopool_core.protocol.fits import RunRequest, pack_dataset, unpack_dataset
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
-from evopool_core.regression.model.digits import constant_text, rounded
+from evopool_core.regression.model.digits import constant_text
 from evopool_core.regression.model.result import Constant
 
 RNG = np.random.default_rng(0)
@@ -108,7 +108,8 @@ def test_standard_errors_are_those_of_a_linear_regression_and_are_kept(evopool, 
     model = regressor(max_size=5, functions=["+", "*"], verbose=True).fit(X[:, :1], LINE)
     line = linregress(X[:, 0], LINE)
     expected = [[line.slope, line.stderr], [line.intercept, line.intercept_stderr]]
-    np.testing.assert_allclose([list(c.values()) for c in model.constants_], expected, rtol=0.02)
+    found = [[constant["value"], constant["standard_error"]] for constant in model.constants_]
+    np.testing.assert_allclose(found, expected, rtol=0.02)
     assert capsys.readouterr().err.count(" ± ") == 2
     model.save("m.json")
     assert SymbolicRegressor.load("m.json").constants_ == model.constants_
@@ -124,11 +125,10 @@ def test_standard_errors_are_those_of_a_linear_regression_and_are_kept(evopool, 
         (9.3106, 0.498, "9.31 ± 0.50"),
         (0.010502, 0.0005, "0.01050 ± 0.00050"),
         (586.2, 28, "586 ± 28"),
-        (1.2345, 50, "1.2 ± 50"),
-        (1.23456, None, "1.235 (not determined)"),
+        (1.2345, 50, "1.23 ± 50"),
+        (1.23456, None, "1.23 (not determined)"),
     ],
 )
 def test_a_constant_is_shown_with_the_digits_that_matter(value, error, text):
     constant = Constant(value=value, standard_error=error)
     assert constant_text(constant) == text
-    assert rounded(f"{value!r}*x", [constant]) == text.split()[0] + "*x"

@@ -237,25 +237,44 @@ def test_a_model_survives_its_file_and_pickle_however_deep(model_of):
 
 
 HARM = "__import__('pathlib').Path('harm').touch()"
+
+
+def with_nodes(*nodes, digits=None):
+    return lambda file: file["outputs"][0].update(front=[{"nodes": nodes, "digits": digits}])
+
+
+ONE = {"number": 1.0, "fitted": False}
 DAMAGE = {
-    "upgrade evopool": lambda file: file.update(format_version=2, result=None),
+    "version 3.*upgrade evopool": lambda file: file.update(format_version=3, result=None),
+    "not of version 1": lambda file: file.update(format_version=1),
+    "function 'later'.*upgrade evopool": lambda file: file["functions"].append("later"),
     "no model file": lambda file: file.pop("format"),
     "Field required at 'result.data'": lambda file: file["result"].pop("data"),
-    "unknown function": lambda file: file["expressions"][0].append(HARM),
+    "unknown function": with_nodes(ONE, HARM),
     "not distinct identifiers": lambda file: file["result"]["data"]["inputs"][0].update(name=HARM),
-    "differs from its expression": lambda file: file["result"]["front"][0].update(formula=HARM),
-    "not on the front": lambda file: file["result"].update(formula=HARM),
-    "does not have": lambda file: file.update(expressions=[[{"input": 99}]]),
-    "greater than or equal to 0|valid number": lambda file: file.update(
-        expressions=[[{"input": -1}]]
-    ),
-    "lacks an argument": lambda file: file.update(expressions=[[1.0, "+"]]),
-    "not one formula": lambda file: file.update(expressions=[[]]),
-    "finite number": lambda file: file.update(expressions=[[float("nan")]]),
-    "more than 20,000 nodes": lambda file: file.update(expressions=[[1.0] + ["neg"] * 10**5]),
-    "one expression for each": lambda file: file.update(expressions=[]),
+    "no formula of size 9": lambda file: file["result"].update(size=9),
+    "should be 'identity'": lambda file: file["outputs"][0].update(link="logit"),
+    "does not have": with_nodes({"input": 99}),
+    "Field required at 'outputs.0.front.0.nodes.0'": with_nodes({"input": -1}),
+    "lacks an argument": with_nodes(ONE, "+"),
+    "not one formula": with_nodes(),
+    "digits do not suit": with_nodes(ONE, digits=[10**9]),
+    "finite number": with_nodes(ONE | {"number": float("nan")}),
+    "more than 20,000 nodes": with_nodes(ONE, *["neg"] * 10**5),
+    "one expression for each": with_nodes(ONE),
     "indicators": lambda file: file["result"]["data"].update(levels={}),
 }
+
+
+def test_the_text_of_a_formula_is_printed_from_its_nodes_and_never_read(model_of):
+    model = model_of(TABLE, RATIO)
+    stored = model.to_json().replace(model.result.formula.encode(), HARM.encode())
+    assert HARM.encode() in stored and Model.from_json(stored).to_json() == model.to_json()
+
+
+def test_a_stored_number_stays_fitted_or_fixed_whatever_its_value(model_of):
+    line = call("+", call("*", Number(2.0, fitted=True), Column(0)), Number(9.81))
+    assert Model.from_json(model_of(TABLE, line).to_json()).expressions == (line,)
 
 
 @pytest.mark.parametrize("reason", DAMAGE)

@@ -71,6 +71,9 @@ def test_a_runs_model_and_formulas_are_served(stored, evopool, name):
     for route in ("front", "species/0", "export?to=numpy"):
         assert "dose" in stored.store.request("GET", f"/v1/runs/{run}/{route}").text
     assert holds(evopool("result", run, "--url", stored.url, "--json"), then)
+    model, result = get(stored, name, "/model"), get(stored, name, "/result")
+    assert model["format_version"] == 2 and model["result"] == result
+    assert result["outputs"][0]["named_formula"] == result["named_formula"] != ""
 
 
 @pytest.mark.parametrize("name", ["live formulas", "finished formulas"])

@@ -1,12 +1,13 @@
 """Pickles of release 0.1.0."""
 
 import pickle
+import pickletools
 from pathlib import Path
 
 import pytest
 from msgspec import msgpack
 
-from evopool import Optimizer
+from evopool import Optimizer, SymbolicRegressor
 from tests.released.stored import EXPECTED, INPUTS, TARGET, assert_goes_on, holds
 
 
@@ -54,3 +55,26 @@ def test_an_optimizer_goes_on_from_each_phase(phase):
         seen.update(map(tuple, points))
         optimizer.tell(points, [least + 1] * len(points))
     assert (optimizer.nfev, optimizer.fun) == (evaluations + len(seen), least)
+
+
+def test_an_estimator_gets_the_parameters_and_attributes_that_came_later():
+    content = Path("estimator-30-rows.pickle").read_bytes()
+    assert b"named_formula" not in content
+    # Under another name, the pickle lacks `verbose` as it lacks any newer parameter.
+    model = pickle.loads(content.replace(b"verbose", b"ignored"))
+    assert model.get_params().keys() == SymbolicRegressor().get_params().keys()
+    assert model.verbose is False
+    assert model.named_formula_ == model.result_["named_formula"] == "(x2 + c1)*x1**1.5"
+
+
+@pytest.mark.parametrize("name", ["estimator-30-rows.pickle", "optimizer-default.pickle"])
+def test_a_new_pickle_names_only_a_public_class(name):
+    content = pickle.dumps(load(name), protocol=3)
+    named = [text for opcode, text, _ in pickletools.genops(content) if opcode.name == "GLOBAL"]
+    assert named == [f"evopool {type(load(name)).__name__}"]
+
+
+def test_an_estimator_of_a_later_release_is_refused():
+    state = SymbolicRegressor().__getstate__() | {"_format_version": 99}
+    with pytest.raises(ValueError, match=r"version 99.*upgrade evopool"):
+        SymbolicRegressor().__setstate__(state)

@@ -145,7 +145,7 @@ def _deliver(cluster: Cluster, status: RunStatus, arguments: Namespace) -> int:
         if arguments.out:
             write_as_asked(arguments.out, model.to_json(), model.result.stop_reason, say)
     finally:
-        print_result(model.result, as_json=arguments.json)
+        print_result(model, as_json=arguments.json)
     if arguments.out:
         say(f"Saved the model in {arguments.out}.")
     if status.error:

@@ -123,7 +123,7 @@ def _add_export(subcommands: Subcommands) -> None:
         "--to",
         required=True,
         type=str.lower,
-        choices=["sympy", "latex", "mathml", "numpy", "c", "excel"],
+        choices=["sympy", "latex", "latex-exact", "latex-named", "mathml", "numpy", "c", "excel"],
     )
 
 

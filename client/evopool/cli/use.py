@@ -15,7 +15,8 @@ from evopool_core.files import write_whole
 from evopool_core.formula.expression import columns_used
 from evopool_core.formula.names import formula_names
 from evopool_core.regression.model import export as exports
-from evopool_core.regression.model.file import MAX_MODEL_BYTES, Model
+from evopool_core.regression.model.file import Model
+from evopool_core.regression.model.layout import MAX_MODEL_BYTES
 from evopool_core.regression.model.prediction import predict_file
 from evopool_core.tables import ReadOptions
 
@@ -48,7 +49,7 @@ def export(arguments: Namespace) -> None:
         variable = model.result.data.inputs[place]
         if arguments.to == "excel":
             say(f"{exports.cell_of(variable)} is {variable.column!r}")
-        elif arguments.to in ("sympy", "latex", "mathml") and variable.name != variable.column:
+        elif arguments.to not in ("numpy", "c") and variable.name != variable.column:
             say(f"{variable.name} is {variable.meaning}")
 
 

@@ -14,7 +14,7 @@ from evopool.report.effects import Effect, strongest_effects
 from evopool.report.samples import Sample, Values
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.prediction import evaluate_columns
-from evopool_core.regression.model.result import FitResult, FrontEntry
+from evopool_core.regression.model.result import FrontEntry
 
 BLUE, ORANGE, GREY, INK = "#2563eb", "#d95f02", "#7b8494", "#1c2430"
 PALE_BLUE = "rgba(37,99,235,0.15)"
@@ -52,14 +52,15 @@ def as_text(text: str, longest: int = LONGEST_LABEL) -> str:
     return escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
-def front_chart(result: FitResult, marked: FrontEntry) -> Chart:
+def front_chart(model: Model, marked: FrontEntry) -> Chart:
+    result = model.result
     front, is_scored = result.front, result.data.test_rows > 0
     lines = {"train": [entry.train_rmse for entry in front]} | (
         {"test": [entry.test_rmse for entry in front]} if is_scored else {}
     )
     common = {
         "x": [entry.size for entry in front],
-        "text": [_hover(entry, result) for entry in front],
+        "text": [_hover(entry, model) for entry in front],
         "hoverinfo": "text",
         "mode": "lines+markers",
     }
@@ -195,11 +196,11 @@ def _hover_xy(x_name: str, y_name: str) -> Spec:
     return {"hovertemplate": f"{x_name} %{{x:.5~g}}<br>{y_name} %{{y:.5~g}}<extra></extra>"}
 
 
-def _hover(entry: FrontEntry, result: FitResult) -> str:
+def _hover(entry: FrontEntry, model: Model) -> str:
     scores = f"size {entry.size}, train {error_text(entry.train_rmse)}"
-    if result.data.test_rows:
+    if model.result.data.test_rows:
         scores += f", test {error_text(entry.test_rmse)}"
-    lines = textwrap.wrap(shown_formula(entry, result), HOVER_WIDTH, max_lines=HOVER_LINES)
+    lines = textwrap.wrap(shown_formula(model, entry), HOVER_WIDTH, max_lines=HOVER_LINES)
     return "<br>".join([f"<b>{scores}</b>", *(as_text(line, HOVER_WIDTH) for line in lines)])
 
 

@@ -14,7 +14,7 @@ ROW_PIXELS, GAP_PIXELS = 230, 110
 
 
 def model_figure(model: Model, size: int | None, samples: Sequence[Sample]) -> Any:
-    charts = [front_chart(model.result, model.pick(size)[0])]
+    charts = [front_chart(model, model.pick(size)[0])]
     charts += fit_charts(model, size, samples) if samples else []
     titles = [chart.title for chart in charts]
     effects = effect_charts(model, size, samples[0] if samples else None)

@@ -11,6 +11,7 @@ from evopool.display import (
     highlights,
     renamed_inputs,
     run_text,
+    shown_constants,
     shown_formula,
     summary_lines,
 )
@@ -19,7 +20,6 @@ from evopool.report.effects import inputs_by_column
 from evopool.report.samples import samples_of_fit
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.model import Model
-from evopool_core.regression.model.digits import constant_text
 from evopool_core.regression.model.export import export
 from evopool_core.regression.model.result import FrontEntry
 
@@ -36,7 +36,6 @@ def report_page(model: Model, data: Observations) -> bytes:
     )
     templates.filters |= {
         "error": error_text,
-        "with_error": constant_text,
         "count": "{:,}".format,
         "spec": _spec,
     }
@@ -44,10 +43,11 @@ def report_page(model: Model, data: Observations) -> bytes:
         result=result,
         typeset=lambda entry: _typeset(model, entry),
         r_squared=_r_squared(rmse, scored),
-        renamed=lambda entries: renamed_inputs(result.data, entries),
+        renamed=lambda entries: renamed_inputs(model, entries),
         highlights=highlights(result),
         samples=samples,
-        front=front_chart(result, result),
+        front=front_chart(model, result),
+        constants=shown_constants(model),
         fits=fit_charts(model, None, samples),
         effects=effect_charts(model, None, samples[0]),
         columns=list(inputs_by_column(model.pick()[1], result.data)),
@@ -60,7 +60,7 @@ def report_page(model: Model, data: Observations) -> bytes:
 
 def _typeset(model: Model, entry: FrontEntry) -> Markup:
     if entry.size > LARGEST_TYPESET:
-        return Markup("<code>{}</code>").format(shown_formula(entry, model.result))
+        return Markup("<code>{}</code>").format(shown_formula(model, entry))
     return Markup(export(model, "mathml", entry.size))
 
 

@@ -17,7 +17,7 @@ from evopool_core.regression.model.export import EXPORTS, export
 from evopool_core.regression.model.result import FitResult
 from evopool_services.api.context import Offset, PageSize, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
-from evopool_services.formulas import SCALING_PART, show_species, species_part
+from evopool_services.formulas import SCALING_PART, show_species, species_part, upgraded
 from evopool_services.minima import call_part, show_calls
 from evopool_services.spec import Spec
 
@@ -127,4 +127,5 @@ async def _document(store: Store, run: str, name: Literal["result", "model"]) ->
         raise no_such("run", run)
     if not document:
         raise no_such(name, f"for run {run}, whose kind is minimising")
-    return document
+    model = document if name == "model" else await store.storage.runs.document(run, "model")
+    return (await store.off_loop(upgraded, model)).get(name, document) if model else document

@@ -9,11 +9,10 @@ from msgspec import msgpack
 from evopool_core.errors import InputError
 from evopool_services.storage.blobs import Blobs, Shelf
 from evopool_services.storage.connection import (
-    FORMAT_VERSION,
+    FORMAT,
     READS,
     Connection,
     StorageUnavailableError,
-    require_format,
 )
 
 FORMAT_MEMBER = "evopool-format"  # written last, so only a whole backup has it
@@ -35,7 +34,7 @@ class Backups:
             saved = [
                 await self._write_run(archive, run.decode()) for run in await self._list_runs()
             ]
-            archive.writestr(FORMAT_MEMBER, str(FORMAT_VERSION))
+            archive.writestr(FORMAT_MEMBER, str(FORMAT.version))
         return sum(saved)
 
     async def restore(self, file: IO[bytes]) -> tuple[int, int]:
@@ -81,7 +80,7 @@ def _whole_archive(file: IO[bytes]) -> ZipFile:
     try:
         archive = ZipFile(file)
         if archive.testzip() is None:
-            require_format(int(archive.read(FORMAT_MEMBER)), "the backup")
+            FORMAT.check(int(archive.read(FORMAT_MEMBER)))
             return archive
     except (BadZipFile, KeyError, EOFError, zlib.error):
         pass

@@ -15,8 +15,9 @@ from redis.backoff import NoBackoff
 
 from evopool_core.errors import InputError
 from evopool_core.process import Outage, event
+from evopool_core.versions import Format
 
-FORMAT_VERSION = 1  # of the keys in lua/common.lua
+FORMAT = Format("store's data")  # of the keys in lua/common.lua
 OLDEST_REDIS = 7  # for scripts that declare their flags
 MOST_CONNECTIONS = 128
 TIMEOUT_SECONDS = 5.0
@@ -80,7 +81,7 @@ class Connection:
         """Refuse a Redis that waiting will not mend, and mark an empty one with our format."""
         try:
             _check_settings(await self.info())
-            require_format(int(await self._format_version(FORMAT_VERSION)), "this Redis")
+            FORMAT.check(int(await self._format_version(FORMAT.version)))
         except StorageUnavailableError as error:
             if isinstance(error.__cause__, exceptions.AuthenticationError):
                 raise InputError(str(error)) from None
@@ -136,14 +137,6 @@ class Connection:
             # redis-py sends under `asyncio.wait_for`, which can swallow one on Python 3.11.
             if task.cancelling() > cancellations:
                 raise asyncio.CancelledError
-
-
-def require_format(version: int, holder: str) -> None:
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{holder} holds data of format version {version}, and this evopool reads "
-            f"version {FORMAT_VERSION}; upgrade evopool"
-        )
 
 
 def flatten(parts: Mapping[str, bytes | None]) -> list[str | bytes]:

@@ -59,7 +59,7 @@ def numbers_of(expression: Expression) -> list[Number]:
     return [node for node in walk(expression) if isinstance(node, Number)]
 
 
-def with_numbers(expression: Expression, numbers: Iterable[Number]) -> Expression:
+def with_numbers(expression: Expression, numbers: Iterable[Expression]) -> Expression:
     remaining = iter(numbers)
     stack: list[Expression] = []
     for node in walk(expression):

@@ -7,12 +7,14 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import msgpack
 
-from evopool_core.errors import InputError, InvalidResultError
+from evopool_core.errors import InvalidResultError
 from evopool_core.pool.budget import Budget, check_spending
 from evopool_core.pool.problem import Problem, Progress, StopReason
 from evopool_core.pool.tasks import Result, Task
+from evopool_core.versions import Format
 
-FORMAT_VERSION = 2  # of the serialised pool; a problem reads its own earlier parts
+# A problem reads its own earlier parts, and the pool's own are still as in version 1.
+FORMAT = Format("stored run", (lambda parts: parts,))
 LEDGER_PART = "ledger"
 HISTORY_PART = "history"
 HISTORY_GROWTH = 1.02  # a point for each 2% more evaluations keeps a history short
@@ -29,7 +31,7 @@ class Ledger(msgspec.Struct):
     merged: int = 0
     planned: int = 0
     stop_reason: StopReason | None = None
-    version: int = FORMAT_VERSION
+    version: int = FORMAT.version
 
     @property
     def out(self) -> range:
@@ -133,13 +135,9 @@ class Pool(Generic[Report]):
     def restore(self, parts: Mapping[str, bytes]) -> None:
         """Go back to a serialised state of this run."""
         version = msgpack.decode(parts[LEDGER_PART], type=_Versioned).version
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"the stored run has format version {version}, and this evopool reads up to "
-                f"version {FORMAT_VERSION}; upgrade evopool"
-            )
+        parts = FORMAT.upgrade(parts, version)
         self.ledger = msgpack.decode(parts[LEDGER_PART], type=Ledger)
-        self.ledger.version = FORMAT_VERSION
+        self.ledger.version = FORMAT.version
         stored_history = parts.get(HISTORY_PART)
         self.history = msgpack.decode(stored_history, type=list[Progress]) if stored_history else []
         self.tasks = {

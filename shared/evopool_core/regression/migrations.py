@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evopool_core.formula.expression import Number
 from evopool_core.versions import Format
 
 Plain = dict[str, Any]
@@ -40,3 +41,27 @@ def _task_by_names(task: Plain) -> Plain:
 
 
 TASK = Format("task", (_task_by_names,))
+
+
+def _model_with_outputs(file: Plain) -> Plain:
+    def node(stored: Any) -> Any:
+        if not isinstance(stored, float | int):
+            return stored
+        return {"number": stored, "fitted": Number.of(stored).fitted}
+
+    expressions = file.pop("expressions")
+    front = [{"nodes": list(map(node, nodes)), "digits": None} for nodes in expressions]
+    output = {"target": file["result"]["data"]["target"], "link": "identity", "front": front}
+    functions = sorted({name for nodes in expressions for name in nodes if isinstance(name, str)})
+    return file | {"format_version": 2, "functions": functions, "outputs": [output]}
+
+
+MODEL_FILE = Format("model file", (_model_with_outputs,))
+
+
+def _estimator_with_model_file(state: Plain) -> Plain:
+    """Version 1 pickled the model as an object, which has loaded itself by now."""
+    return state | {"_model": state["_model"].to_json()} if "_model" in state else state
+
+
+ESTIMATOR = Format("pickled estimator", (_estimator_with_model_file,))

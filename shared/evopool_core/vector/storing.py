@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 from msgspec import msgpack
 
-from evopool_core.errors import InputError
+from evopool_core.versions import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format("stored optimiser")
 
 Stored = TypeVar("Stored")
 
@@ -20,17 +20,13 @@ class _Envelope(msgspec.Struct):
 
 def encode(state: object) -> bytes:
     content = msgpack.encode(state, enc_hook=_from_array)
-    return msgpack.encode(_Envelope(FORMAT_VERSION, msgspec.Raw(content)))
+    return msgpack.encode(_Envelope(FORMAT.version, msgspec.Raw(content)))
 
 
 def decode(stored: bytes, kind: type[Stored]) -> Stored:
     envelope = msgpack.decode(stored, type=_Envelope)
-    if envelope.version > FORMAT_VERSION:
-        raise InputError(
-            f"the stored optimiser has format version {envelope.version}, and this evopool reads "
-            f"up to version {FORMAT_VERSION}: upgrade evopool"
-        )
-    return msgpack.decode(envelope.content, type=kind, dec_hook=_to_array)
+    content = FORMAT.upgrade(envelope.content, envelope.version)
+    return msgpack.decode(content, type=kind, dec_hook=_to_array)
 
 
 def _from_array(array: Any) -> Any:

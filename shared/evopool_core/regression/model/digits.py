@@ -1,45 +1,150 @@
-"""Numbers for reading: each is cut to the digits that matter."""
+"""The digits that matter: with its numbers cut to them, a formula still has its listed errors.
+
+A phase of 12370.3 needs more digits than a slope of 0.11, and only the rows can tell how many.
+"""
 
 import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from evopool_core.regression.model.result import Constant
+import numpy as np
+from numpy.typing import NDArray
 
-_NUMBER = re.compile(r"(?<![^-+*/( ])\d[\d.]*(?:e[-+]\d+)?")
+from evopool_core.formula.evaluation import evaluate_nodes
+from evopool_core.formula.expression import (
+    Expression,
+    Number,
+    columns_used,
+    numbers_of,
+    walk,
+    with_numbers,
+)
+from evopool_core.regression.data.observations import Rows, root_mean_square
+from evopool_core.regression.data.summary import DataSummary
+from evopool_core.regression.model.result import Constant, FrontEntry
+
+FEWEST_DIGITS, ALL_DIGITS = 3, 17
+# Rounding may move the predictions by this share of an error, and so the error by no more.
+# The promise is 1%, and the rest is for the rows that are not looked at.
+TOLERANCE = 0.007
+PROBED_ROWS = 512  # of the training rows, and as many of the held-back ones
+MOST_TUNED_NUMBERS = 40  # in a formula with more, all get the same digits
+SLOPE_ROWS, SLOPE_STEP = 64, 1e-10
+
+Values = NDArray[np.float64]
 
 
-def number_writer(constants: Sequence[Constant]) -> Callable[[float], str]:
-    """Write these constants as their errors allow, and any other number with four digits."""
-    errors = {abs(c.value): c.standard_error for c in constants if c.standard_error is not None}
+@dataclass(frozen=True)
+class Probe:
+    """A few rows that stand for all. The first are the extreme ones, where rounding hurts most."""
 
-    def write(value: float) -> str:
-        if abs(value) in errors:
-            return _digits_that_matter(value, errors[abs(value)])
-        # Whole digits stay, since a timestamp needs them all.
-        return f"{value:.0f}" if 1e3 <= abs(value) < 1e13 else f"{value:.4g}"
+    columns: dict[int, Values]
+    weights: Values  # each multiplies its row's error
+    is_held_back: bool = False
 
-    return write
+    @classmethod
+    def of(cls, rows: Rows, places: Iterable[int], *, is_held_back: bool) -> Self:
+        columns = {place: rows.inputs[:, place] for place in places}
+        count, weights = len(rows.target), rows.root_weights
+        ranked = [*columns.values(), rows.target, *([] if weights is None else [weights])]
+        ends = [end for values in ranked for end in (values.argmin(), values.argmax())]
+        drawn = np.random.default_rng(0).choice(count, min(count, PROBED_ROWS), replace=False)
+        taken = list(dict.fromkeys([*ends, *drawn]))
+        return cls(
+            {place: values[taken] for place, values in columns.items()},
+            np.ones(len(taken)) if weights is None else weights[taken],
+            is_held_back,
+        )
 
 
-def rounded(formula: str, constants: Sequence[Constant] = ()) -> str:
-    write = number_writer(constants)
-    return _NUMBER.sub(lambda number: write(float(number[0])), formula)
+def digits_without_rows(expression: Expression, entry: FrontEntry, data: DataSummary) -> list[int]:
+    """The rows may have lain anywhere in their ranges, so each of many made-up ones must hold."""
+    random, columns = np.random.default_rng(0), {}
+    for place in columns_used(expression):
+        variable = data.inputs[place]
+        shares = random.uniform(-0.5, 1.5, PROBED_ROWS).clip(0, 1)  # half are at an end
+        columns[place] = (1 - shares) * variable.low + shares * variable.high
+    weights = np.full(PROBED_ROWS, math.sqrt(PROBED_ROWS))
+    probes = [Probe(columns, weights, is_held_back) for is_held_back in (False, True)]
+    return needed_digits(expression, entry, probes)
 
 
-def constant_text(constant: Constant) -> str:
+@np.errstate(all="ignore")
+def needed_digits(expression: Expression, entry: FrontEntry, probes: Sequence[Probe]) -> list[int]:
+    """Give the significant digits of each number: guess them from its slope, then make sure."""
+    values = [number.value for number in numbers_of(expression)]
+    errors = [entry.test_rmse if probe.is_held_back else entry.train_rmse for probe in probes]
+    trials = [
+        _Trial(expression, probe, error)
+        for probe, error in zip(probes, errors, strict=True)
+        if error is not None
+    ]
+    digits = [FEWEST_DIGITS] * len(values)
+    if values and len(values) <= MOST_TUNED_NUMBERS:
+        slopes = np.max([trial.slopes(values) for trial in trials], axis=0) * math.sqrt(len(values))
+        digits = list(map(_fewest_digits, values, slopes))
+    while (cut := list(map(_rounded, values, digits))) != values:
+        if all(trial.harm(cut) <= 1 for trial in trials):
+            break
+        digits = [min(count + 1, ALL_DIGITS) for count in digits]
+    return digits
+
+
+def with_digits(expression: Expression, digits: Sequence[int]) -> Expression:
+    pairs = zip(numbers_of(expression), digits, strict=True)
+    return with_numbers(expression, (Number(_rounded(n.value, d), n.fitted) for n, d in pairs))
+
+
+def constant_text(constant: Constant, digits: int = FEWEST_DIGITS) -> str:
+    """Round at the error's second digit, or later if the formula needs more `digits`."""
     value, error = constant.value, constant.standard_error
-    if error is None:
-        return f"{value:.4g} (not determined)"
-    two_digits = f"{error:#.2g}" if 0 < error < 9.9 else f"{float(f'{error:.2g}'):g}"
-    return f"{_digits_that_matter(value, error)} ± {two_digits}"
-
-
-def _digits_that_matter(value: float, error: float) -> str:
-    """Round at the error's second digit, but keep from 2 to 12 digits."""
-    digits = 12
     if value and error:
-        digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    text = f"{value:#.{min(max(digits, 2), 12)}g}"
+        by_error = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+        digits = max(digits, min(by_error, 12))
+    text = f"{value:#.{digits}g}".removesuffix(".")
     # A last 0 is a digit that matters, but not that of an exact number, nor in 1.20e+03 for 1200.
-    return text.removesuffix(".") if digits < 12 and "e+" not in text else f"{float(text):.12g}"
+    if not error or digits >= 12 or "e+" in text:
+        text = repr(float(text)).removesuffix(".0")
+    if error is None:
+        return f"{text} (not determined)"
+    return f"{text} ± " + (f"{error:#.2g}" if 0 < error < 9.9 else f"{float(f'{error:.2g}'):g}")
+
+
+class _Trial:
+    """Measures how far other numbers move a formula's predictions, where 1 is all that may be."""
+
+    def __init__(self, expression: Expression, probe: Probe, error: float) -> None:
+        self._nodes, self._columns = list(walk(expression)), probe.columns
+        self._exact = self._predict([number.value for number in numbers_of(expression)])
+        self._scales = probe.weights / (TOLERANCE * error)
+        self._is_defined = np.isfinite(self._exact + probe.weights)
+
+    def harm(self, numbers: Sequence[float]) -> float:
+        moves = self._predict(numbers) - self._exact
+        return root_mean_square(np.where(self._is_defined & (moves != 0), moves * self._scales, 0))
+
+    def slopes(self, numbers: Sequence[float]) -> Values:
+        """Give each number's harm for a small relative change, on the first few rows."""
+        variants = np.array(numbers)[:, None] * (1 + SLOPE_STEP * np.eye(len(numbers)))
+        first = {place: values[:SLOPE_ROWS] for place, values in self._columns.items()}
+        moves = evaluate_nodes(self._nodes, first, iter(variants[:, :, None]))
+        harms = (moves - np.ravel(self._exact)[:SLOPE_ROWS]) * self._scales[:SLOPE_ROWS]
+        harms[np.isnan(harms)] = 0
+        slopes: Values = np.sqrt(np.square(harms).mean(axis=1)) / SLOPE_STEP
+        return slopes
+
+    def _predict(self, numbers: Sequence[float]) -> Values:
+        return np.asarray(evaluate_nodes(self._nodes, self._columns, map(np.float64, numbers)))
+
+
+def _fewest_digits(value: float, slope: float) -> int:
+    for digits in range(FEWEST_DIGITS, ALL_DIGITS):
+        miss = abs(_rounded(value, digits) - value)
+        if not miss or miss * slope <= abs(value):
+            return digits
+    return ALL_DIGITS
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")

@@ -12,9 +12,7 @@ from evopool_core.formula.mathml import to_mathml
 from evopool_core.formula.names import GREEK, NUMBERED, made_distinct
 from evopool_core.formula.printing import print_in
 from evopool_core.regression.data.summary import DataSummary, Input
-from evopool_core.regression.model.digits import number_writer
 from evopool_core.regression.model.file import Model
-from evopool_core.regression.model.result import Constant
 
 LONGEST_EXCEL_FORMULA = 8192
 # Keywords, the macros that compilers predefine, and what the function's body uses.
@@ -33,7 +31,7 @@ _TAKEN_IN_C = frozenset({
 class _Formula:
     expression: Expression
     data: DataSummary
-    constants: tuple[Constant, ...]  # known only of the chosen formula
+    names: list[str]  # of its inputs, and then of any named constants
 
     @property
     def used(self) -> list[int]:
@@ -59,8 +57,14 @@ def export(model: Model, to: str, size: int | None = None) -> str:
     """Print the front's formula of this size, by default the chosen one, for the tool `to`."""
     if to not in _WRITERS:
         raise InputError(f"cannot export to {to!r}: choose from {', '.join(EXPORTS)}")
-    result, (entry, expression) = model.result, model.pick(size)
-    return _WRITERS[to](_Formula(expression, result.data, result.constants_of(entry)))
+    (entry, expression), names = model.pick(size), model.names
+    if to in ("latex", "mathml"):  # these are for reading
+        expression = model.shown(size)
+    elif to == "latex-named":
+        if entry.size != model.result.size:
+            raise InputError("only the chosen formula's constants have names")
+        expression, names = model.named()
+    return _WRITERS[to](_Formula(expression, model.result.data, names))
 
 
 def gap_values(data: DataSummary, expression: Expression) -> list[tuple[int, float]]:
@@ -86,8 +90,7 @@ def _sympy(formula: _Formula) -> str:
 
 
 def _latex(formula: _Formula) -> str:
-    names = [_latex_name(variable.name) for variable in formula.data.inputs]
-    return print_in(printing.LATEX, formula.expression, names)
+    return print_in(printing.LATEX, formula.expression, list(map(_latex_name, formula.names)))
 
 
 def _latex_name(name: str) -> str:
@@ -102,8 +105,7 @@ def _latex_name(name: str) -> str:
 
 
 def _mathml(formula: _Formula) -> str:
-    names = [variable.name for variable in formula.data.inputs]
-    return to_mathml(formula.expression, names, number_writer(formula.constants))
+    return to_mathml(formula.expression, formula.names)
 
 
 def _numpy(formula: _Formula) -> str:
@@ -192,6 +194,8 @@ def _holds(variable: Input, level: str, levels: tuple[str, ...]) -> str:
 _WRITERS = {
     "sympy": _sympy,
     "latex": _latex,
+    "latex-exact": _latex,
+    "latex-named": _latex,
     "mathml": _mathml,
     "numpy": _numpy,
     "c": _c,

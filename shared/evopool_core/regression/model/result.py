@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any, cast
 
+from pydantic import computed_field
+
 from evopool_core import __version__
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
@@ -26,14 +28,16 @@ class LinearScores(Record):
 
 
 class Constant(Record):
-    value: float
+    value: float  # with its own sign: negative in a term that `formula` subtracts
     standard_error: float | None  # null if the data do not determine the constant
+    name: str = ""  # in `named_formula`
 
 
 class FitResult(FrontEntry):
     """The chosen formula, the front by rising size, and all that is needed to repeat the run."""
 
-    constants: tuple[Constant, ...] = ()  # the chosen formula's fitted numbers, as printed
+    named_formula: str = ""  # with the constants' names in place of their values
+    constants: tuple[Constant, ...] = ()  # the chosen formula's fitted numbers, in printed order
     front: tuple[FrontEntry, ...]
     linear: LinearScores
     evaluations: int
@@ -44,9 +48,14 @@ class FitResult(FrontEntry):
     version: str
     data: DataSummary
 
-    def constants_of(self, entry: FrontEntry) -> tuple[Constant, ...]:
-        """Only the chosen formula's constants are measured."""
-        return self.constants if entry.size == self.size else ()
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outputs(self) -> list[dict[str, Any]]:
+        """One for each target. The keys above describe the first."""
+        own = self.model_dump(
+            include={*FrontEntry.model_fields, "named_formula", "constants", "front"}
+        )
+        return [{"target": self.data.target, "class": None, **own}]
 
 
 def fit_result(
