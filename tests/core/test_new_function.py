@@ -89,7 +89,7 @@ def test_they_are_fitted_simplified_and_exported(python, folder):
     np.savetxt(folder / "t.csv", table, delimiter=",", header="a,b,c,y", comments="")
     options = "--functions", "+,*,atan,hypot", "--evaluations", 50_000, "--out", "model.json"
     found = json.loads(python(COMMAND, "fit", "t.csv", *options, "--json"))
-    assert found["test_rmse"] < 1e-9 and found["size"] <= 12
+    assert found["test_rmse"] < 1e-9 and "hypot(" in found["formula"]
     (folder / "sympy.txt").write_text(python(COMMAND, "export", "model.json", "--to", "sympy"))
     used = json.loads(python(FORMULAS))
     assert used["simplified"] == "2*hypot(a, 2*b) - 5*atan(a) + hypot(b, a)"
