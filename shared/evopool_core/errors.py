@@ -51,10 +51,10 @@ def option(name: str, value: Any = None) -> str:
     spelling = caller_spelling.get()
     if spelling == "flag":
         return _flag(name, value)
-    if value is None:
-        return name
     if spelling == "keyword":
-        return f"{name}={value!r}"
+        return name if value is None else f"{name}={value!r}"
+    if value is None:
+        return f'"{name}"'
     return f'"{name}": {json.dumps(value, ensure_ascii=False)}'
 
 

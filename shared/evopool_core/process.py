@@ -80,7 +80,7 @@ def listen_on(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        raise InputError(f"{error.strerror}; choose another --host or --port") from None
+        raise InputError(f"{error.strerror}; choose another host or port") from None
 
 
 def local_url(host: str, port: int) -> str:

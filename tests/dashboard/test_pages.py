@@ -159,13 +159,13 @@ def test_the_stores_refusals_are_shown_and_can_be_answered(page, rig, complaints
 
     upload(page, "x,y\n" + "".join(f"{n**2},{'Bad' if n == 7 else n / 3}\n" for n in range(40)))
     button(page, "Start").click()
-    expect(problem).to_contain_text("--missing Bad")
-    page.get_by_label("--missing").fill("Bad")
-    assert page.get_by_label("--preset").locator("option").all_text_contents() == list(PRESETS)
-    page.get_by_label("--functions").fill("+ sqr")
+    expect(problem).to_contain_text('"missing": ["Bad"]')
+    page.get_by_label("Missing values").fill("Bad")
+    assert page.get_by_label("Preset").locator("option").all_text_contents() == list(PRESETS)
+    page.get_by_label("Functions").fill("+ sqr")
     button(page, "Start").click()
     expect(problem).to_contain_text("did you mean 'sqrt'?")
-    page.get_by_label("--functions").fill("+ sqrt")
+    page.get_by_label("Functions").fill("+ sqrt")
     button(page, "Start").click()
     expect(page.get_by_text("Left out 1 row")).to_be_visible()
 

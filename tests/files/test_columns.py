@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, options_spelled_as
 from evopool_core.regression.data import dataset
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.tables import ReadOptions, read_table, table
@@ -82,7 +82,7 @@ def test_the_table_settles_what_a_mark_means(cell, delimiter, other, decimal, ex
 
 @pytest.mark.parametrize(("cell", "delimiter"), [("1.234", ";"), ("1,234", "\t"), ('"1,234"', ",")])
 def test_a_mark_that_nothing_settles_is_not_guessed(cell, delimiter):
-    with pytest.raises(InputError, match=r"'1.234' may mark decimals or thousands: add --decimal"):
+    with pytest.raises(InputError, match=r"'1.234' may mark decimals or thousands: add decimal="):
         inputs(column_of(cell, "12", "13", delimiter=delimiter))
 
 
@@ -108,7 +108,7 @@ def test_a_gap_costs_its_row(gap):
 
 def test_stray_words_are_named_with_options_that_work():
     text = "Title\n\n" + column_of("Bad", "1.5", "2", "I/O Timeout", "3", "Bad", "-inf", "4", "5")
-    with pytest.raises(InputError) as refusal:
+    with pytest.raises(InputError) as refusal, options_spelled_as("flag"):
         inputs(text)
     message = str(refusal.value)
     assert "'Bad' (first in line 4), 'I/O Timeout' (first in line 7), '-inf' (first in" in message
@@ -118,7 +118,7 @@ def test_stray_words_are_named_with_options_that_work():
 
 
 def test_a_column_that_is_mostly_one_word_is_not_retyped():
-    with pytest.raises(InputError, match="--missing Bad"):
+    with pytest.raises(InputError, match=r"missing=\['Bad'\]"):
         inputs(column_of(*(cell for n in range(400) for cell in ("Bad", "Bad", f"{n}.5"))))
 
 
@@ -176,7 +176,7 @@ def test_a_header_may_be_numbers():
 
 def test_a_delimiter_can_be_given():
     text = "".join(f"{n},5 {n * n},25 {n + 7},5\n" for n in range(20))
-    with pytest.raises(InputError, match="--delimiter"):
+    with pytest.raises(InputError, match="with delimiter"):
         inputs(text)
     assert inputs(text, delimiter="space")[3].tolist() == [3.5, 9.25]
 
@@ -184,7 +184,7 @@ def test_a_delimiter_can_be_given():
 def test_a_sheet_can_be_picked():
     sheets = {n: {"A1": "a", "B1": "y", "A2": v, "B2": 0} for n, v in (("one", 1), ("Two", 2))}
     content = workbook(**sheets)
-    assert read_table(content).notes == ("Read the sheet 'one'; --sheet picks 'Two'.",)
+    assert read_table(content).notes == ("Read the sheet 'one'; sheet picks 'Two'.",)
     for sheet in ("two", "2"):
         assert read_table(content, ReadOptions(sheet=sheet)).find("a").values.tolist() == [2]
     with pytest.raises(InputError, match="the sheets are 'one' and 'Two'"):

@@ -1,7 +1,6 @@
 """Decides what each column holds: numbers, dates or text."""
 
 import re
-import shlex
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evopool_core.errors import option
 from evopool_core.tables import spelling
 from evopool_core.tables.grid import Cells, is_text, to_arrow, to_numpy
 from evopool_core.tables.numbers import Numbers, read_numbers, sample, without_gap_words
@@ -90,7 +90,8 @@ def decided(
     other = "," if mark == "." else "."
     problem = (
         f"in column {column.name!r}, the {mark!r} of {undecided.example!r} may mark decimals or "
-        f"thousands: add --decimal {mark} for decimals, or --decimal {other} for thousands"
+        f"thousands: add {option('decimal', mark)} for decimals, or {option('decimal', other)} "
+        "for thousands"
     )
     return UnclearColumn(column.name, lambda: problem)
 
@@ -150,11 +151,7 @@ def _stray_message(name: str, numbers: Numbers, words: Cells, context: Context) 
     message = f"column {name!r} holds numbers, but also {', '.join(found)}. "
     if any(spelling.unit_of(text) is not None for text in texts):
         return message + "Write its numbers in one way, with one decimal mark and one unit"
-    pasted = " ".join(
-        f"--missing{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
-        for text in texts
-        if text.isprintable() and len(text) < 100
-    )
+    pasted = option("missing", [text for text in texts if text.isprintable() and len(text) < 100])
     return message + f"Correct the file, or count them as missing values with: {pasted}"
 
 
@@ -166,7 +163,8 @@ def _not_numbers(name: str, cells: Cells, texts: list[str], context: Context) ->
     if 2 * len(glued) > len(texts):
         problem = (
             f"column {name!r} holds several numbers to a cell, as in {quoted(glued[:1])}: "
-            "say what separates the cells with --delimiter, or leave the column out with --drop"
+            f"say what separates the cells with {option('delimiter')}, or leave the column out "
+            f"with {option('drop')}"
         )
         return UnclearColumn(name, lambda: problem)
     are_codes = context.rules.na_among_codes_is_a_value and spelling.are_codes(texts)

@@ -1,4 +1,4 @@
-// The fields of a new run. The API's messages name command-line options, so each field shows its own.
+// The fields of a new run. The API's messages name its fields, so each option shows that name.
 
 import { el, field, select } from "./dom.js";
 
@@ -22,18 +22,14 @@ export function searchFields() {
     ["last", "the last rows"],
   ]);
   return [
-    field(
-      "Functions",
-      el("input", { name: "functions", placeholder: "as in + * / sqrt" }),
-      flag("functions"),
-    ),
-    field("Largest size", number("max_size"), flag("max-size")),
-    field("Share held back", number("test_size", { step: "any" }), flag("test-size")),
-    field("Rows held back", splits, flag("split")),
-    field("Seed", number("seed", { placeholder: "0" }), flag("seed")),
-    field("Species", number("species"), flag("species")),
-    field("Preset", presets, flag("preset")),
-    field("Missing values", list("missing", "as in Bad; -999"), flag("missing")),
+    option("Functions", el("input", { name: "functions", placeholder: "as in + * / sqrt" })),
+    option("Largest size", number("max_size")),
+    option("Share held back", number("test_size", { step: "any" })),
+    option("Rows held back", splits),
+    option("Seed", number("seed", { placeholder: "0" })),
+    option("Species", number("species")),
+    option("Preset", presets),
+    option("Missing values", list("missing", "as in Bad; -999")),
   ];
 }
 
@@ -51,9 +47,9 @@ export function readingFields() {
     ["space", "space"],
   ];
   return [
-    field("Sheet", el("input", { name: "sheet", placeholder: "automatic" }), flag("sheet")),
-    field("Decimal mark", marks, flag("decimal")),
-    field("Cell separator", choice("delimiter", separators), flag("delimiter")),
+    option("Sheet", el("input", { name: "sheet", placeholder: "automatic" })),
+    option("Decimal mark", marks),
+    option("Cell separator", choice("delimiter", separators)),
   ];
 }
 
@@ -78,6 +74,6 @@ function choice(name, options) {
   return select({ name }, [["", "automatic"], ...options]);
 }
 
-function flag(name) {
-  return el("code", `--${name}`);
+function option(label, control) {
+  return field(label, control, el("code", control.name));
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
     DateColumn,
@@ -100,7 +100,8 @@ def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
         role = "the last column" if name is None else "the target"
         content = "dates" if isinstance(column, DateColumn) else "text"
         numeric = [other.name for other in kept if isinstance(other, NumberColumn)]
-        advice = f"choose {quoted(numeric, 'or')} with --target" if numeric else "no column does"
+        how = option("target")
+        advice = f"choose {quoted(numeric, 'or')} with {how}" if numeric else "no column does"
         raise InputError(
             f"{role}, {column.name!r}, holds {content}, and a target must hold numbers: {advice}"
         )
@@ -159,7 +160,7 @@ def _without_row_labels(
     if len(labels) == len(usable):  # with nothing else to go by, a count is the input
         return usable
     for name, kind in labels.items():
-        notes.append(f"Left out {name!r}: it holds {kind} (--columns keeps it).")
+        notes.append(f"Left out {name!r}: it holds {kind} ({option('columns')} keeps it).")
     return [column for column in usable if column.name not in labels]
 
 
@@ -217,7 +218,7 @@ def _without_sparse(
     for place in sorted(sparse):
         notes.append(
             f"Left out {inputs[place].name!r}: {gap_counts[place]:,} of its {total:,} values "
-            "are missing (--columns keeps it)."
+            f"are missing ({option('columns')} keeps it)."
         )
     return [column for place, column in enumerate(inputs) if place not in sparse]
 

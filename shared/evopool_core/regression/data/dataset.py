@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.formula.names import formula_names
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.regression.data.columns import InputColumn, Selection, holds_dates, select
@@ -193,7 +193,9 @@ def _split(
         return "none", rows, rows[:0]
     held = max(1, round(share * len(rows)))
     if len(rows) - held < 2:
-        raise InputError(f"a test size of {share} leaves fewer than 2 of {len(rows)} rows to fit")
+        raise InputError(
+            f"{option('test_size', share)} leaves fewer than 2 of {len(rows)} rows to fit"
+        )
     clock, order = _time_order(table)
     split: Split = options.split or ("last" if order else "random")
     if split == "random":

@@ -146,7 +146,8 @@ class Text:
             types = [pa.float64() if numeric else pa.string() for numeric in plain]
             most_rows = min(len(self._text) // self._width, MAX_ROWS) + 1
             with suppress(pa.ArrowInvalid):
-                pieces = _in_parallel(partial(read, types, None), self._spans(start))
+                each = _in_parallel if len(self._text) > SPAN_BYTES else map
+                pieces = each(partial(read, types, None), self._spans(start))
                 return joined(pieces, types, most_rows)
         try:
             return read([pa.string()] * self._width, self._on_other_width, slice(start, self._end))

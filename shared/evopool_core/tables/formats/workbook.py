@@ -12,7 +12,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.tables.formats.delimited import Text
 from evopool_core.tables.grid import Grid
 from evopool_core.tables.reading import Reading
@@ -36,9 +36,10 @@ def read_workbook(content: bytes, reading: Reading) -> Grid:
     if others and reading.fitted and reading.fitted.sheet:
         raise InputError(
             f"the model was fitted on the sheet {reading.fitted.sheet!r}, which this workbook "
-            f"lacks: pick {quoted(candidates, 'or')} with --sheet"
+            f"lacks: pick {quoted(candidates, 'or')} with {option('sheet')}"
         )
-    notes = [f"Read the sheet {chosen!r}; --sheet picks {quoted(others, 'or')}."] if others else []
+    how = option("sheet")
+    notes = [f"Read the sheet {chosen!r}; {how} picks {quoted(others, 'or')}."] if others else []
     grid = Text(text, ",", '"', "row").split(reading, None)
     return replace(grid, notes=notes + grid.notes, uncalculated=dict(uncalculated))
 

@@ -60,7 +60,8 @@ export function newRunView(signal) {
   }
 
   function revealOptions(error) {
-    more.open ||= error.message.includes("--");
+    const options = [...more.querySelectorAll("code")];
+    more.open ||= options.some(({ textContent }) => error.message.includes(textContent));
   }
 
   picker.onchange = reading.onchange = upload;
@@ -114,7 +115,7 @@ class ColumnChoice {
     "label.tick",
     this.#insist,
     el("small", "Keep ticked columns that look like row numbers or are mostly empty"),
-    el("small.muted", el("code", "--columns")),
+    el("small.muted", el("code", "columns")),
   );
 
   offer(names) {
