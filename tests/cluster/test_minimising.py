@@ -210,8 +210,8 @@ def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(r
         ({"bounds": "1:0"}, "above its high"),
         ({"bounds": [{"name": "a", "low": 0, "high": 1, "scale": "log"}]}, "above 0"),
         ({"bounds": [[0, 10**400]]}, "number"),
-        ({"bounds": None}, "bounds must be"),
-        ({"x0": [1]}, "x0 has 1 values"),
+        ({"bounds": None}, '"bounds" must be'),
+        ({"x0": [1]}, '"x0" has 1 values'),
         ({"dataset": "0" * 64}, "unknown field 'dataset'"),
     ],
 )
