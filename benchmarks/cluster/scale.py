@@ -58,7 +58,7 @@ class Replay:
 def measure(replay, workers, seconds):
     with open_rig() as rig:
         rig.start_all(workers=0)
-        worker = Worker(rig.url, workers, lambda data: replay)
+        worker = Worker(rig.url, workers, lambda kind, data: replay)
         working = threading.Thread(target=worker.run)
         working.start()
         try:

@@ -63,7 +63,7 @@ class Bench:
         digest = self.storage.blobs.put("dataset", data)
         return self.runs.create(
             run,
-            spec=b"{}",
+            spec=b'{"kind": "counting"}',
             datasets=(digest, digest),
             parts=search.pool.parts(),
             report=search.report(),

@@ -7,10 +7,10 @@ import random
 from msgspec import msgpack
 
 from evopool_core.errors import InvalidResultError
+from evopool_core.kinds.kind import Report
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import Progress
 from evopool_core.pool.tasks import Result, Task
-from evopool_services.storage.runs import Report
 
 SPECIES, INDIVIDUALS, ALLOWANCE = 4, 3, 10
 
@@ -35,15 +35,15 @@ class Counting:
     def merge(self, task, result):
         if result.payload == b"nonsense":
             raise InvalidResultError("it is nonsense")
-        self.species[task.species] = msgpack.decode(result.payload)
+        self.species[task.slot] = msgpack.decode(result.payload)
         self.trail = _digest(self.trail, result.payload)
-        self.out.remove(task.species)
+        self.out.remove(task.slot)
 
     def abandon(self, task):
-        self.out.remove(task.species)
+        self.out.remove(task.slot)
 
     def progress(self, evaluations):
-        return Progress(evaluations, 0.0, 1, 1.0, SPECIES)
+        return Progress(evaluations, 0.0)
 
     def report_seconds(self):
         return 0.0

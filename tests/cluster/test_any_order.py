@@ -108,7 +108,7 @@ class Events(RuleBasedStateMachine):
         assert pool.ledger == self.owners[-1].pool.ledger
         assert budget.reserved == sum(task.allowance for task in pool.tasks.values())
         assert budget.spent + budget.reserved <= BUDGET
-        assert sorted(task.species for task in pool.tasks.values()) == sorted(problem.out)
+        assert sorted(task.slot for task in pool.tasks.values()) == sorted(problem.out)
         assert [[name for name, _ in members] for members in problem.species] == [
             [f"{s}.{i}" for i in range(INDIVIDUALS)] for s in range(SPECIES)
         ]

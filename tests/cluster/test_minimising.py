@@ -60,7 +60,7 @@ def evopool(rig, capsys):
 
 @contextmanager
 def offering(rig, name="model:cost", jobs=1):
-    with Offers([name], otherwise=None) as offers:
+    with Offers([name]) as offers:
         worker = Worker(rig.url, jobs, offers.evolver, offers.versions)
         thread = threading.Thread(target=worker.run)
         thread.start()
@@ -127,9 +127,9 @@ def test_a_run_says_when_no_worker_offers_its_objective_or_its_version(rig, evop
 
 def test_a_function_that_a_package_exports_goes_by_that_name_and_by_its_own_file(rig, folder):
     (folder / "exports.py").write_text("from model import cost")
-    with Offers(["exports:cost"], otherwise=None) as before:
+    with Offers(["exports:cost"]) as before:
         (folder / "model.py").write_text(f"{MODEL}# changed")
-        with Offers(["exports:cost"], otherwise=None) as after:
+        with Offers(["exports:cost"]) as after:
             assert before.versions != after.versions
     with offering(rig, "scipy.optimize:rosen"):
         wait_for(rig.store.workers)
@@ -197,7 +197,7 @@ def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(r
     start(rig)
     lease = wait_for(lambda: rig.store.lease("worker", {"model:cost": "0" * 12}))
     with pytest.raises(LookupError, match="does not offer model:cost"):
-        Offers([], otherwise=None).evolver(rig.store.prepared(lease.prepared))
+        Offers([]).evolver(lease.kind, rig.store.prepared(lease.prepared))
     with pytest.raises(RefusedError, match="not the outcome of a call"):
         rig.store.push(lease, Result(0, 1, b"\x01"), take_next=False)
     assert "model" not in sys.modules

@@ -30,7 +30,7 @@ SMALL = {"evaluations": 5000, "seed": 1}
 @contextmanager
 def working(rig, make_evolver=RegressionEvolver, jobs=1):
     compile_search()  # as the program does, before it leases
-    worker = Worker(rig.url, jobs, make_evolver)
+    worker = Worker(rig.url, jobs, lambda kind, data: make_evolver(data))
     thread = threading.Thread(target=worker.run)
     thread.start()
     try:
@@ -104,7 +104,7 @@ def test_a_worker_that_lies_about_errors_puts_no_false_score_in_the_result(rig):
 def test_a_worker_of_another_version_is_refused_with_both_versions(rig, monkeypatch):
     monkeypatch.setattr(client, "__version__", "0.0.1")
     with pytest.raises(RefusedError, match=f"0.0.1 and the store runs {__version__}"):
-        Worker(rig.url, 1, RegressionEvolver).run()
+        Worker(rig.url, 1, None).run()
 
 
 def test_the_clock_waits_for_a_worker_and_the_client_says_so(rig, monkeypatch):
@@ -188,7 +188,7 @@ def test_a_task_that_raises_everywhere_fails_its_run_with_the_reason(rig):
 
 def test_data_is_fetched_once_and_the_longest_unused_is_dropped(monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 20)
-    evolvers, fetched = EvolverCache(lambda data: object()), []
+    evolvers, fetched = EvolverCache(lambda kind, data: object()), []
     for digest in "abacab":
-        evolvers.get(digest, lambda digest: fetched.append(digest) or bytes(10))
+        evolvers.get("formulas", digest, lambda digest: fetched.append(digest) or bytes(10))
     assert fetched == list("abcb")

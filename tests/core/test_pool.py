@@ -31,7 +31,7 @@ def test_the_budget_is_spent_and_never_passed(evaluations, preset, species, seed
     for _ in steps(pool):
         assert budget.reserved == sum(task.allowance for task in pool.tasks.values())
         assert budget.spent + budget.reserved <= evaluations
-        assert len({task.species for task in pool.tasks.values()}) == len(pool.tasks)
+        assert len({task.slot for task in pool.tasks.values()}) == len(pool.tasks)
     assert (budget.spent, budget.reserved) == (evaluations, 0)
     assert np.isfinite(pool.problem.report().chosen.train_rmse)
 

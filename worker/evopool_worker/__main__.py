@@ -38,11 +38,11 @@ def main() -> int:
 
 
 def _work(url: str, jobs: int, objectives: list[str]) -> None:
-    from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
+    from evopool_core.regression.evolution.evolver import compile_search
     from evopool_worker.offers import Offers
     from evopool_worker.worker import Worker
 
-    with Offers(objectives, otherwise=RegressionEvolver) as offers:
+    with Offers(objectives) as offers:
         worker = Worker(url, jobs, offers.evolver, offers.versions)
         for name, version in offers.versions.items():
             log.info(event("objective_offered", objective=name, version=version))

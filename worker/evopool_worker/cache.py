@@ -13,20 +13,20 @@ MOST_ENTRIES = 512
 class EvolverCache:
     """Fetches each run's data once, however many jobs ask, and drops the longest unused."""
 
-    def __init__(self, make_evolver: Callable[[bytes], Evolver]) -> None:
+    def __init__(self, make_evolver: Callable[[str, bytes], Evolver]) -> None:
         self._make_evolver = make_evolver
         self._entries: OrderedDict[str, tuple[Evolver, int]] = OrderedDict()
         self._lock = threading.Lock()
         self._fetching = threading.Lock()  # apart, so that a download holds up no other run's jobs
 
-    def get(self, digest: str, fetch: Callable[[str], bytes]) -> Evolver:
+    def get(self, kind: str, digest: str, fetch: Callable[[str], bytes]) -> Evolver:
         if evolver := self._find(digest):
             return evolver
         with self._fetching:
             if evolver := self._find(digest):
                 return evolver
             data = fetch(digest)
-            evolver = self._make_evolver(data)
+            evolver = self._make_evolver(kind, data)
             self._add(digest, evolver, len(data))
             return evolver
 

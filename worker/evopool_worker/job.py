@@ -53,7 +53,7 @@ class Job:
 
     def _serve(self, lease: Lease, stop: StopFlag) -> Lease | None:
         try:
-            evolver = self._evolvers.get(lease.prepared, self._store.prepared)
+            evolver = self._evolvers.get(lease.kind, lease.prepared, self._store.prepared)
             result = evolver.evolve(msgpack.decode(lease.task, type=Task), stop)
         except Exception as error:  # one run's fault must not take the worker from the others
             self._give_up(lease, f"{type(error).__name__}: {error}")

@@ -1,19 +1,18 @@
 """The objectives that a worker's operator has named. It runs no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 from evopool_core.errors import InputError
-from evopool_core.minimising.calls import Calling
+from evopool_core.kinds.registry import KINDS
 from evopool_core.minimising.objective import Objective, Reference
-from evopool_core.minimising.workers import STANDARD_ERROR, Processes, ProcessEvolver
+from evopool_core.minimising.workers import STANDARD_ERROR, Processes
 from evopool_core.pool.problem import Evolver
 
 
 class Offers:
-    def __init__(self, names: Sequence[str], otherwise: Callable[[bytes], Evolver]) -> None:
-        """Load each objective, or raise `InputError`. `otherwise` serves runs that need none."""
-        self._otherwise = otherwise
+    def __init__(self, names: Sequence[str]) -> None:
+        """Load each objective, or raise `InputError`."""
         self._processes: dict[str, Processes] = {}
         for reference in dict.fromkeys(map(Reference.parse, names)):
             if reference.name in self._processes:
@@ -31,10 +30,5 @@ class Offers:
     def versions(self) -> dict[str, str]:
         return {name: processes.version for name, processes in self._processes.items()}
 
-    def evolver(self, data: bytes) -> Evolver:
-        calling = Calling.from_bytes(data)
-        if calling is None:
-            return self._otherwise(data)
-        if calling.objective not in self._processes:
-            raise LookupError(f"this worker does not offer {calling.objective}")
-        return ProcessEvolver(self._processes[calling.objective], calling)
+    def evolver(self, kind: str, data: bytes) -> Evolver:
+        return KINDS[kind].evolver(data, self._processes)

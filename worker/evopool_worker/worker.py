@@ -26,10 +26,10 @@ class Worker:
         self,
         url: str,
         jobs: int,
-        make_evolver: Callable[[bytes], Evolver],
+        make_evolver: Callable[[str, bytes], Evolver],
         objectives: Mapping[str, str] | None = None,
     ) -> None:
-        """`objectives` has the version of each objective that `make_evolver` can serve."""
+        """`make_evolver` takes a run's kind and data. `objectives` has the versions it serves."""
         self._url, self._name = url, process_name()
         self._closing, self._closed = threading.Event(), threading.Event()
         self._failure: Exception | None = None

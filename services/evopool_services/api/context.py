@@ -2,12 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, ParamSpec, TypeVar
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union
 
 from fastapi import Depends, Path, Query, Request
 
+from evopool_core.kinds.formulas import upgraded
+from evopool_core.kinds.kind import Kind, Spec
 from evopool_core.protocol.messages import RUN_PATTERN
 from evopool_services.api.dispatcher import Dispatcher
 from evopool_services.api.errors import no_such
@@ -45,6 +47,29 @@ class Store:
         if record is None:
             raise no_such("run", run)
         return record
+
+    async def spec(self, run: str) -> Spec:
+        return Spec.model_validate_json((await self.record(run)).spec)
+
+    async def spec_of_kind(self, run: str, kind: Kind, wanted: str) -> Spec:
+        """For a route that shows something that only one kind of run has."""
+        spec = await self.spec(run)
+        if spec.kind != kind.name:
+            raise no_such(wanted, f"for run {run}, whose kind is {spec.kind}")
+        return spec
+
+    async def document(self, run: str, name: Literal["result", "model"]) -> bytes:
+        """Give a stored document in today's form, which follows from the run's model file."""
+        document = await self.storage.runs.document(run, name)
+        if not document:
+            raise no_such(name, f"for run {run}, whose kind is {(await self.spec(run)).kind}")
+        model = document if name == "model" else await self.storage.runs.document(run, "model")
+        return (await self.off_loop(upgraded, model)).get(name, document) if model else document
+
+
+def any_of(types: Iterable[Any]) -> Any:
+    """Give the union of one type from each kind of run, for the API's schema."""
+    return Union[*types]
 
 
 async def _store(request: Request) -> Store:

@@ -5,13 +5,15 @@ import logging
 import secrets
 import time
 from http import HTTPStatus
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from fastapi import APIRouter, Header, HTTPException, Request
-from pydantic import WrapValidator
+from pydantic import BaseModel, WrapValidator
 
+from evopool_core.kinds import formulas
+from evopool_core.kinds.kind import Arrival, Fetch
+from evopool_core.kinds.registry import KINDS
 from evopool_core.process import event
-from evopool_core.protocol.fits import RunRequest
 from evopool_core.protocol.messages import (
     IDEMPOTENCY_HEADER,
     DatasetInfo,
@@ -19,20 +21,24 @@ from evopool_core.protocol.messages import (
     RunStatus,
     content_hash,
 )
-from evopool_core.protocol.minima import MinimiseRun
 from evopool_core.tables.table import ReadOptions
-from evopool_services import formulas, minima
-from evopool_services.api.context import BYTES_BODY, Offset, PageSize, RunId, Store, TheStore
+from evopool_services.api.context import (
+    BYTES_BODY,
+    Offset,
+    PageSize,
+    RunId,
+    Store,
+    TheStore,
+    any_of,
+)
 from evopool_services.api.errors import no_such
 from evopool_services.api.status import run_status
-from evopool_services.spec import Spec
 from evopool_services.storage.offers import Need
 from evopool_services.storage.runs import Outcome
 
 MAX_LIVE_RUNS = 256
 CANCEL_WAIT_SECONDS = 3.0
 ERASE_WAIT_SECONDS = 1.0
-MOST_PREPARING = 0.5  # of a time limit: however slow the upload, the search gets the rest
 
 router = APIRouter(prefix="/v1", tags=["runs"])
 log = logging.getLogger(__name__)
@@ -43,13 +49,15 @@ RequestKey = Annotated[
 ]
 
 
-def _by_kind(body: Any, _: object) -> RunRequest | MinimiseRun:
+def _by_kind(body: Any, _: object) -> BaseModel:
     """Check the body as one kind of request, so that a mistake gets only that kind's complaint."""
-    minimises = isinstance(body, dict) and ("objective" in body or "bounds" in body)
-    return MinimiseRun.model_validate(body) if minimises else RunRequest.model_validate(body)
+    fields = set(body) if isinstance(body, dict) else set()
+    kind = next(kind for kind in KINDS.values() if not kind.marks or fields & {*kind.marks})
+    return kind.request.model_validate(body)
 
 
-AnyRunRequest = Annotated[RunRequest | MinimiseRun, WrapValidator(_by_kind)]
+_KIND_OF_REQUEST = {kind.request: kind for kind in KINDS.values()}
+AnyRunRequest: TypeAlias = Annotated[any_of(_KIND_OF_REQUEST), WrapValidator(_by_kind)]  # type: ignore[valid-type]
 
 
 @router.post("/datasets", openapi_extra=BYTES_BODY)
@@ -79,11 +87,11 @@ async def start_run(wanted: AnyRunRequest, store: TheStore, key: RequestKey = No
         return run_status(record, census)
     if census.live_runs >= MAX_LIVE_RUNS:  # before the table is read; storage has the last word
         _require("full", run)
-    spec, packed_input, search = await _plan(store, wanted, census.workers)
-    version = wanted.objective_version if isinstance(wanted, MinimiseRun) else None
-    if isinstance(wanted, RunRequest) and wanted.seconds and census.workers:
-        preparing = wanted.seconds_used + time.monotonic() - started
-        search.pool.ledger.seconds_used = min(preparing, MOST_PREPARING * wanted.seconds)
+    plan, arrival = (
+        _KIND_OF_REQUEST[type(wanted)].plan,
+        Arrival(_fetch(store), census.workers, started),
+    )
+    spec, packed_input, search, version = await store.off_loop(plan, wanted, arrival)
     report = await store.off_loop(search.report)
     await storage.blobs.put("dataset", packed_input)
     outcome = await storage.runs.create(
@@ -155,15 +163,17 @@ async def delete_run(run: RunId, store: TheStore) -> None:
     await store.storage.eraser.hurry(ERASE_WAIT_SECONDS)
 
 
-async def _plan(
-    store: Store, wanted: RunRequest | MinimiseRun, workers: int
-) -> tuple[Spec, bytes, formulas.Search | minima.Search]:
-    if isinstance(wanted, MinimiseRun):
-        return await store.off_loop(minima.plan_run, wanted)
-    upload = await store.storage.blobs.get("dataset", wanted.dataset)
-    if upload is None:
-        raise no_such("dataset", wanted.dataset)
-    return await store.off_loop(formulas.plan_run, wanted, upload, workers)
+def _fetch(store: Store) -> Fetch:
+    """Give a reader of uploads for a thread beside the event loop."""
+    loop, blobs = asyncio.get_running_loop(), store.storage.blobs
+
+    def fetch(digest: str) -> bytes:
+        upload = asyncio.run_coroutine_threadsafe(blobs.get("dataset", digest), loop).result()
+        if upload is None:
+            raise no_such("dataset", digest)
+        return upload
+
+    return fetch
 
 
 async def _status(store: Store, run: str) -> RunStatus:

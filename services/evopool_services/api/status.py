@@ -1,18 +1,17 @@
 """From what storage has on a run to what users are told."""
 
+import json
 from datetime import UTC, datetime
 
 from msgspec import msgpack
 
-from evopool_core.errors import option
-from evopool_core.minimising.problem import idleness_advice
+from evopool_core.kinds.kind import Spec
+from evopool_core.kinds.registry import KINDS
 from evopool_core.pool.pool import Ledger
-from evopool_core.protocol.messages import Extension, Headline, LeastValue, RunStatus
-from evopool_services.spec import Spec
+from evopool_core.protocol.messages import Extension, RunStatus
 from evopool_services.storage.offers import Need
 from evopool_services.storage.runs import Census, RunRecord
 
-SPECIES_PER_WORKER = 4  # with fewer, workers wait for a slow task's turn to merge
 MOST_NAMED = 5
 
 
@@ -41,9 +40,7 @@ def run_status(record: RunRecord, census: Census) -> RunStatus:
         species=spec.species,
         tasks=ledger.merged,
         workers=record.workers if is_running else 0,
-        best=(Headline if spec.kind == "formulas" else LeastValue).model_validate_json(
-            record.headline
-        ),
+        best=json.loads(record.headline),
         stop_reason=None if is_running else ledger.stop_reason,
         error=record.error,
         notice=_notice(record, spec, census) if is_running else None,
@@ -59,19 +56,17 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
         return "No coordinator is running. The run goes on when `evopool-coordinator` starts."
     if record.cancelling:
         return None
-    if record.need.objective:
-        return _offer_notice(record.need, spec, census)
+    need = record.need
+    if need.objective and (notice := _offer_notice(need, census)):
+        return notice
     if not census.workers:
         return "No worker is connected. The run goes on when one comes: `evopool-worker --url URL`."
-    if census.live_runs == 1 and spec.species < 2 * census.workers and census.workers > 1:
-        return (
-            f"{spec.species} species cannot keep {census.workers} workers busy. A run started with "
-            f"{option('species', SPECIES_PER_WORKER * census.workers)} can."
-        )
-    return None
+    offering = sum(offer.objective == need.objective for offer in census.offers)
+    workers = offering if need.objective else census.workers
+    return KINDS[spec.kind].idleness_advice(spec, workers) if census.live_runs == 1 else None
 
 
-def _offer_notice(need: Need, spec: Spec, census: Census) -> str | None:
+def _offer_notice(need: Need, census: Census) -> str | None:
     versions = [version for objective, version in census.offers if objective == need.objective]
     if not versions:
         others = ", ".join(sorted({offer.objective for offer in census.offers})[:MOST_NAMED])
@@ -81,7 +76,7 @@ def _offer_notice(need: Need, spec: Spec, census: Census) -> str | None:
         )
     refused = [version for version in versions if not version.startswith(need.version)]
     if not refused:
-        return idleness_advice(spec.batch, len(versions)) if census.live_runs == 1 else None
+        return None
     return (
         f"{len(refused)} of {len(versions)} workers that offer {need.objective} are refused: their "
         f"file has the version {refused[0]}, and the run's has {need.version}. Restart them with "

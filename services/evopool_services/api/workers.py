@@ -10,6 +10,7 @@ from msgspec import msgpack
 
 from evopool_core import __version__
 from evopool_core.errors import InvalidResultError
+from evopool_core.kinds.registry import KINDS
 from evopool_core.pool.budget import check_spending
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.process import event
@@ -28,7 +29,6 @@ from evopool_core.protocol.messages import (
 )
 from evopool_services.api.context import BYTES_BODY, Store, TheStore
 from evopool_services.api.errors import no_such
-from evopool_services.searches import check_result
 from evopool_services.storage.leases import Grant, OpenTask
 
 MOST_LATE_EVALUATIONS = 2**32  # the task of a late result is gone, and its allowance with it
@@ -139,7 +139,7 @@ def _checked_result(body: bytes, lease: LeaseId, stored: OpenTask | None) -> Res
     else:
         task = msgpack.decode(stored.task, type=Task)
         check_spending(task.allowance, result.spent)
-        check_result(stored.need, task, result)
+        KINDS[stored.kind].check_result(task, result)
     return result
 
 
@@ -155,5 +155,5 @@ def _lease_response(grant: Grant | None) -> Response:
     if grant.second_copy:
         log.info(event("second_copy", lease=grant.lease))
     log.debug(event("task_leased", lease=grant.lease))
-    lease = Lease(str(grant.lease), grant.prepared, msgspec.Raw(grant.task))
+    lease = Lease(str(grant.lease), grant.kind, grant.prepared, msgspec.Raw(grant.task))
     return Response(msgpack.encode(lease), media_type=MSGPACK)

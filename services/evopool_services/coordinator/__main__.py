@@ -18,9 +18,9 @@ def main() -> int:
 
 
 async def _coordinate() -> None:
+    from evopool_core.kinds.registry import reopen
     from evopool_services.coordinator.coordinator import Coordinator
     from evopool_services.environment import open_storage
-    from evopool_services.searches import reopen
 
     storage = open_storage()
     serving = asyncio.create_task(Coordinator(storage, reopen).run())

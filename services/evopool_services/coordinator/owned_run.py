@@ -6,9 +6,10 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 from evopool_core.errors import InvalidResultError
+from evopool_core.kinds.kind import Fetch, Report, Search
 from evopool_core.pool.driver import drive
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
@@ -16,7 +17,6 @@ from evopool_core.process import event
 from evopool_core.protocol.messages import Extension, RunState
 from evopool_services.coordinator.backend import StorageBackend, StorageHandle
 from evopool_services.storage.ownership import RunLostError, StoredRun
-from evopool_services.storage.runs import Report
 
 # A young run changes fast, so each doubling of its evaluations gets a report besides.
 STEADY_REPORT_SHARE = 0.01  # of one core
@@ -24,16 +24,7 @@ _STATES: dict[StopReason | None, RunState] = {"cancelled": "cancelled", "error":
 
 log = logging.getLogger(__name__)
 
-
-class Search(Protocol):
-    @property
-    def pool(self) -> Pool[Any]: ...
-
-    def report(self) -> Report: ...
-
-
-# From a run's spec and a reader of datasets to its search, as it was before the first task.
-Reopen = Callable[[bytes, Callable[[str], bytes]], Search]
+Reopen = Callable[[bytes, Fetch], Search]
 
 
 class OwnedRun:

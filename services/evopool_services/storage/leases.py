@@ -12,6 +12,7 @@ LEASE_MS = round(1000 * LEASE_SECONDS)
 
 class Grant(NamedTuple):
     lease: LeaseId
+    kind: str
     prepared: str
     task: bytes
     second_copy: bool
@@ -19,7 +20,7 @@ class Grant(NamedTuple):
 
 class OpenTask(NamedTuple):
     task: bytes
-    need: Need
+    kind: str
 
 
 class Expiry(NamedTuple):
@@ -54,7 +55,7 @@ class Leases:
     async def open_task(self, lease: LeaseId) -> OpenTask | None:
         """Read a lease's task, if it still needs a result."""
         found = await self._read_open_task(lease.run, lease.task)
-        return OpenTask(found[0], Need.parse(found[1].decode())) if found else None
+        return OpenTask(found[0], found[1].decode()) if found else None
 
     async def push(
         self, lease: LeaseId, spent: int, result: bytes | None, *, take_next: bool
@@ -105,6 +106,6 @@ def _worker_status(fields: list[Any]) -> WorkerStatus:
 def _grant(worker: str, fields: list[Any] | None) -> Grant | None:
     if not fields:
         return None
-    run, number, prepared, task, second_copy = fields
+    run, number, kind, prepared, task, second_copy = fields
     lease = LeaseId(run.decode(), int(number), worker)
-    return Grant(lease, prepared.decode(), task, bool(second_copy))
+    return Grant(lease, kind.decode(), prepared.decode(), task, bool(second_copy))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from evopool_core.kinds.kind import Report
 from evopool_core.protocol.messages import RunState
 from evopool_services.storage.blobs import Blobs, blob_name
 from evopool_services.storage.connection import (
@@ -12,7 +13,7 @@ from evopool_services.storage.connection import (
     StorageUnavailableError,
     flatten,
 )
-from evopool_services.storage.runs import Report, Runs
+from evopool_services.storage.runs import Runs
 
 CLAIM_MS = 4000  # a coordinator that is silent for longer loses its runs
 RESULTS_PER_READ = 64

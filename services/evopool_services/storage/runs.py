@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, cast
 
+from evopool_core.kinds.kind import Report
 from evopool_core.pool.pool import LEDGER_PART
 from evopool_core.protocol.messages import RunState
 from evopool_services.storage.blobs import blob_name
@@ -14,19 +15,6 @@ PARTS_PER_READ = 128  # so that no single script holds Redis up
 
 # "repeated": it was so already. "full": too many live runs. "missing": no such run or dataset.
 Outcome = Literal["done", "repeated", "full", "missing", "running"]
-
-
-class Report(NamedTuple):
-    """The latest word on what a run has found, as JSON that is served as it is."""
-
-    headline: bytes
-    result: bytes
-    model: bytes
-    error: str | None = None  # why the run has failed, if its own search says so
-
-    @property
-    def documents(self) -> tuple[bytes, bytes, bytes]:
-        return self.headline, self.result, self.model
 
 
 @dataclass(frozen=True)

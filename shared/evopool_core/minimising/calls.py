@@ -37,10 +37,7 @@ class Calling(msgspec.Struct, frozen=True):
         return _CALLING_START + msgpack.encode(self)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self | None:
-        """Give None for the data of another kind of run."""
-        if not data.startswith(_CALLING_START):
-            return None
+    def from_bytes(cls, data: bytes) -> Self:
         return msgpack.decode(data.removeprefix(_CALLING_START), type=cls)
 
 

@@ -33,7 +33,7 @@ def idleness_advice(batch: int | None, workers: int) -> str | None:
 
 
 class _Generation(msgspec.Struct):
-    """Points go by their row, which a task carries as its species. Any other row is out."""
+    """Points go by their row, which a task carries as its slot. Any other row is out."""
 
     waiting: list[int]  # the next one last
     values: dict[int, float] = {}
@@ -77,7 +77,7 @@ class Minimisation:
         return Task(number, row, 1, self._points[row].tobytes())
 
     def merge(self, task: Task, result: Result) -> None:
-        outcome, state, row = read_outcome(result), self._state, task.species
+        outcome, state, row = read_outcome(result), self._state, task.slot
         value = outcome.ranked_value
         state.failed += value == math.inf
         if outcome.drew_from:
@@ -99,7 +99,7 @@ class Minimisation:
         return None
 
     def abandon(self, task: Task) -> None:
-        self._generation.waiting.append(task.species)
+        self._generation.waiting.append(task.slot)
         self._generation.waiting.sort(reverse=True)
 
     def progress(self, evaluations: int) -> Progress:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from evopool_core.errors import InvalidResultError
 from evopool_core.pool.budget import Budget, check_spending
@@ -56,7 +56,7 @@ class Pool(Generic[Report]):
         self.problem = problem
         self.ledger = Ledger(Budget(evaluations), seconds)
         self.tasks: dict[int, Task] = {}
-        self.history: list[Progress] = []
+        self.history: list[dict[str, Any]] = []  # the fields of a `Progress` for each point
         self._stored_tasks, self._stored_history = range(0), 0  # as of the last `changes`
 
     def plan(self) -> list[Task]:
@@ -84,9 +84,9 @@ class Pool(Generic[Report]):
         check_spending(task.allowance, result.spent)
         self.problem.merge(task, result)
         self._close(task, result.spent)
-        last_noted = self.history[-1].evaluations if self.history else 0
+        last_noted = self.history[-1]["evaluations"] if self.history else 0
         if self.ledger.budget.spent >= HISTORY_GROWTH * last_noted:
-            self.history.append(self.progress())
+            self.history.append(structs.asdict(self.progress()))
 
     def end(self, reason: StopReason, last_results: Sequence[Result] = ()) -> None:
         """Stop the run. A task that is out, with no valid result here, is discarded uncharged."""
@@ -99,8 +99,8 @@ class Pool(Generic[Report]):
             self.problem.abandon(task)
             self._close(task, 0)
         self.ledger.stop_reason = reason
-        if not self.history or self.history[-1].evaluations < self.ledger.budget.spent:
-            self.history.append(self.progress())
+        if not self.history or self.history[-1]["evaluations"] < self.ledger.budget.spent:
+            self.history.append(structs.asdict(self.progress()))
 
     def extend(self, evaluations: int | None, seconds: float | None) -> None:
         """Let an ended run go on for this much more. A limit that is not given is lifted."""
@@ -139,7 +139,7 @@ class Pool(Generic[Report]):
         self.ledger = msgpack.decode(parts[LEDGER_PART], type=Ledger)
         self.ledger.version = FORMAT.version
         stored_history = parts.get(HISTORY_PART)
-        self.history = msgpack.decode(stored_history, type=list[Progress]) if stored_history else []
+        self.history = msgpack.decode(stored_history) if stored_history else []
         self.tasks = {
             number: msgpack.decode(parts[task_part(number)], type=Task)
             for number in self.ledger.out

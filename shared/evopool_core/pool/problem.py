@@ -18,15 +18,10 @@ Report_co = TypeVar("Report_co", covariant=True)
 
 
 class Progress(msgspec.Struct, frozen=True):
-    """A cheap look at a search. The error is the workers' word: `report` is what rescores."""
+    """A cheap look at a search, to which a problem may add fields. The error is the workers'."""
 
     evaluations: int
-    best_error: float  # a formula's, always finite; or an objective's least value
-    best_size: int = 0
-    mean_size: float = 0.0
-    species: int = 0  # the paper's fine species, summed over the pool
-    # For up to 16 species, how many of the best quarter of their members each holds.
-    leaders: tuple[int, ...] = ()
+    best_error: float
 
 
 class Evolver(Protocol):
@@ -54,7 +49,7 @@ class Problem(Protocol[Report_co]):
         """Take a result in. An invalid one raises `InvalidResultError` and changes nothing."""
 
     def abandon(self, task: Task) -> None:
-        """Forget a task that will never be merged. Its species stays as it was."""
+        """Forget a task that will never be merged."""
 
     def progress(self, evaluations: int) -> Progress: ...
 

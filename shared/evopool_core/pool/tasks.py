@@ -8,7 +8,7 @@ class Task(msgspec.Struct, frozen=True):
     """A piece of work. It is pure: the same task on the same data gives the same result."""
 
     number: int
-    species: int
+    slot: int = msgspec.field(name="species")  # which part of the problem's state it works on
     allowance: int  # the evaluations reserved for it
     payload: bytes
 

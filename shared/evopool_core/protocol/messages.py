@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from evopool_core.minimising.objective import NAME_PATTERN, VERSION_PATTERN
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
-from evopool_core.pool.problem import Progress, StopReason
+from evopool_core.pool.problem import StopReason
 
 LEASE_SECONDS = 6.0
 RENEW_SECONDS = 1.5
@@ -26,7 +26,6 @@ RUN_PATTERN, WORKER_PATTERN = f"^{_RUN}$", f"^{_WORKER}$"
 LEASE_PATTERN = rf"^{_RUN}\.[0-9]{{1,13}}\.{_WORKER}$"
 
 RunState = Literal["running", "finished", "cancelled", "failed"]
-RunKind = Literal["formulas", "minimising"]
 ObjectiveName = Annotated[str, Field(pattern=NAME_PATTERN, max_length=400, examples=["model:cost"])]
 ObjectiveVersion = Annotated[str, Field(pattern=VERSION_PATTERN)]
 
@@ -83,33 +82,9 @@ class CallRecord(Message):
     error: str | None
 
 
-class LeastValuePoint(Message):
-    evaluations: int
-    best_error: float | None = Field(description="The least value; null until one is finite.")
-
-
-class HistoryPoint(Message):
-    """The search as the workers scored it."""
-
-    evaluations: int
-    best_error: float
-    best_size: int
-    mean_size: float
-    species: int
-    leaders: tuple[int, ...] = Field(
-        (),
-        description="For each of the first 16 species, how many of the best quarter of their "
-        "members it holds.",
-    )
-
-    @classmethod
-    def of(cls, progress: Progress) -> Self:
-        return cls(**msgspec.structs.asdict(progress))
-
-
 class RunStatus(Message):
     id: str
-    kind: RunKind
+    kind: str = Field(examples=["formulas", "minimising"])
     name: str | None
     dataset: str | None = Field(description="Null if the run minimises an objective.")
     target: str | None = Field(None, description="The column that formulas predict.")
@@ -189,5 +164,6 @@ class LeaseId(NamedTuple):
 
 class Lease(msgspec.Struct, frozen=True):
     id: str
+    kind: str
     prepared: str  # the hash of the data that the task works on
     task: msgspec.Raw  # a `Task`, as the coordinator encoded it

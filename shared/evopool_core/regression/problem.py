@@ -12,7 +12,7 @@ from evopool_core.errors import InputError
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.names import check_not_hidden
 from evopool_core.pool.pool import Pool
-from evopool_core.pool.problem import Progress, StopReason
+from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Observations, check_magnitudes, spread
@@ -28,7 +28,7 @@ from evopool_core.regression.search.encoding import Decoder, encode, read_start
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.packed import PackedTrees, join
-from evopool_core.regression.search.progress import SearchProgress
+from evopool_core.regression.search.progress import FormulaProgress, SearchProgress
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.resolved import resolve
 from evopool_core.regression.search.species import SCALING_PART, Species, species_part
@@ -102,7 +102,7 @@ class Regression:
         progress, price = self._progress, self._price(given.rows)
         progress.tasks_out -= 1
         progress.seconds_of_work += returned.work / tuning.WORK_PER_SECOND
-        self._islands.take_back(task.species, given, returned)
+        self._islands.take_back(task.slot, given, returned)
         before, self._front = self._front, self._front.with_trees(returned.front, given.rows)
         if self._front is not before:
             progress.note_front(self._front, price, given.rows > before.rows)
@@ -115,7 +115,7 @@ class Regression:
     def abandon(self, task: Task) -> None:
         self._progress.tasks_out -= 1
 
-    def progress(self, evaluations: int) -> Progress:
+    def progress(self, evaluations: int) -> FormulaProgress:
         heads = [one.members.heads for one in self._islands.species if len(one.members)]
         best_error, best_size = self.target_spread, 1
         if entries := self._front.entries or self._front.earlier:
@@ -124,7 +124,7 @@ class Regression:
         mean_size = sum(float(head["count"].mean()) for head in heads) / max(len(heads), 1)
         niches = sum(len(set(head["species"].tolist())) for head in heads)
         leaders = self._islands.count_leaders()
-        return Progress(evaluations, best_error, best_size, mean_size, niches, leaders)
+        return FormulaProgress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
     def report(self) -> ScoredFront:
         front = self._front

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Mapping
+from contextlib import nullcontext
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -191,7 +192,9 @@ class Optimizer:
         state = self._state
         random = np.random.default_rng([self.seed, state.generations])
         setting = Setting(self.space.box, random, self._start, self._screen, self._batch)
-        with one_blas_thread(), np.errstate(all="ignore"):  # values may be huge or infinite
+        # The first generation is drawn at random, with no linear algebra.
+        threads = one_blas_thread() if state.generations else nullcontext()
+        with threads, np.errstate(all="ignore"):  # values may be huge or infinite
             self._teach(setting)
             self._memory.add({key: self._told[key] for key in self._rows} if self._told else {})
             self._told, self._is_saved = {}, False

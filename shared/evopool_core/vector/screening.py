@@ -19,15 +19,17 @@ class OneClassScreen:
     """Accepts the trials that look like members of the population."""
 
     def __init__(self, classifier: Classifier | None) -> None:
-        from sklearn.base import clone
+        if classifier is not None:
+            from sklearn.base import clone
 
-        if classifier is None:
-            classifier = PaperSVM()
-        elif not all(hasattr(classifier, name) for name in ("fit", "decision_function")):
-            raise TypeError("classifier must have the methods fit and decision_function")
-        self._classifier: Classifier = clone(classifier, safe=False)
+            if not all(hasattr(classifier, name) for name in ("fit", "decision_function")):
+                raise TypeError("classifier must have the methods fit and decision_function")
+            classifier = clone(classifier, safe=False)
+        self._classifier = classifier
 
     def __call__(self, population: Array, trials: Array) -> Array:
+        if self._classifier is None:  # only now, so that starting a run loads no scikit-learn
+            self._classifier = PaperSVM()
         # On raw coordinates the kernel's fixed width rejects every trial, or accepts them all.
         centre = population.mean(axis=0)
         spread = (population - centre).std() or 1.0

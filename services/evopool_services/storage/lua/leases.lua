@@ -10,6 +10,8 @@ local function usual_ms(run)
   return tonumber(call('HGET', run_key(run), 'usual_ms')) or FIRST_DURATION_MS
 end
 
+local function kind(run) return cjson.decode(call('HGET', run_key(run), 'spec')).kind end
+
 local function holding(worker)
   return unpack(call('HMGET', worker_key(worker), 'run', 'task', 'since'))
 end
@@ -110,7 +112,8 @@ local function lease(worker, lease_ms, offers)
   end
   hold(worker, run, task, lease_ms)
   local prepared = call('HGET', run_key(run), 'prepared')
-  return { run, task, prepared, call('HGET', parts_key(run), 'task/' .. task), second_copy }
+  local stored_task = call('HGET', parts_key(run), 'task/' .. task)
+  return { run, task, kind(run), prepared, stored_task, second_copy }
 end
 
 -- A lease that ran out is taken up again, as long as its task still needs a result.
@@ -123,7 +126,7 @@ local function renew(worker, run, task, lease_ms)
 end
 
 local function read_open_task(run, task)
-  return is_open(run, task) and { call('HGET', parts_key(run), 'task/' .. task), needs(run) }
+  return is_open(run, task) and { call('HGET', parts_key(run), 'task/' .. task), kind(run) }
 end
 
 local function note_work(worker, spent, ms)

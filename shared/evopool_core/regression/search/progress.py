@@ -4,8 +4,19 @@ import math
 
 import msgspec
 
+from evopool_core.pool.problem import Progress
 from evopool_core.regression import tuning
 from evopool_core.regression.search.front import Front
+
+
+class FormulaProgress(Progress, frozen=True):
+    """A point of a fit's history. Its error is always finite."""
+
+    best_size: int
+    mean_size: float
+    species: int  # the paper's fine species, summed over the pool
+    # For up to 16 species, how many of the best quarter of their members each holds.
+    leaders: tuple[int, ...]
 
 
 class SearchProgress(msgspec.Struct):

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg.lapack import dpotrf
 
+from evopool_core.vector.blas import lapack
 from evopool_core.vector.method import Array, Box
 
 LEAST_INTEGER_DEVIATION = 0.25  # or an integer would stop changing
@@ -119,7 +119,7 @@ class Gaussian(msgspec.Struct):
         self.mean = box.clamp(self.mean)
 
     def _factorise(self) -> None:
-        root, failure = dpotrf(self.covariance, lower=True)
+        root, failure = lapack().dpotrf(self.covariance, lower=True)
         if failure or not self.step_size * root.diagonal().min() > 1e-150:
             self.is_degenerate = True
         else:

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dtrtri
 
+from evopool_core.vector.blas import lapack
 from evopool_core.vector.method import Array
 from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
 from evopool_core.vector.surrogate_cma.gaussian import Gaussian
@@ -34,7 +34,7 @@ class Surrogate:
         slopes = transform.slopes(gaussian.mean, gaussian.deviations(box))
         self._centre = transform.positions(gaussian.mean)
         self._unit = gaussian.step_size * box.width * slopes * math.sqrt(box.dimensions)
-        self._whitening: Array = dtrtri(gaussian.root, lower=True)[0].T
+        self._whitening: Array = lapack().dtrtri(gaussian.root, lower=True)[0].T
         rows, squares = self._whitened(positions)
         ones = np.ones_like(squares)
         # Laid out so that the quadratic and the bumps each take one matrix product.
@@ -51,7 +51,7 @@ class Surrogate:
             kernel[block, first:] = self._kernel(rows[block], squares[block], first)
         diagonal = kernel.ravel()[:: len(kernel) + 1]
         diagonal += 1e-11 * diagonal + (RELATIVE_NOISE * excess) ** 2 + LEAST_NOISE**2
-        _, weights, failure = dposv(kernel.T, excess, lower=True, overwrite_a=True)
+        _, weights, failure = lapack().dposv(kernel.T, excess, lower=True, overwrite_a=True)
         self._weights: Array = np.zeros_like(excess) if failure else weights
 
     def __call__(self, positions: Array) -> Array:

@@ -1,13 +1,17 @@
-"""All that the services know about runs that search for formulas."""
+"""Runs that search for formulas."""
 
-from collections.abc import Callable, Iterable, Mapping
+import time
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Self, cast
 
-from evopool_core.errors import InputError
+from pydantic import Field
+
+from evopool_core.errors import InputError, option
+from evopool_core.kinds.kind import Arrival, Fetch, Kind, NewRun, Report, Spec
 from evopool_core.pool.pool import Pool
+from evopool_core.pool.problem import Evolver
 from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpack_dataset
-from evopool_core.protocol.messages import Headline, content_hash
+from evopool_core.protocol.messages import Headline, Message, content_hash
 from evopool_core.regression.data.dataset import Dataset, read_dataset
 from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model import Model
@@ -15,24 +19,33 @@ from evopool_core.regression.model.layout import version_of
 from evopool_core.regression.model.result import FitResult, fit_result
 from evopool_core.regression.problem import Regression, new_pool
 from evopool_core.regression.search.request import FitRequest
-from evopool_core.regression.search.species import (
-    SCALING_PART,
-    describe_species,
-    species_part,
-)
 from evopool_core.regression.search.tasks import check_result
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
-from evopool_services.spec import Spec
-from evopool_services.storage.runs import Report
 
-__all__ = ["SCALING_PART", "check_result", "species_part"]  # passed on from the core
+MOST_PREPARING = 0.5  # of a time limit: however slow the upload, the search gets the rest
+SPECIES_PER_WORKER = 4  # with fewer, workers wait for a slow task's turn to merge
 
 
 class FormulasSpec(Spec):
     request: FitRequest
     workers: int  # how many were connected at the start
+
+
+class HistoryPoint(Message):
+    """The search as the workers scored it."""
+
+    evaluations: int
+    best_error: float
+    best_size: int
+    mean_size: float
+    species: int
+    leaders: tuple[int, ...] = Field(
+        (),
+        description="For each of the first 16 species, how many of the best quarter of their "
+        "members it holds.",
+    )
 
 
 @dataclass(frozen=True)
@@ -75,8 +88,8 @@ def inspect_upload(content: bytes, options: ReadOptions) -> tuple[int, tuple[str
     return table.rows, tuple(table.names)
 
 
-def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, bytes, Search]:
-    """Give a new run's spec, its input and its search, or raise `InputError`."""
+def _plan(request: RunRequest, arrival: Arrival) -> NewRun:
+    upload, workers = arrival.fetch(request.dataset), arrival.workers
     options = request.table_options()
     if not is_packed(upload):
         packed = pack_dataset(read_dataset(upload, options))
@@ -89,7 +102,7 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
         packed = upload
     search = Search.prepare(unpack_dataset(packed), request.search(), workers)
     spec = FormulasSpec(
-        kind="formulas",
+        kind=KIND.name,
         name=request.name,
         dataset=request.dataset,
         target=search.dataset.summary.target,
@@ -98,22 +111,41 @@ def plan_run(request: RunRequest, upload: bytes, workers: int) -> tuple[Spec, by
         workers=workers,
         species=cast(Regression, search.pool.problem).settings_in_force()["species"],
     )
-    return spec, packed, search
+    if request.seconds and workers:
+        preparing = request.seconds_used + time.monotonic() - arrival.time
+        search.pool.ledger.seconds_used = min(preparing, MOST_PREPARING * request.seconds)
+    return NewRun(spec, packed, search)
 
 
-def reopen(stored_spec: bytes, fetch: Callable[[str], bytes]) -> Search:
+def _reopen(stored_spec: bytes, fetch: Fetch) -> Search:
     spec = FormulasSpec.model_validate_json(stored_spec)
     return Search.prepare(unpack_dataset(fetch(spec.input)), spec.request, spec.workers)
 
 
-def show_species(
-    numbers: Iterable[int], parts: Mapping[str, bytes], result: bytes, *, individuals: bool
-) -> list[dict[str, Any]]:
-    """Describe species from their parts and the units' part, in the names of the run's result."""
-    names = [variable.name for variable in FitResult.model_validate_json(result).data.inputs]
-    units = parts[SCALING_PART]
-    return [
-        {"number": number}
-        | describe_species(parts[species_part(number)], units, names, individuals=individuals)
-        for number in numbers
-    ]
+def _idleness_advice(spec: Spec, workers: int) -> str | None:
+    if workers < 2 or spec.species >= 2 * workers:
+        return None
+    return (
+        f"{spec.species} species cannot keep {workers} workers busy. A run started with "
+        f"{option('species', SPECIES_PER_WORKER * workers)} can."
+    )
+
+
+def _evolver(data: bytes, objectives: object) -> Evolver:
+    from evopool_core.regression.evolution.evolver import RegressionEvolver  # it loads numba
+
+    return RegressionEvolver(data)
+
+
+KIND = Kind(
+    name="formulas",
+    request=RunRequest,
+    marks=(),
+    plan=_plan,
+    check_result=check_result,
+    result=FitResult,
+    history_point=HistoryPoint,
+    idleness_advice=_idleness_advice,
+    reopen=_reopen,
+    evolver=_evolver,
+)

@@ -1,22 +1,48 @@
-"""All that the services know about runs that minimise an objective."""
+"""Runs that minimise an objective."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Self
+from collections.abc import Iterable, Mapping
+from typing import Annotated
 
 from msgspec import msgpack, structs
+from pydantic import BeforeValidator, ConfigDict, Field
 
-from evopool_core.minimising.calls import Call, coordinates, read_outcome
-from evopool_core.minimising.problem import Minimisation, batch_in_force
+from evopool_core.kinds.kind import Arrival, Fetch, Kind, NewRun, Report, Spec
+from evopool_core.minimising.calls import Call, Calling, coordinates, read_outcome
+from evopool_core.minimising.problem import Minimisation, batch_in_force, idleness_advice
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.minimising.result import Minimum, finite
+from evopool_core.minimising.workers import Processes, ProcessEvolver
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.tasks import Result, Task
-from evopool_core.protocol.messages import CallRecord, LeastValue, content_hash
-from evopool_core.protocol.minima import MinimiseRun
-from evopool_services.spec import Spec
-from evopool_services.storage.runs import Report
+from evopool_core.protocol.messages import (
+    CallRecord,
+    LeastValue,
+    Message,
+    ObjectiveName,
+    ObjectiveVersion,
+    content_hash,
+)
 
 CALL_COUNT_PART = "calls"
+
+
+class MinimiseRun(MinimiseRequest):
+    """An objective that workers offer, and where to search for its least value."""
+
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a deferred body
+
+    objective: ObjectiveName
+    objective_version: ObjectiveVersion | None = Field(
+        None, description="As `/v1/workers` shows it. By default, that of the run's first worker."
+    )
+    name: str | None = Field(None, max_length=200, description="A label for lists of runs.")
+
+
+class LeastValuePoint(Message):
+    evaluations: int
+    best_error: Annotated[float | None, BeforeValidator(lambda value: value and finite(value))] = (
+        Field(description="The least value; null until one is finite.")
+    )
 
 
 def call_part(index: int) -> str:
@@ -51,10 +77,6 @@ class Search:
         self._objective, self._request = objective, request
         self.pool = Pool(_LoggedMinimisation(objective, request), request.budget(), request.seconds)
 
-    @classmethod
-    def reopen(cls, spec: Spec, fetch: Callable[[str], bytes]) -> Self:
-        return cls(str(spec.objective), MinimiseRequest.model_validate_json(fetch(spec.input)))
-
     def report(self) -> Report:
         found = Minimum.of(
             self._objective, self._request, self.pool.ledger, self.pool.problem.report()
@@ -62,23 +84,33 @@ class Search:
         return Report(
             headline=LeastValue(fun=found.fun).model_dump_json().encode(),
             result=found.model_dump_json().encode(),
-            model=b"",
             error=found.error if found.stop_reason == "error" else None,
         )
 
 
-def plan_run(wanted: MinimiseRun) -> tuple[Spec, bytes, Search]:
-    """Give a new run's spec, its input and its search."""
-    request = wanted.search()
+def _plan(wanted: MinimiseRun, arrival: Arrival) -> NewRun:
+    request = MinimiseRequest(**wanted.model_dump(include=set(MinimiseRequest.model_fields)))
     packed = request.model_dump_json().encode()
     spec = Spec(
-        kind="minimising",
+        kind=KIND.name,
         name=wanted.name,
         input=content_hash(packed),
         objective=wanted.objective,
         batch=batch_in_force(request),
     )
-    return spec, packed, Search(wanted.objective, request)
+    return NewRun(spec, packed, Search(wanted.objective, request), wanted.objective_version)
+
+
+def _reopen(stored_spec: bytes, fetch: Fetch) -> Search:
+    spec = Spec.model_validate_json(stored_spec)
+    return Search(str(spec.objective), MinimiseRequest.model_validate_json(fetch(spec.input)))
+
+
+def _evolver(data: bytes, objectives: Mapping[str, Processes]) -> ProcessEvolver:
+    calling = Calling.from_bytes(data)
+    if calling.objective not in objectives:
+        raise LookupError(f"this worker does not offer {calling.objective}")
+    return ProcessEvolver(objectives[calling.objective], calling)
 
 
 def show_calls(parts: Iterable[bytes]) -> list[CallRecord]:
@@ -92,3 +124,17 @@ def show_calls(parts: Iterable[bytes]) -> list[CallRecord]:
         )
         for call in calls
     ]
+
+
+KIND = Kind(
+    name="minimising",
+    request=MinimiseRun,
+    marks=("objective", "bounds"),
+    plan=_plan,
+    check_result=lambda task, result: read_outcome(result),
+    result=Minimum,
+    history_point=LeastValuePoint,
+    idleness_advice=lambda spec, workers: idleness_advice(spec.batch, workers),
+    reopen=_reopen,
+    evolver=_evolver,
+)
