@@ -20,6 +20,6 @@ USER 10001
 WORKDIR /home/evopool
 
 # Workers on this kind of processor then start at once; on another kind they compile again.
-RUN python -c "from evopool_core.regression.evolver import compile_search; compile_search()"
+RUN python -c "from evopool_core.regression.evolution.evolver import compile_search; compile_search()"
 
 CMD ["evopool", "--help"]

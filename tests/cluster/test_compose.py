@@ -90,3 +90,8 @@ def test_only_the_store_is_published_and_only_on_loopback():
     }
     assert on_redis_network == {"redis", "store", "coordinator"}
     assert MAIN["networks"]["storage"]["internal"]
+
+
+def test_the_images_step_that_compiles_the_search_runs():
+    (code,) = re.findall(r'RUN python -c "(from evopool.*)"', (ROOT / "Dockerfile").read_text())
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
