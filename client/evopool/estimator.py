@@ -53,6 +53,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     functions : what formulas are built from, such as ``["+", "*", "sqrt"]``.
     no_nesting : functions that may not occur inside one another, such as ``["sin", "cos"]``.
     start_from : formulas for the search to start from, written as `formula_` is.
+    loss : "squared", "relative", "robust", "poisson", or "auto", which infers the noise.
+    prefer : "simple" for the formula that an expert would print, "accurate" for the best predictor.
     max_size : the most nodes that a formula may have.
     species : how many the pool has. By default this grows with the budget.
     n_jobs : threads; by default all cores. With an executor, how many workers it has.
@@ -89,6 +91,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         functions: Sequence[str] | None = None,
         no_nesting: Sequence[str] | None = None,
         start_from: Sequence[str] | None = None,
+        loss: str = "auto",
+        prefer: str = "simple",
         max_size: int | None = None,
         species: int | None = None,
         n_jobs: int | None = None,
@@ -106,6 +110,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.functions = functions
         self.no_nesting = no_nesting
         self.start_from = start_from
+        self.loss = loss
+        self.prefer = prefer
         self.max_size = max_size
         self.species = species
         self.n_jobs = n_jobs

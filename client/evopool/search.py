@@ -1,5 +1,6 @@
 """A fit from this process, as both the command line and the estimator run it."""
 
+import json
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -117,7 +118,11 @@ def _same_but_for_budget(earlier: Checkpoint, dataset: Dataset, wanted: FitReque
         raise InputError(
             "the run to continue was on other data: its rows, columns, target or split differ"
         )
-    request = FitRequest.model_validate_json(earlier.request)
+    request = FitRequest.from_stored(json.loads(earlier.request))
+    # The preference acts only on the report, and a run keeps the loss that it began with.
+    request = request.model_copy(update={"prefer": wanted.prefer})
+    if wanted.loss == "auto":
+        wanted = wanted.model_copy(update={"loss": request.loss})
     for key, then in request:
         if key not in _BUDGET and then != (now := getattr(wanted, key)):
             raise InputError(

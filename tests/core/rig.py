@@ -19,6 +19,7 @@ from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch, pa
 from evopool_core.neat.selection import drop_members
 from evopool_core.neat.sharing import share_and_rank
 from evopool_core.neat.speciation import distance, speciate
+from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.resolved import resolve
@@ -142,7 +143,7 @@ class Rig:
         self.workspace["rows"], self.workspace["rows_allowed"] = rows, 2**60
         self.workspace["stop_at"], self.search["random_state"] = self._stop.ctypes.data, seed
         self.search["order"][:16] = range(16)
-        resolved = resolve(FitRequest(**request), rows, 1)
+        resolved = resolve(FitRequest(**request), Rows(inputs, inputs[:, 0]), 1)
         self.search["settings"] = as_record(resolved.settings)
         self.search["allowed"] = flags_of(resolved.functions.names)
         self.search["avoids_poles"] = resolved.settings.reject_poles

@@ -13,7 +13,6 @@ from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.data.scaling import choose_scaling
 from evopool_core.regression.search.encoding import Decoder, encode
 from evopool_core.regression.search.settings import PRESETS
-from evopool_core.regression.selection.complexity import wary_box
 from tests.core.searching import finish, noisy, pool_for, search, uniform
 
 INPUTS = uniform(300, 3)
@@ -146,10 +145,8 @@ def test_pure_noise_gives_a_constant_or_nearly(rows, columns):
     assert search(uniform(rows, columns), target).chosen.size <= 9
 
 
-def test_a_count_near_zero_may_be_zero_but_that_does_not_hold_a_law_back():
+def test_a_count_near_zero_does_not_hold_a_law_back():
     counts = np.arange(1.0, 61)
-    rows = Rows(np.column_stack([counts, counts + 0.5, counts + 20]), counts)
-    assert wary_box([(0.5, 66), (0.75, 67), (15, 86)], rows) == [(0, 66), (0.75, 67), (15, 86)]
     assert "log(x0)" in search(counts[:, None], noisy(3.3 * np.log(counts), 0.02)).chosen.formula
 
 

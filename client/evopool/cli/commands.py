@@ -64,6 +64,18 @@ def _add_fit(subcommands: Subcommands) -> None:
     add("--seconds", metavar="S", type=float, help="budget in wall time")
     add("--seed", metavar="N", type=int, default=0, help="seed of the search (default: 0)")
     add("--jobs", metavar="N", type=jobs, help="threads to use (default: all cores)")
+    add(
+        "--loss",
+        metavar="NAME",
+        default="auto",
+        help="squared, relative, robust or poisson (default: auto, which infers the noise)",
+    )
+    add(
+        "--prefer",
+        choices=["simple", "accurate"],
+        default="simple",
+        help="the formula that an expert would print (default), or the best predictor",
+    )
     add("--functions", metavar="LIST", help="the functions to build from, as in '+,-,*,/,sqrt,exp'")
     add("--no-nesting", metavar="LIST", help="functions that may not occur inside one another")
     add(

@@ -116,6 +116,8 @@ def fit_request(arguments: Namespace) -> FitRequest:
         no_nesting=arguments.no_nesting or (),
         start_from=arguments.start_from,
         max_size=arguments.max_size,
+        loss=arguments.loss,
+        prefer=arguments.prefer,
     )
 
 

@@ -10,7 +10,6 @@ from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT
 from evopool_core.kernel.trees import first_operand
 from evopool_core.kernel.workspace import (
     ADJOINTS,
-    MASK,
     MAX_BLOCK_ROWS,
     ONES,
     OVERHEAD_ROWS,
@@ -19,6 +18,7 @@ from evopool_core.kernel.workspace import (
     VALUES,
     Workspace,
     column_at,
+    mask_at,
     padded,
     scratch_at,
 )
@@ -83,7 +83,7 @@ def residuals_of_block(workspace: Workspace, tree: Tree, start: int, rows: int, 
     squares: float = write_residuals(
         out,
         column_at(workspace, TARGET, start),
-        column_at(workspace, MASK, start),
+        mask_at(workspace, start),
         evaluate_block(workspace, tree, start, rows),
         tree.slope * tree.nodes[tree.count - 1].weight,
         tree.offset,

@@ -8,13 +8,13 @@ from evopool_core.kernel.loops import TILE_HEIGHT, TILE_WIDTH, dot_tile, multipl
 from evopool_core.kernel.nodes import REDUNDANT, Tree
 from evopool_core.kernel.workspace import (
     BLOCK_ROWS,
-    MASK,
     ONES,
     OVERHEAD_ROWS,
     PANEL,
     SCRATCH_STRIDE,
     Workspace,
     column_at,
+    mask_at,
     padded,
     scratch_at,
 )
@@ -52,7 +52,7 @@ def linearise_block(
     """Fill the panel with a column of the Jacobian for each parameter, then the residuals."""
     count, root = workspace.parameter_count, tree.count - 1
     squares = residuals_of_block(workspace, tree, start, rows, scratch_at(workspace, PANEL + count))
-    mask, ones = column_at(workspace, MASK, start), column_at(workspace, ONES, 0)
+    mask, ones = mask_at(workspace, start), column_at(workspace, ONES, 0)
     multiply(
         scratch_at(workspace, PANEL + count - 1), mask, ones, 1.0 * workspace.fits_offset, rows
     )

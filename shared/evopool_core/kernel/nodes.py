@@ -33,6 +33,8 @@ class Tree:
     count: int
     depth: int
     size: int  # as printed, weights included
+    length: float  # in nats
+    surcharge: float  # in the logarithm of the error
     slope: float
     offset: float
     error: float  # root mean square; infinite if undefined on a row; or UNSCORED

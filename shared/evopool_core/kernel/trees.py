@@ -65,6 +65,7 @@ def copy_tree(copy: Tree, tree: Tree) -> None:
     copy.count = 0
     append_nodes(copy, tree, 0, tree.count)
     copy.depth, copy.size, copy.slope, copy.offset = tree.depth, tree.size, tree.slope, tree.offset
+    copy.length, copy.surcharge = tree.length, tree.surcharge
     copy.error, copy.violation, copy.converged = tree.error, tree.violation, tree.converged
 
 

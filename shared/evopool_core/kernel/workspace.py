@@ -48,6 +48,7 @@ class Slot:
 class Workspace:
     inputs_at: int
     stride: int  # in bytes, from one column of the table to the next
+    mask_at: int  # the table's own mask, or one with a loss's weights
     columns: int
     rows: int  # the first so many rows are in use
     scratch_at: int
@@ -101,8 +102,25 @@ def lay_out_table(
 def attach(workspace: Any, table: NDArray[np.float32], scratch: NDArray[np.float32]) -> None:
     """Point a workspace's record at arrays, which the caller keeps alive."""
     workspace["inputs_at"] = table[-ONES:, CACHE_LINE_FLOATS:].ctypes.data
+    workspace["mask_at"] = table[MASK - ONES, CACHE_LINE_FLOATS:].ctypes.data
     workspace["stride"], workspace["columns"] = table.strides[0], len(table) + ONES
     workspace["scratch_at"], workspace["fits_offset"] = scratch.ctypes.data, True
+
+
+def reweight(
+    workspace: Any, table: NDArray[np.float32], factors: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    """Multiply the first rows' errors by factors. The caller keeps the array that this gives."""
+    own = table[MASK - ONES, CACHE_LINE_FLOATS:]
+    mask = aligned_zeros(1, len(factors) + ROW_MULTIPLE).ravel()
+    mask[: len(factors)] = own[: len(factors)] * factors
+    workspace["mask_at"] = mask.ctypes.data
+    return mask
+
+
+@compiled
+def mask_at(workspace: Workspace, row: int) -> int:
+    return workspace.mask_at + row * FLOAT_BYTES
 
 
 @compiled

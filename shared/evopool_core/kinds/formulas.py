@@ -2,9 +2,9 @@
 
 import time
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Annotated, Any, Self, cast
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from evopool_core.errors import InputError, option
 from evopool_core.kinds.kind import Arrival, Fetch, Kind, NewRun, Report, Spec
@@ -28,8 +28,12 @@ MOST_PREPARING = 0.5  # of a time limit: however slow the upload, the search get
 SPECIES_PER_WORKER = 4  # with fewer, workers wait for a slow task's turn to merge
 
 
+def _upgraded(request: Any) -> Any:
+    return FitRequest.from_stored(request) if isinstance(request, dict) else request
+
+
 class FormulasSpec(Spec):
-    request: FitRequest
+    request: Annotated[FitRequest, BeforeValidator(_upgraded)]
     workers: int  # how many were connected at the start
 
 

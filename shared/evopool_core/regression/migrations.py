@@ -29,17 +29,18 @@ def _task_by_names(task: Plain) -> Plain:
         "work": task["work_wanted"],
         "rows_spent": task["rows_wanted"],
         "max_size": rules.pop("max_size"),
-        "price": rules.pop("node_price"),
+        "price": rules.pop("node_price") / 2,
         "target_range": rules.pop("target_range"),
         "restart_size": rules.pop("largest_scouted_size"),
         "archive_bar": task["rival_bar"],
-        "archive_price": task["rival_price"],
+        "archive_price": task["rival_price"] / 2,
     }
     settings = rules | {key: words[rules[key]] for key, words in _CHOICES_1.items()}
     functions = {"names": names, "unnested": unnested}
     return task | {"version": 2, "settings": settings, "functions": functions, "goals": goals}
 
 
+REQUEST = Format("request", (lambda request: request | {"loss": "squared"},))
 TASK = Format("task", (_task_by_names,))
 
 

@@ -14,23 +14,26 @@ from evopool_core.formula.names import check_not_hidden
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
-from evopool_core.regression import tuning
-from evopool_core.regression.data.observations import Observations, check_magnitudes, spread
+from evopool_core.regression import complexity, tuning
+from evopool_core.regression.data.observations import Observations, check_magnitudes
 from evopool_core.regression.data.scaling import (
     TableScaling,
     choose_scaling,
     draw_sample,
     search_data,
 )
+from evopool_core.regression.loss import LOSSES
 from evopool_core.regression.migrations import TASK
+from evopool_core.regression.review import Stage
 from evopool_core.regression.search import schedule
 from evopool_core.regression.search.encoding import Decoder, encode, read_start
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.packed import PackedTrees, join
-from evopool_core.regression.search.progress import FormulaProgress, SearchProgress
+from evopool_core.regression.search.progress import FormulaProgress, SearchProgress, keeps_readable
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.resolved import resolve
+from evopool_core.regression.search.row_weights import RowWeights
 from evopool_core.regression.search.species import SCALING_PART, Species, species_part
 from evopool_core.regression.search.tasks import (
     MOST_ARRIVALS,
@@ -39,11 +42,10 @@ from evopool_core.regression.search.tasks import (
     read_result,
     read_task,
 )
-from evopool_core.regression.selection.complexity import node_price
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.selection.selector import ModelSelector
 
-PROGRESS_PART, FRONT_PART = "course", "front"
+PROGRESS_PART, FRONT_PART, WEIGHTS_PART = "course", "front", "weights"
 NO_SIZE_LIMIT = 2**30
 
 
@@ -63,7 +65,7 @@ class Regression:
         self._observations, self._table_rows = observations, len(train.target)
         self._sample = draw_sample(train, settings.sample_rows)
         scaling = choose_scaling(train, self._sample, settings.scale_columns)
-        self.target_spread = spread(train.target)
+        self.target_spread = train.spread
         if self.target_spread and not scaling.columns:
             raise InputError("every input column is constant, so nothing can explain the target")
         self._starts = [
@@ -71,12 +73,12 @@ class Regression:
             for text in request.start_from
         ]
         largest_start = max(map(size, self._starts), default=0)
-        self.request = resolve(request, self._table_rows, workers, largest_start)
+        self.request = resolve(request, train, workers, largest_start)
         check_not_hidden(self.request.functions.names, observations.names)
         self._adopt(scaling)
         self._progress = SearchProgress(self.request.species, self.request.max_size)
         self._islands = Islands([Species()] * self.request.species)
-        self._front = Front()
+        self._front, self._stage = Front(), Stage(RowWeights(), self._selector)
         self._changed_parts = {SCALING_PART, FRONT_PART}
 
     @property
@@ -103,14 +105,20 @@ class Regression:
         progress.tasks_out -= 1
         progress.seconds_of_work += returned.work / tuning.WORK_PER_SECOND
         self._islands.take_back(task.slot, given, returned)
-        before, self._front = self._front, self._front.with_trees(returned.front, given.rows)
+        before = self._front
+        self._front = before.with_trees(returned.front, returned.places, given.rows, given.stage)
         if self._front is not before:
-            progress.note_front(self._front, price, given.rows > before.rows)
+            progress.note_front(
+                self._front, price, (given.rows, given.stage) != (before.rows, before.stage)
+            )
             self._look_for_exact_fit(before)
         self._front = self._front.with_archive(returned.archive, price)
         if self._front is not before:
             self._changed_parts.add(FRONT_PART)
         progress.tasks_since_exact += progress.exact_size is not None
+        is_due = progress.seconds_of_work >= progress.next_review and progress.exact_size is None
+        if is_due and self._front.entries and self._front.stage == self._stage.weights.stage:
+            self._review()
 
     def abandon(self, task: Task) -> None:
         self._progress.tasks_out -= 1
@@ -119,7 +127,7 @@ class Regression:
         heads = [one.members.heads for one in self._islands.species if len(one.members)]
         best_error, best_size = self.target_spread, 1
         if entries := self._front.entries or self._front.earlier:
-            best_error = min(entries[-1].error * self._scaling.target_scale, 1e300)
+            best_error = min(entries[-1].error * self._scaling.error_scale, 1e300)
             best_size = entries[-1].size
         mean_size = sum(float(head["count"].mean()) for head in heads) / max(len(heads), 1)
         niches = sum(len(set(head["species"].tolist())) for head in heads)
@@ -127,15 +135,20 @@ class Regression:
         return FormulaProgress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
     def report(self) -> ScoredFront:
-        front = self._front
-        count = self._selector.affordable(front.rows, self._archive_seconds(front))
-        found, archived = map(self._decoded, (front.reportable(), front.archive[: 2 * count]))
-        return self._selector.select(found, archived, count, front.rows, self._progress.max_size)
+        front, loss, work = (
+            self._front,
+            LOSSES[self._stage.weights.loss],
+            self._progress.seconds_of_work,
+        )
+        archived = front.archive[: math.ceil(work / tuning.SECONDS_PER_ARCHIVED)]
+        found = self._decoded(front.reportable() + archived)
+        max_size = self._progress.max_size
+        return self._selector.select(found, self._leaders(front), loss, front.rows, work, max_size)
 
     def report_seconds(self) -> float:
         front = self._front
-        sizes = [entry.size for entry in front.reportable()]
-        return self._selector.seconds(sizes, front.rows, self._archive_seconds(front))
+        sizes = [entry.place for entry in front.reportable() + front.archive]
+        return self._selector.seconds(sizes, front.rows, self._progress.seconds_of_work)
 
     def settings_in_force(self) -> dict[str, Any]:
         progress = self._progress
@@ -146,6 +159,7 @@ class Regression:
             PROGRESS_PART: self._progress,
             SCALING_PART: self._scaling,
             FRONT_PART: self._front,
+            WEIGHTS_PART: self._stage.weights,
         }
         islands, numbers = self._islands, set(range(self._progress.species))
         if changed_only:
@@ -160,6 +174,8 @@ class Regression:
             self._adopt(scaling)
         self._progress = msgpack.decode(parts[PROGRESS_PART], type=SearchProgress)
         self._front = msgpack.decode(parts[FRONT_PART], type=Front)
+        weights = msgpack.decode(parts.get(WEIGHTS_PART, msgpack.encode({})), type=RowWeights)
+        self._stage = Stage(weights, self._selector)
         stored = (parts.get(species_part(number)) for number in range(self._progress.species))
         self._islands = Islands(
             [msgpack.decode(s, type=Species) if s else Species() for s in stored]
@@ -170,7 +186,7 @@ class Regression:
         self._scaling, self._decoder = scaling, Decoder(scaling)
         self.data = msgpack.encode(search_data(self._sample, scaling, self._table_rows))
         self._selector = ModelSelector(
-            self._observations, self._sample, scaling, self.request.settings, self._starts
+            self._observations, self._sample, scaling, self.request, self._starts
         )
 
     def _next_task(self, own: int, draws: random.Random) -> SpeciesTask:
@@ -186,7 +202,7 @@ class Regression:
         elif species.restart.size_limit:
             species = Species(species.members)  # to be scored anew, by the usual rules
         if not len(species.members):
-            inbox = tuple(encode(start, self._scaling) for start in self._starts)
+            inbox += tuple(encode(start, self._scaling) for start in self._starts)
         return SpeciesTask(
             version=TASK.version,
             settings=values,
@@ -200,7 +216,9 @@ class Regression:
             arrivals=join(() if goals.restart_size else self._arrivals(own, inbox, rows, draws)),
             mates=join(self._islands.species[home].members.tree(0) for home in homes),
             mate_homes=homes,
-            front=[(e.size, e.error) for e in front.entries] if rows == front.rows else [],
+            front=[(e.place, e.error) for e in front.entries] if self._is_current(rows) else [],
+            stage=self._stage.weights.stage,
+            row_weights=self._stage.weights.codes[:rows],
         )
 
     def _goals(self, own: int, rows: int, seconds: float) -> Goals:
@@ -210,27 +228,37 @@ class Regression:
             rows_spent=math.ceil(2 * rows * seconds / schedule.seconds_of(1, rows)),
             max_size=max(self._progress.max_size or NO_SIZE_LIMIT, tuning.LEAST_SEARCHED_SIZE),
             price=self._price(rows),
+            number_length=complexity.fitted_length(rows),
+            surcharge_weight=self.request.settings.parsimony * complexity.ACCURATE.risk,
             target_range=float(np.ptp(self._sample.target)) / self._scaling.target_scale,
         )
         limit = self._progress.restart_size(own, self._front, goals.price)
-        if limit and self.request.settings.scouts:
-            goals.restart_size = min(limit, goals.max_size)
+        settings = self.request.settings
+        if limit and settings.scouts:
+            goals.restart_size, goals.surcharge_weight = min(limit, goals.max_size), 0.0
             goals.archive_bar, goals.archive_price = (
                 self._front.archive_bar(goals.price),
                 goals.price,
             )
-            goals.price = max(goals.price, tuning.LEAST_RESTART_PRICE)
+            goals.price = self._price(min(rows, tuning.MOST_RESTART_ROWS))
+        elif keeps_readable(own) and settings.parsimony:
+            goals.max_size = min(goals.max_size, complexity.READABLE_SIZE + tuning.READABLE_MARGIN)
+            goals.surcharge_weight = settings.parsimony
         return goals
 
+    def _is_current(self, rows: int) -> bool:
+        return (rows, self._stage.weights.stage) == (self._front.rows, self._front.stage)
+
     def _price(self, rows: int) -> float:
-        return self.request.settings.parsimony * node_price(rows, len(self._scaling.columns))
+        counted = min(max(rows, 1), complexity.MOST_COUNTED_ROWS)
+        return self.request.settings.parsimony * complexity.ACCURATE.length / counted
 
     def _arrivals(
         self, own: int, inbox: tuple[PackedTrees, ...], rows: int, draws: random.Random
     ) -> list[PackedTrees]:
         trees, entries = list(inbox), self._front.entries
-        if rows > self._front.rows and own % tuning.ONE_KEEPS_GOING_IN == 0:
-            # A larger sample starts a new front, so species that never restart rescore the old one.
+        if not self._is_current(rows) and own % tuning.ONE_KEEPS_GOING_IN == 0:
+            # A new front begins, so species that never restart rescore the old one.
             trees += [entry.tree for entry in entries]
         elif entries and self._progress.species > 1:
             exact = [entry for entry in entries if entry.size == self._progress.exact_size]
@@ -238,17 +266,34 @@ class Regression:
         return trees[:MOST_ARRIVALS]
 
     def _look_for_exact_fit(self, before: Front) -> None:
-        progress, selector = self._progress, self._selector
+        progress = self._progress
         for entry in self._front.entries:
-            is_shorter = progress.exact_size is None or entry.size < progress.exact_size
-            is_close = entry.error * self._scaling.target_scale < selector.nearly_exact_rmse
-            is_new = is_shorter and is_close and entry not in before.entries
-            if is_new and any(map(selector.is_exact, self._decoded((entry,)))):
-                progress.note_exact_fit(entry.size)
+            if entry.error < tuning.NEARLY_EXACT_ERROR and entry not in before.entries:
+                is_shorter = progress.exact_size is None or entry.size < progress.exact_size
+                if is_shorter and any(map(self._stage.scorer.is_exact, self._decoded((entry,)))):
+                    progress.note_exact_fit(entry.size)
 
-    def _archive_seconds(self, front: Front) -> float:
-        is_wanted = front.archive and self._progress.exact_size is None
-        return self._progress.seconds_of_work if is_wanted else 0.0
+    def _review(self) -> None:
+        progress, request, before = self._progress, self.request, self._stage
+        progress.next_review = tuning.REVIEW_GROWTH * progress.seconds_of_work
+        leaders, seeds = self._leaders(self._front), []
+        if request.loss != "squared":
+            self._stage = before.reviewed(leaders)
+        if self._stage is not before:
+            self._changed_parts.add(WEIGHTS_PART)
+            seeds += self._selector.first_guesses
+        if leaders and request.settings.parsimony and "sin" in request.functions.names:
+            seeds += self._stage.cycles(leaders[-1])
+        for seed in seeds:
+            for home in range(0, min(progress.species, tuning.ONE_KEEPS_GOING_IN), 2):
+                self._islands.send(home, encode(seed, self._scaling))
+
+    def _leaders(self, front: Front) -> list[Expression]:
+        """Give the best tree, and the best at a price too steep for bending to wild rows."""
+        if not front.reportable():
+            return []
+        prices = self._price(front.rows), tuning.STEEP_PRICE
+        return self._decoded(tuple(dict.fromkeys(map(front.shortest_description, prices))))
 
     def _decoded(self, entries: tuple[Entry, ...]) -> list[Expression]:
         return list(filter(None, (self._decoder.expression(entry.tree) for entry in entries)))

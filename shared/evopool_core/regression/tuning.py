@@ -37,12 +37,15 @@ CAREFUL_FIT_STEPS = 8  # where a fit decides something, and not only ranks an of
 # How close a fit is.
 CLOSE_ERROR = 0.25  # a table that is fitted no better follows no law
 LAWLIKE_ERROR = 2e-3  # so close a fit hints that a short one is exact
-POLE_ERROR = 1e-4  # so close a fit may have a pole between the rows
+NEARLY_EXACT_ERROR = 1e-4  # float32 may come no closer: it may have a pole, and is tried in float64
+EXACT_ERROR = 1e-10
 
 # Progress. Most species restart once longer formulas have little to add.
 REAL_GAIN = 0.01  # in the description of a row
 STALLED_AFTER = 2.0  # times the work that the last real gain took
 ONE_KEEPS_GOING_IN, ONE_RESTARTS_IN = 4, 8  # after and before that
+ROUGH = 0.005
+READABLE_MARGIN = 1  # the species that keep to readable formulas may have so many nodes more
 # After an exact fit, a few tasks look for a shorter one, and more if it may have idle parts.
 SHORTENING_TASKS, PLAIN_SIZE, SHORTENING_SECONDS_PER_NODE = 16, 16, 0.04
 
@@ -56,9 +59,62 @@ PROGRESS = 0.98  # the best fitness must fall to this share for a generation to 
 KEEPS_PERIODIC, KEEPS_POWER, KEEPS_FUNCTION, WITHOUT_INTERCEPT = 0.3, 0.6, 0.45, 0.6
 ONE_TOLERATES_POLES_IN = 3  # a law may have a pole between the rows
 SUBSAMPLE_ROWS = 128
-LEAST_RESTART_PRICE = 0.003  # of a node, so that a restart keeps short on a long table too
+MOST_RESTART_ROWS = 600  # it prices length as if there were no more, and so keeps short
 
 # The archive.
 ARCHIVE_SIZE = 96
-ARCHIVE_REACH = 35  # in nodes: how much longer than the shortest a description may be
+SECONDS_PER_ARCHIVED = 0.03  # a report reads one archived tree for so much work
+ARCHIVE_REACH = 45  # in nats: how much longer than the shortest a description may be
 SAME_ERROR = 2e-5  # trees whose errors differ by a smaller share are one function, written twice
+
+# Reviews of the noise come at geometric intervals, and so cost a long run next to nothing.
+FIRST_REVIEW_SECONDS, REVIEW_GROWTH = 0.012, 2.5
+MATERIAL_CHANGE = 0.3  # the share of the loss that must move to other rows to start a new front
+NOISE_ROWS = 2048  # enough to tell one kind of noise from another
+STEEP_PRICE = 0.01  # of a nat
+REWEIGHTINGS = 2  # of the reference formula in a report
+
+# Inferring the noise. A loss other than squared must gain both in all, and for each row.
+CLEAR_EVIDENCE, CLEAR_GAIN, INCUMBENT_SHARE = 4.0, 0.15, 0.8
+FLOOR_QUANTILES = 0.0, 0.05, 0.2, 0.5  # of the predictions: where relative noise may level off
+SMALL_SHARE = 0.05  # of the measured values, whose size limits noise that is the same on all rows
+WEIGHT_RANGE = 1e15  # float32 can still square a weighted column
+MOST_DISPERSION = (
+    2.5  # whole numbers with more noise than this, in roots of the value, are no counts
+)
+WILD_SPREADS, MOST_WILD_SHARE, WILD_ROW_LENGTH = 5.0, 0.12, 2.0  # the length is in nats
+# Wild rows are a feature if this share of them miss as their nearest neighbours do.
+FEATURE_SHARE, NEIGHBOURS_TRIED = 0.35, 32
+ISOLATING_GAP, MANY_VALUES = 0.4, 10  # over the range of the other rows, in a column of many values
+
+# Proposals.
+PROPOSAL_CELLS = 2**15
+MOST_LINEAR_TERMS, SHORT_LINEAR_TERMS, MOST_POWERS = 100, 12, 8  # of the longer, every fourth
+CENTRAL = 2.5  # a resistant line leaves out rows so many times further out than most
+LEAST_CYCLE_SHARE, MOST_PERIODIC_COLUMNS = 0.2, 8  # the share is of the residuals' variance
+
+# Made-up rows.
+MADE_UP_ROWS = 512
+REACH = 0.7  # how far one may lie beyond a real row, in its distance from another
+NEAR_ZERO = (
+    0.1  # a count that comes this close to zero, for its range, will be zero in some new row
+)
+FURTHEST = 30.0  # in spreads of the target: one row that is further off is no worse
+VOTER_MARGIN = 0.15  # formulas with so much longer a description than the best still have a say
+LEAST_VOTERS = 8
+
+# Model selection.
+ROWS_PER_NODE = 0.25  # a search over forms uses up freedom, as fitted numbers do
+SCORED_ROWS = 16_384  # or twice the search's, if that is more
+QUICK_ROWS = 1024  # enough for an exact fit or a very short formula
+MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this
+FINALISTS, SHORT_SIZE = 3, 7
+NEAR_ERROR = 1.03  # times the best formula's: fitting the noise explains no more than this
+ROUNDINGS, EXACT_ROUNDINGS, MOST_ROUNDED = 10, 60, 48  # attempts on one formula, and formulas
+ROUNDING_SHARE, MOST_ROUNDING_SECONDS = 0.05, 0.5  # of the search's work
+PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
+SHARP_ERROR = 0.05  # a number known so well is not near 1 by chance
+SHARED_ERROR = 2.0  # rows with the same inputs share an error if their means miss by so much more
+
+# What a report costs. These are measured rates.
+REPORT_SECONDS, SECONDS_PER_NODE, SECONDS_PER_NODE_ROW, POLISHING_PASSES = 0.03, 3e-5, 2e-9, 12

@@ -1,7 +1,7 @@
 """The numbers that a search is given."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,19 @@ class Rows:
 
     def rmse(self, residuals: NDArray[np.float64]) -> float:
         return root_mean_square(self.weighted(residuals))
+
+    @cached_property
+    def spread(self) -> float:
+        """The target's standard deviation under the weights."""
+        if self.weights is None:
+            return spread(self.target)
+        centred = self.target - self.target[np.argmax(self.weights)]
+        return self.rmse(centred - self.mean(centred))
+
+    def reweighted(self, factors: NDArray[np.float64]) -> "Rows":
+        """Multiply each row's error by a factor, and leave out the rows where that is 0."""
+        weighted = replace(self, weights=np.square(self.weighted(factors)).clip(1e-300))
+        return weighted if factors.all() else weighted.take(np.flatnonzero(factors))
 
     def first(self, count: int) -> "Rows":
         return self.take(slice(count))

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, root_mean_square, spread
 
 MOST_SAMPLE_ROWS = 2**17
@@ -25,6 +26,12 @@ class TableScaling(msgspec.Struct, frozen=True):
     target_scale: float
     box: list[tuple[float, float]]  # of every input, in the user's units, with its margin
     ranges: list[tuple[float, float]]  # the same without the margin
+    weighted_spread: float | None = None  # the target's, if the rows have weights
+
+    @property
+    def error_scale(self) -> float:
+        """What an error of 1 in the search is in the target's units."""
+        return self.weighted_spread or self.target_scale
 
 
 class SearchData(
@@ -63,9 +70,11 @@ def choose_scaling(train: Rows, sample: Rows, scaled: bool) -> TableScaling:
         is_far = abs(mean) > FAR_FROM_ZERO * spreads[index]
         shifts.append(round(mean, -math.floor(math.log10(spreads[index]))) if is_far else 0.0)
         scales.append(root_mean_square(values - shifts[-1]))
-    target = sample.target
+    # A shift by the mean would leave float32 no digits for the small values of a wide target.
+    shift = float(np.clip(0, sample.target.min(), sample.target.max()))
+    weighted = None if sample.weights is None else sample.spread
     return TableScaling(
-        columns, shifts, scales, float(target.mean()), spread(target) or 1.0, box, ranges
+        columns, shifts, scales, shift, spread(sample.target) or 1.0, box, ranges, weighted
     )
 
 
@@ -76,7 +85,8 @@ def search_data(sample: Rows, scaling: TableScaling, table_rows: int) -> SearchD
     spreads = np.array([spread(column) for column in inputs])
     statistics = np.column_stack([scales, box, spreads, 2 * (shifts != 0)])
     target = (sample.target - scaling.target_shift) / scaling.target_scale
-    root_weights = sample.weighted(np.ones(len(target)))
+    root_weights = sample.weighted(np.full(len(target), scaling.target_scale / scaling.error_scale))
+    root_weights = root_weights.clip(max=tuning.WEIGHT_RANGE)
     return SearchData(table_rows, *map(_as_float32, (inputs, target, root_weights, statistics)))
 
 

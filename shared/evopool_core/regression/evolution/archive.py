@@ -7,26 +7,14 @@ numbers are rounded, so all of them have to get there.
 import math
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.nodes import REDUNDANT, WEIGHT_SIZE, Tree
-from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, RARITY
+from evopool_core.kernel.nodes import Tree
+from evopool_core.kernel.opcodes import ARITY, COLUMN
 from evopool_core.kernel.trees import copy_tree, valid_error
+from evopool_core.regression.complexity import PLACE_LENGTH
 from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.search.tasks import ARCHIVE_PLACES
 
-FITTING_SIZE = 1  # what a fitted number costs beyond a weight's printed size
 _PRIME = 2**31 - 1
-
-
-@compiled
-def size_as_law(tree: Tree) -> int:
-    """The printed size, and more for what lets a curve imitate a law."""
-    size = tree.size
-    for index in range(tree.count):
-        node = tree.nodes[index]
-        size += RARITY[node.opcode]
-        if node.role != REDUNDANT:
-            size += FITTING_SIZE + WEIGHT_SIZE * (node.opcode == CONSTANT)
-    return size
 
 
 @compiled
@@ -48,9 +36,9 @@ def keep(search: Search, tree: Tree) -> None:
     holder, description = search.archive[digest % ARCHIVE_PLACES], _description(search, tree)
     if holder.count == 0 or description < holder.fitness:
         copy_tree(holder, tree)
-        holder.size, holder.fitness = size_as_law(tree), description
+        holder.size, holder.fitness = 1 + int(tree.length / PLACE_LENGTH), description
 
 
 @compiled
 def _description(search: Search, tree: Tree) -> float:
-    return math.log(valid_error(tree)) + search.goals.archive_price * size_as_law(tree)
+    return math.log(valid_error(tree)) + search.goals.archive_price * tree.length

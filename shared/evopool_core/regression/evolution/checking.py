@@ -8,10 +8,10 @@ from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.nodes import Tree
 from evopool_core.regression.checks import CHECKS, Constraints
+from evopool_core.regression.evolution.measuring import range_surcharge
 from evopool_core.regression.evolution.state import Search
 
 Check = Callable[[Tree, Constraints], float]
-TAME_RANGE, RANGE_PENALTY = 20.0, 0.01
 
 
 def _both(one: Check, other: Check) -> Check:
@@ -36,5 +36,4 @@ def set_bounds(search: Search, tree: Tree) -> None:
         ends = tree.slope * root.low, tree.slope * root.high
         tree.low, tree.high = tree.offset + min(ends), tree.offset + max(ends)
         tree.size += magnitudes
-        reach = (root.high - root.low) * abs(tree.slope) / search.goals.target_range
-        tree.error *= 1 + RANGE_PENALTY * math.log(max(reach / TAME_RANGE, 1.0))
+        tree.surcharge += range_surcharge((tree.high - tree.low) / search.goals.target_range)

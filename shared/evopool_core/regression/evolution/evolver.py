@@ -13,13 +13,14 @@ from evopool_core.kernel.compiling import load_or_compile
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED, Tree
 from evopool_core.kernel.opcodes import flags_of
 from evopool_core.kernel.records import as_record, layout
-from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch
+from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch, reweight
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.regression import tuning
 from evopool_core.regression.data.scaling import SearchData
 from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.evolution.task import run_task
 from evopool_core.regression.search.packed import pack, unpack
+from evopool_core.regression.search.row_weights import factors_of
 from evopool_core.regression.search.settings import Settings
 from evopool_core.regression.search.species import Restart
 from evopool_core.regression.search.tasks import FRONT_PLACES, SpeciesResult, SpeciesTask, read_task
@@ -35,7 +36,7 @@ class _ThreadMemory(threading.local):
 
     def __init__(self) -> None:
         self.searches = np.zeros(1, layout(Search))
-        self.scratch = new_scratch()
+        self.scratch = self.mask = new_scratch()
         self._trees = np.zeros(0, layout(Tree))
 
     def trees(self, count: int) -> NDArray[Any]:
@@ -68,17 +69,23 @@ class RegressionEvolver:
         workspace["rows"], workspace["work"] = given.rows, 0
         workspace["rows_spent"], workspace["rows_allowed"] = 0, task.allowance * self._table_rows
         workspace["stop_at"], workspace["exhausted"] = stop.cell.ctypes.data, False
+        if given.row_weights:
+            _memory.mask = reweight(
+                workspace, self._table, factors_of(given.row_weights, given.rows)
+            )
         _set_rules(search, given)
         _set_trees(search, trees, given)
 
         run_task(_memory.searches, trees)
 
         trees["error"][trees["violation"] > 0] = math.inf  # a packed tree has only its error
+        places = np.flatnonzero(search["front"]["count"])
         result = SpeciesResult(
             work=int(workspace["work"]),
             restart=Restart(*search["restart"].item()),
             members=pack(trees, search["order"][: search["member_count"]]),
-            front=pack(search["front"], np.flatnonzero(search["front"]["count"])),
+            front=pack(search["front"], places),
+            places=places.tolist(),
             emigrants=search["emigrants"][: len(given.mate_homes)].tolist(),
             archive=pack(search["archive"], np.flatnonzero(search["archive"]["count"])),
         )
@@ -94,15 +101,15 @@ def _set_rules(search: Any, task: SpeciesTask) -> None:
     search["workspace"]["jacobian_cost"] = settings.charge_jacobians
     search["offered"] = search["allowed"] = flags_of(task.functions.names)
     search["avoids_poles"] = settings.reject_poles
-    pole_error = tuning.POLE_ERROR if settings.reject_poles else math.inf
+    pole_error = tuning.NEARLY_EXACT_ERROR if settings.reject_poles else math.inf
     constraints = pole_error, flags_of(()), flags_of(task.functions.unnested)
     search["constraints"] = search["own_constraints"] = constraints
 
 
 def _set_trees(search: Any, trees: NDArray[Any], task: SpeciesTask) -> None:
     errors = np.full(FRONT_PLACES, np.inf)
-    for size, error in task.front:
-        errors[min(size, FRONT_PLACES - 1)] = error
+    for place, error in task.front:
+        errors[min(place, FRONT_PLACES - 1)] = error
     search["front_errors"] = np.minimum.accumulate(errors)
     for kept in (search["front"], search["archive"]):
         kept["count"], kept["species"] = 0, NOWHERE
@@ -113,5 +120,5 @@ def _set_trees(search: Any, trees: NDArray[Any], task: SpeciesTask) -> None:
     unpack(task.species.members, trees)
     unpack(task.arrivals, trees[members:])
     trees["species"][members : members + arrivals] = NOWHERE
-    same_rows = task.species.rows == task.rows
+    same_rows = (task.species.rows, task.species.stage) == (task.rows, task.stage)
     trees["error"][members if same_rows else 0 : members + arrivals] = UNSCORED

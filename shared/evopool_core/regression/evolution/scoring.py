@@ -11,9 +11,10 @@ from evopool_core.kernel.weights import assign_roles
 from evopool_core.kernel.workspace import afford
 from evopool_core.neat.population import WORST_FITNESS
 from evopool_core.regression import tuning
-from evopool_core.regression.evolution.archive import is_worth_keeping, keep, size_as_law
+from evopool_core.regression.evolution.archive import is_worth_keeping, keep
 from evopool_core.regression.evolution.checking import set_bounds, violation
-from evopool_core.regression.evolution.restarts import is_on_subsample, restarts
+from evopool_core.regression.evolution.measuring import measure, place_on_front
+from evopool_core.regression.evolution.restarts import is_on_subsample
 from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.search.tasks import FRONT_PLACES
 from evopool_core.variation.pruning import prune, tidy
@@ -67,13 +68,18 @@ def set_fitness(search: Search, tree: Tree) -> None:
     """Lower is better. With no price on length, as in the paper, it is the error itself."""
     tree.fitness = WORST_FITNESS
     if 0 <= valid_error(tree) < WORST_FITNESS:
-        size = size_as_law(tree) if restarts(search) else tree.size
-        tree.fitness = max(tree.error, LEAST_ERROR) * math.exp(search.goals.price * size)
+        tree.fitness = max(tree.error, LEAST_ERROR) * math.exp(_penalty(search, tree))
+
+
+@compiled
+def _penalty(search: Search, tree: Tree) -> float:
+    return search.goals.price * tree.length + search.goals.surcharge_weight * tree.surcharge
 
 
 @compiled
 def admit(search: Search, tree: Tree) -> None:
     """Check a freshly scored tree, and offer it to the archive and the front."""
+    measure(search, tree)
     set_bounds(search, tree)
     tree.violation = violation(tree, search.own_constraints)
     if not is_on_subsample(search) and tree.violation == 0:
@@ -117,16 +123,17 @@ def _fit_offspring(search: Search, tree: Tree, parent_error: float) -> None:
 @compiled
 def _wanted_error(search: Search, tree: Tree, parent_error: float) -> float:
     """An offspring is wanted if it reaches the front, or both survives and matches its parent."""
-    size = min(tree.size, search.goals.max_size)
-    to_survive = search.fitness_to_beat * math.exp(-search.goals.price * size)
-    place = min(size, FRONT_PLACES - 1)
+    measure(search, tree)
+    tree.length *= min(search.goals.max_size / tree.size, 1.0)  # as it will be once it is pruned
+    to_survive = search.fitness_to_beat * math.exp(-_penalty(search, tree))
+    place = place_on_front(tree)
     to_reach_front = 0.0 if is_on_subsample(search) else search.front_errors[place]
     return max(min(to_survive, parent_error * tuning.PARENT_MARGIN), to_reach_front)
 
 
 @compiled
 def _offer_to_front(search: Search, tree: Tree) -> None:
-    place = min(tree.size, FRONT_PLACES - 1)
+    place = place_on_front(tree)
     if tree.error < search.front_errors[place] and violation(tree, search.constraints) == 0:
         copy_tree(search.front[place], tree)
         while place < FRONT_PLACES and tree.error < search.front_errors[place]:

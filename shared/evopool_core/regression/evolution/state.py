@@ -20,7 +20,7 @@ class Search(Breeder):
     constraints: Constraints  # for the front
     own_constraints: Constraints  # for the members, as a restart narrows or relaxes them
     sample_rows: int  # the task's, of which a restart may see fewer
-    front_errors: Annotated[list[float], FRONT_PLACES]  # the error to beat at each size
+    front_errors: Annotated[list[float], FRONT_PLACES]  # the error to beat at each place
     emigrants: Annotated[list[int], MAX_MATES]  # for each mate's species, a tree to send there
     front: Annotated[list[Tree], FRONT_PLACES]  # the trees that beat `front_errors`
     archive: Annotated[list[Tree], ARCHIVE_PLACES]

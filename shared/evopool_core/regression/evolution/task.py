@@ -11,6 +11,8 @@ from evopool_core.neat.generation import keep_the_best, neat_gp
 from evopool_core.neat.speciation import distance
 from evopool_core.regression import tuning
 from evopool_core.regression.evolution.archive import is_worth_keeping
+from evopool_core.regression.evolution.checking import set_bounds
+from evopool_core.regression.evolution.measuring import measure
 from evopool_core.regression.evolution.restarts import (
     apply_restart,
     has_stalled,
@@ -80,13 +82,14 @@ def _take_in(search: Search, trees: list[Tree]) -> None:
         link(search.mates[mate])
     for index in range(search.member_count + search.arrival_count):
         tree = trees[index]
-        size, tree.dropped, tree.violation = tree.size, False, 0.0
+        tree.dropped, tree.violation = False, 0.0
         link(tree)
         if tree.error == UNSCORED:
             rescore(search, tree)
         else:
             assign_roles(search.workspace, tree)
-            tree.size = size
+            measure(search, tree)
+            set_bounds(search, tree)
             set_fitness(search, tree)
 
 

@@ -9,6 +9,7 @@ from evopool_core import __version__
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.regression.data.summary import DataSummary, Record
+from evopool_core.regression.loss import LossName
 from evopool_core.regression.selection.selected import ScoredFormula, ScoredFront
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ class FrontEntry(Record):
     size: int
     train_rmse: float
     test_rmse: float | None  # null with no held-back rows, or if it is undefined on one
+    # Under the relative loss: the error that about two rows in three keep within.
+    train_percent: float | None = None
+    test_percent: float | None = None
+    given: bool = False  # the user started from this formula
 
 
 class LinearScores(Record):
@@ -39,6 +44,12 @@ class FitResult(FrontEntry):
     named_formula: str = ""  # with the constants' names in place of their values
     constants: tuple[Constant, ...] = ()  # the chosen formula's fitted numbers, in printed order
     front: tuple[FrontEntry, ...]
+    simplest: FrontEntry | None = None  # what each preference gives; null in results of 0.1
+    most_accurate: FrontEntry | None = None
+    starts: tuple[FrontEntry, ...] = ()  # the user's formulas, refitted, on the front or not
+    loss: LossName = "squared"
+    noise: str = ""  # what was found of it, in one sentence
+    outliers: tuple[int, ...] = ()  # the rows set aside, from 0 among the table's data rows
     linear: LinearScores
     evaluations: int
     seconds: float
@@ -68,6 +79,12 @@ def fit_result(
             for constant in findings.constants
         ),
         front=tuple(map(_entry, findings.front)),
+        simplest=_entry(findings.simplest or findings.chosen),
+        most_accurate=_entry(findings.most_accurate or findings.chosen),
+        starts=tuple(map(_entry, findings.starts)),
+        loss=findings.loss,
+        noise=findings.noise,
+        outliers=findings.outliers,
         linear=LinearScores(
             train_rmse=_finite(findings.linear_train_rmse),
             test_rmse=_finite(findings.linear_test_rmse),
@@ -88,6 +105,9 @@ def _entry(scored: ScoredFormula) -> FrontEntry:
         size=scored.size,
         train_rmse=scored.train_rmse,
         test_rmse=_finite(scored.test_rmse),
+        train_percent=_finite(scored.train_percent),
+        test_percent=_finite(scored.test_percent),
+        given=scored.given,
     )
 
 

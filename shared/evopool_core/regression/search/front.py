@@ -1,6 +1,7 @@
-"""The best tree found at each size over the whole run, and an archive of trees near the best."""
+"""The best tree found at each length over the whole run, and an archive of trees near the best."""
 
 import math
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -8,17 +9,21 @@ from msgspec.structs import replace
 
 from evopool_core.kernel.nodes import LEAST_ERROR
 from evopool_core.kernel.opcodes import ARITY, COLUMN
-from evopool_core.regression import tuning
+from evopool_core.regression import complexity, tuning
 from evopool_core.regression.search.packed import PackedTrees
 
 
 class Entry(msgspec.Struct, frozen=True):
-    size: int
+    place: int = msgspec.field(name="size")  # its length and surcharges, in about nodes
     error: float
     tree: PackedTrees
 
+    @property
+    def size(self) -> int:
+        return int(self.tree.heads["size"][0])
+
     def description(self, price: float) -> float:
-        return math.log(max(self.error, LEAST_ERROR)) + price * self.size
+        return math.log(max(self.error, LEAST_ERROR)) + price * complexity.PLACE_LENGTH * self.place
 
     def ingredients(self) -> bytes:
         """Give what is the same for all trees of the same nodes, in whatever order."""
@@ -27,39 +32,41 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class Front(msgspec.Struct, frozen=True):
-    """Errors compare only on the same rows, so a larger sample starts a new front."""
+    """Errors compare only on the same rows and weights, so a change starts a new front."""
 
     rows: int = 0
-    entries: tuple[Entry, ...] = ()  # by rising size and falling error
-    earlier: tuple[Entry, ...] = ()  # the front of the sample before
-    # The best first, with the sizes that `evolution.archive` gives them.
-    archive: tuple[Entry, ...] = msgspec.field(default=(), name="rivals")
+    entries: tuple[Entry, ...] = ()  # by rising place and falling error
+    earlier: tuple[Entry, ...] = ()  # the front before
+    archive: tuple[Entry, ...] = msgspec.field(default=(), name="rivals")  # the best first
+    stage: int = 0
 
     def shortest_description(self, price: float) -> Entry:
-        return min(self.entries, key=lambda entry: entry.description(price))
+        return min(self.entries or self.earlier, key=lambda entry: entry.description(price))
 
     def reportable(self) -> tuple[Entry, ...]:
-        """Just after the sample grew, the earlier front is the fuller one."""
+        """Just after a change, the earlier front is the fuller one."""
         is_full = 2 * len(self.entries) > len(self.earlier)
         return self.entries if is_full else self.entries + self.earlier
 
-    def with_trees(self, trees: PackedTrees, rows: int) -> "Front":
-        front = Front(rows, (), self.entries or self.earlier) if rows > self.rows else self
+    def with_trees(
+        self, trees: PackedTrees, places: Sequence[int], rows: int, stage: int
+    ) -> "Front":
+        front = self
+        if (rows, stage) != (self.rows, self.stage):
+            front = Front(rows, earlier=self.entries or self.earlier, stage=stage)
         if not len(trees):
             return front
         kept: list[Entry] = []
-        for entry in sorted(
-            [*front.entries, *_entries(trees)], key=lambda entry: (entry.size, entry.error)
-        ):
+        offered = [*front.entries, *_entries(trees, places)]
+        for entry in sorted(offered, key=lambda entry: (entry.place, entry.error)):
             if 0 <= entry.error < (kept[-1].error if kept else math.inf):
                 kept.append(entry)
-        return Front(rows, tuple(kept), front.earlier, front.archive)
+        return replace(front, entries=tuple(kept))
 
     def archive_bar(self, price: float) -> float:
         if not self.entries or self.entries[-1].error > tuning.CLOSE_ERROR:
             return -math.inf
-        shortest = self.shortest_description(price)
-        return shortest.description(price) + tuning.ARCHIVE_REACH * price
+        return self.shortest_description(price).description(price) + tuning.ARCHIVE_REACH * price
 
     def with_archive(self, trees: PackedTrees, price: float) -> "Front":
         """Take new trees into the archive, and drop those that the front has left behind."""
@@ -77,6 +84,8 @@ class Front(msgspec.Struct, frozen=True):
         return replace(self, archive=tuple(kept.values()))
 
 
-def _entries(trees: PackedTrees) -> list[Entry]:
-    scores = trees.heads[["size", "error"]].tolist()
-    return [Entry(s, e, tree) for (s, e), tree in zip(scores, trees.trees(), strict=True)]
+def _entries(trees: PackedTrees, places: Sequence[int] = ()) -> list[Entry]:
+    heads = trees.heads
+    return list(
+        map(Entry, places or heads["size"].tolist(), heads["error"].tolist(), trees.trees())
+    )

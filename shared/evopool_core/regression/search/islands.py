@@ -35,11 +35,15 @@ class Islands:
         return self.species[own], inbox
 
     def take_back(self, own: int, task: SpeciesTask, result: SpeciesResult) -> None:
-        self._set(own, Species(result.members, task.rows, result.restart, self.species[own].inbox))
+        inbox = self.species[own].inbox
+        self._set(own, Species(result.members, task.rows, result.restart, inbox, task.stage))
         for home, member in zip(task.mate_homes, result.emigrants, strict=True):
             if member != NOWHERE:
-                inbox = (*self.species[home].inbox, result.members.tree(member))
-                self._set(home, replace(self.species[home], inbox=inbox[-tuning.INBOX_TREES :]))
+                self.send(home, result.members.tree(member))
+
+    def send(self, home: int, tree: PackedTrees) -> None:
+        inbox = (*self.species[home].inbox, tree)
+        self._set(home, replace(self.species[home], inbox=inbox[-tuning.INBOX_TREES :]))
 
     def count_leaders(self) -> tuple[int, ...]:
         """Rank the followed species' members by error, and count each one's in the best quarter."""

@@ -5,7 +5,7 @@ import math
 import msgspec
 
 from evopool_core.pool.problem import Progress
-from evopool_core.regression import tuning
+from evopool_core.regression import complexity, tuning
 from evopool_core.regression.search.front import Front
 
 
@@ -29,6 +29,7 @@ class SearchProgress(msgspec.Struct):
     exact_size: int | None = None  # of the shortest exact fit
     tasks_since_exact: int = 0
     seconds_at_exact: float = 0.0
+    next_review: float = tuning.FIRST_REVIEW_SECONDS  # of the noise
 
     @property
     def is_done(self) -> bool:
@@ -41,10 +42,10 @@ class SearchProgress(msgspec.Struct):
         self.exact_size, self.tasks_since_exact = size, 0
         self.seconds_at_exact = self.seconds_of_work
 
-    def note_front(self, front: Front, price: float, on_new_rows: bool) -> None:
+    def note_front(self, front: Front, price: float, is_new_front: bool) -> None:
         if front.entries:
             description = front.shortest_description(price).description(price)
-            if on_new_rows:
+            if is_new_front:
                 self.best_description = description
             elif description < self.best_description - tuning.REAL_GAIN:
                 self.best_description, self.seconds_at_gain = description, self.seconds_of_work
@@ -54,9 +55,16 @@ class SearchProgress(msgspec.Struct):
         if not front.entries:
             return 0
         has_stalled = self.seconds_of_work > tuning.STALLED_AFTER * self.seconds_at_gain
-        if has_stalled or front.entries[-1].error < tuning.LAWLIKE_ERROR:
-            restarts = species % tuning.ONE_KEEPS_GOING_IN != 0
+        error = front.entries[-1].error
+        if has_stalled or error < tuning.LAWLIKE_ERROR:
+            is_kept = keeps_readable(species) and complexity.roughness(error) > tuning.ROUGH
+            restarts = species % tuning.ONE_KEEPS_GOING_IN != 0 and not is_kept
         else:
             restarts = species % tuning.ONE_RESTARTS_IN == tuning.ONE_KEEPS_GOING_IN + 1
         size = front.shortest_description(price).size + tuning.RESTART_SIZE_MARGIN
         return min(size, tuning.LARGEST_RESTART_SIZE) if restarts else 0
+
+
+def keeps_readable(species: int) -> bool:
+    """Left alone, all species would grow to the size limit, and none would mend a short formula."""
+    return species % tuning.ONE_KEEPS_GOING_IN == 2

@@ -1,13 +1,15 @@
 """What a user asks of a search, checked in the same way for every interface."""
 
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from evopool_core.checking import Options, first_problem
 from evopool_core.formula.functions import ALIASES, FUNCTIONS
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
+from evopool_core.regression.loss import LOSSES, LossName
+from evopool_core.regression.migrations import REQUEST
 from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
 
 MAX_SPECIES = 4096
@@ -24,12 +26,24 @@ class FitRequest(Options):
     preset: str = "default"
     settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
     functions: tuple[str, ...] | None = Field(None, min_length=1)
+    loss: Literal["auto"] | LossName = "auto"
+    prefer: Literal["simple", "accurate"] = "simple"
     max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
     no_nesting: tuple[str, ...] = ()
     start_from: tuple[str, ...] = Field((), max_length=MAX_STARTS)
 
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> Self:
+        return cls(**REQUEST.upgrade(fields, 2 if "loss" in fields else 1))
+
     def resolved_settings(self) -> Settings:
         return Settings.model_validate(PRESETS[self.preset].model_dump() | self.settings)
+
+    @field_validator("loss", mode="before")
+    @classmethod
+    def _know_loss(cls, name: Any) -> Any:
+        _require_known("loss", str(name), ["auto", *LOSSES])
+        return name
 
     @field_validator("start_from", mode="before")
     @classmethod

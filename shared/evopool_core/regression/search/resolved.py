@@ -5,6 +5,7 @@ from typing import Any
 
 from evopool_core.formula.functions import FunctionSet
 from evopool_core.regression import tuning
+from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.search import schedule
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.settings import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Settings
@@ -16,7 +17,10 @@ class ResolvedRequest:
     settings: Settings
     functions: FunctionSet
     start_from: tuple[str, ...]
+    loss: str  # "auto" only if the noise is to be inferred
+    prefer: str
     max_size: int | None
+    given_max_size: int | None  # only this one binds a linear model
     species: int
     evaluations: int | None
     seed: int
@@ -27,14 +31,18 @@ class ResolvedRequest:
             "functions": list(self.functions.names),
             "no_nesting": list(self.functions.unnested),
             "start_from": list(self.start_from),
+            "loss": self.loss,
+            "prefer": self.prefer,
             **self.settings.model_dump(),
         }
 
 
 def resolve(
-    request: FitRequest, rows: int, workers: int, largest_start: int = 0
+    request: FitRequest, train: Rows, workers: int, largest_start: int = 0
 ) -> ResolvedRequest:
-    is_paper = request.preset != "default"
+    is_paper, rows = request.preset != "default", len(train.target)
+    # Whole numbers may count repeated rows, and then say nothing about the noise.
+    has_weights = train.weights is not None and bool((train.weights % 1).any())
     evaluations = request.evaluations
     if evaluations is None and request.seconds is None:
         evaluations = schedule.default_evaluations(rows)
@@ -53,6 +61,9 @@ def resolve(
         settings=request.resolved_settings(),
         functions=FunctionSet(functions, request.no_nesting),
         start_from=request.start_from,
+        loss="squared" if request.loss == "auto" and (is_paper or has_weights) else request.loss,
+        prefer=request.prefer,
+        given_max_size=request.max_size,
         max_size=request.max_size or (None if is_paper else usual_size),
         species=request.species or (1 if is_paper else species),
         evaluations=evaluations,

@@ -35,6 +35,7 @@ class Species(msgspec.Struct, frozen=True):
     rows: int = 0  # the members' errors are over the sample's first so many rows, or a subsample
     restart: Restart = msgspec.field(default_factory=Restart, name="scout")
     inbox: tuple[PackedTrees, ...] = ()  # trees that join at its next task
+    stage: int = 0  # of the row weights behind the members' errors
 
 
 def species_part(number: int) -> str:
@@ -53,7 +54,7 @@ def describe_species(
 
     def describe(tree: PackedTrees) -> dict[str, Any]:
         expression = decoder.expression(tree)
-        error = float(tree.heads["error"][0]) * scaling.target_scale
+        error = float(tree.heads["error"][0]) * scaling.error_scale
         return {
             "formula": expression and to_python(expression, names),
             "size": expression and size(expression),

@@ -15,7 +15,7 @@ from evopool_core.regression.search.packed import PackedTrees, check_trees
 from evopool_core.regression.search.species import Restart, Species
 
 MOST_ARRIVALS = 128
-FRONT_PLACES = 512  # larger trees share the last place
+FRONT_PLACES = 512  # longer trees share the last place
 ARCHIVE_PLACES = 61
 
 
@@ -25,8 +25,10 @@ class Goals(msgspec.Struct):
     work: int  # no generation starts once this much is done
     rows_spent: int  # nor once so many rows have been evaluated
     max_size: int
-    price: float  # by how much the logarithm of the error must fall to pay for one node
+    price: float  # by how much the logarithm of the error must fall to pay for a nat of length
     target_range: float
+    number_length: float = 4.5  # of a fitted one
+    surcharge_weight: float = 0.0
     restart_size: int = 0  # the largest limit that a restart may draw, or 0 for no restarts
     archive_bar: float = -math.inf  # the longest description that the archive wants
     archive_price: float = 0.0
@@ -45,7 +47,9 @@ class SpeciesTask(msgspec.Struct, frozen=True, kw_only=True):
     arrivals: PackedTrees
     mates: PackedTrees
     mate_homes: list[int]  # the species that the first so many mates represent
-    front: list[tuple[int, float]]  # the sizes and errors to beat
+    front: list[tuple[int, float]]  # the places and errors to beat
+    stage: int = 0
+    row_weights: bytes = b""  # see `RowWeights`
 
     @property
     def most_trees(self) -> int:
@@ -60,6 +64,7 @@ class SpeciesResult(msgspec.Struct, frozen=True, rename={"restart": "scout", "ar
     front: PackedTrees
     emigrants: list[int]  # for each of `mate_homes`, the member to send there, or NOWHERE
     archive: PackedTrees
+    places: list[Annotated[int, msgspec.Meta(ge=0, lt=FRONT_PLACES)]] = []  # of the front's trees
 
 
 def read_task(task: Task) -> SpeciesTask:
@@ -75,6 +80,8 @@ def read_result(task: SpeciesTask, result: Result) -> SpeciesResult:
     check_trees(read.members, task.columns, task.most_trees)
     check_trees(read.front, task.columns, max(FRONT_PLACES, task.most_trees))
     check_trees(read.archive, task.columns, ARCHIVE_PLACES)
+    if len(read.places) not in (0, len(read.front)):
+        raise InvalidResultError("a tree of the front has no place")
     members = len(read.members)
     if members != task.settings["population_size"]:
         raise InvalidResultError("the species came back with another number of members")

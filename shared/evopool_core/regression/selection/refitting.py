@@ -17,6 +17,7 @@ from evopool_core.formula.expression import (
     with_numbers,
 )
 from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, root_mean_square
 
 LEAST_DAMPING = 1e-13
@@ -31,7 +32,7 @@ class Fit:
 
 
 @np.errstate(all="ignore")
-def refit(expression: Expression, rows: Rows, steps: int) -> Fit:
+def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_STEPS) -> Fit:
     tape = _Tape(expression, rows)
     numbers = np.array([number.value for number in numbers_of(expression)])
     fitted = [number.fitted for number in numbers_of(expression)]

@@ -11,50 +11,43 @@ from evopool_core.formula.expression import (
     Number,
     is_round,
     numbers_of,
-    size,
     walk,
     with_numbers,
 )
+from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows
-from evopool_core.regression.selection.complexity import Precision
+from evopool_core.regression.selection.description import Evidence
 from evopool_core.regression.selection.refitting import Fit, refit
 
-PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
-SHARP_ERROR = 0.01  # a number known so well is not near 1 by chance
-REFIT_STEPS = 8
 
-
-def shrink(
+def round_constants(
     expression: Expression,
     rows: Rows,
     simplify: Callable[[Expression], Expression | None],
-    precision: Precision,
-    length: Callable[[Expression], float],
+    evidence: Evidence,
     attempts: int,
 ) -> Expression:
     """Round one number at a time, for as long as that shortens the description of the data."""
 
     def description(fit: Fit) -> float:
-        return math.log(precision.credible(fit.rmse)) + length(fit.expression)
+        return math.log(evidence.credible(fit.rmse)) + evidence.length(fit.expression)
 
-    best = refit(expression, rows, REFIT_STEPS)
-    proposals = _roundings(best, precision)
+    best = refit(expression, rows)
+    proposals = _roundings(best, evidence)
     for _ in range(attempts):
-        proposal, must_shorten = next(proposals, (None, False))
-        if proposal is None:
+        if (proposal := next(proposals, None)) is None:
             break
-        simplified = simplify(proposal)
-        if simplified and not (must_shorten and size(simplified) >= size(best.expression)):
-            fit = refit(simplified, rows, REFIT_STEPS)
-            if description(fit) < description(best):
-                best, proposals = fit, _roundings(fit, precision)
+        if simplified := simplify(proposal):
+            fit = refit(simplified, rows)
+            if description(fit) <= description(best):
+                best, proposals = fit, _roundings(fit, evidence)
     # The last refit may have changed a sign, or hit a round number exactly.
-    shrunk = simplify(best.expression) or expression
-    if best.rmse <= precision.exact:
-        tidied = with_numbers(shrunk, (Number.of(_tidied(n.value)) for n in numbers_of(shrunk)))
-        if refit(tidied, rows, steps=0).rmse <= precision.exact:
+    rounded = simplify(best.expression) or expression
+    if best.rmse <= evidence.exact:
+        tidied = with_numbers(rounded, (Number.of(_tidied(n.value)) for n in numbers_of(rounded)))
+        if refit(tidied, rows, steps=0).rmse <= evidence.exact:
             return tidied
-    return shrunk
+    return rounded
 
 
 def _tidied(value: float) -> float:
@@ -68,13 +61,13 @@ def _tidied(value: float) -> float:
     return value
 
 
-def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, bool]]:
-    """Yield the formula with one number rounded, the most plausible first, and if it must shorten.
+def _roundings(fit: Fit, evidence: Evidence) -> Iterator[Expression]:
+    """Yield the formula with one number rounded, the most plausible first.
 
-    Under noise only exponents are rounded, a sharp 1, and numbers that then vanish from the
-    formula: any other is a measurement, and its estimate is what the user wants.
+    Under noise only exponents are rounded, a sharp 1, and a number that may be 0. Any
+    other is a measurement, and its estimate is what the user wants.
     """
-    numbers, is_exact = numbers_of(fit.expression), fit.rmse <= precision.exact
+    numbers, is_exact = numbers_of(fit.expression), fit.rmse <= evidence.exact
     exponents = {
         id(node.arguments[1])
         for node in walk(fit.expression)
@@ -86,17 +79,17 @@ def _roundings(fit: Fit, precision: Precision) -> Iterator[tuple[Expression, boo
         value = node.value
         if not node.fitted:
             continue
-        error = max(sensitivity * precision.credible(fit.rmse), 1e-9 * abs(value), 1e-300)
+        error = max(sensitivity * evidence.credible(fit.rmse), 1e-9 * abs(value), 1e-300)
         targets = {0.0, math.copysign(1, value)}
         if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
             steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
             targets |= {round(value * step) / step for step in steps}
         for target in filter(is_round, targets):
-            if abs(value - target) <= PLAUSIBLE_ERRORS * error:
-                may_stay = is_exact or id(node) in exponents or error < SHARP_ERROR * abs(target)
-                options.append((abs(value - target) / error, index, target, not may_stay))
-    for _, index, target, must_shorten in sorted(options):
-        rounded = with_numbers(
+            if abs(value - target) <= tuning.PLAUSIBLE_ERRORS * error:
+                is_form = is_exact or id(node) in exponents or error < tuning.SHARP_ERROR
+                if is_form or not target:
+                    options.append((abs(value - target) / error, index, target))
+    for _, index, target in sorted(options):
+        yield with_numbers(
             fit.expression, [*numbers[:index], Number(target), *numbers[index + 1 :]]
         )
-        yield rounded, must_shorten

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from evopool_core.formula.expression import Expression
+from evopool_core.regression.loss import LossName
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class ScoredFormula:
     size: int
     train_rmse: float
     test_rmse: float | None  # infinite if the formula is undefined on a test row
+    train_percent: float | None = None  # only under the relative loss
+    test_percent: float | None = None
+    given: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,16 @@ class Constant:
 
 @dataclass(frozen=True)
 class ScoredFront:
-    """The front, by rising size and falling training error, beside a linear model's scores."""
+    """The front, by rising size and falling loss, beside a linear model's scores."""
 
     front: tuple[ScoredFormula, ...]
     chosen: ScoredFormula
     linear_train_rmse: float
     linear_test_rmse: float | None
-    constants: tuple[Constant, ...] = ()  # the chosen formula's, as printed, but for round ones
+    constants: tuple[Constant, ...] = ()  # the chosen formula's, as printed, but for fixed ones
+    simplest: ScoredFormula | None = None
+    most_accurate: ScoredFormula | None = None
+    starts: tuple[ScoredFormula, ...] = ()  # the user's formulas, refitted
+    loss: LossName = "squared"
+    noise: str = ""  # what was found of it, in one sentence
+    outliers: tuple[int, ...] = ()  # places among the table's data rows

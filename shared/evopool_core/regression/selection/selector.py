@@ -1,28 +1,35 @@
-"""The `report` step. It takes only the trees from the front: no worker's score reaches a result."""
+"""The `report` step. It takes only formulas from the search: no worker's score reaches a result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
-from evopool_core.formula.expression import Expression, Number, numbers_of, size
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.formula.evaluation import evaluate
+from evopool_core.formula.expression import Expression, Number, size
 from evopool_core.formula.printing import to_python
 from evopool_core.formula.simplifying import Simplifier
-from evopool_core.regression.data.observations import Observations, Rows, spread
+from evopool_core.kernel.opcodes import flags_of
+from evopool_core.regression import tuning
+from evopool_core.regression.checks import Constraints
+from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.data.scaling import TableScaling
-from evopool_core.regression.search.settings import Settings
-from evopool_core.regression.selection.laws import plainest
+from evopool_core.regression.loss import LOSSES, RELATIVE, ROBUST, SQUARED, Loss
+from evopool_core.regression.search.resolved import ResolvedRequest
+from evopool_core.regression.selection import proposals
+from evopool_core.regression.selection.checking import passes_checks
+from evopool_core.regression.selection.choice import Choice, polishing_seconds, scoring_seconds
+from evopool_core.regression.selection.constants import constants_of
 from evopool_core.regression.selection.linear import LinearModel
+from evopool_core.regression.selection.noise import Noise
 from evopool_core.regression.selection.refitting import refit
-from evopool_core.regression.selection.scoring import Candidate, Scorer, pareto, rmse_of
-from evopool_core.regression.selection.selected import Constant, ScoredFormula, ScoredFront
-
-JUDGING_ROWS = 16_384  # or twice the search's, if that is more
-MOST_STEPWISE_ROWS = 2000  # with more, a linear model's brevity no longer outweighs its error
-MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this
-POLISHING_PASSES = 25
-SECONDS_PER_NODE, SECONDS_PER_NODE_ROW = 4e-5, 2e-9
-SECONDS_PER_RIVAL, SECONDS_PER_RIVAL_ROW = 4e-3, 2e-6
-RIVALS_SHARE, MOST_ROUNDED_RIVALS = 0.05, 48  # rounding them may take this share of the run's work
+from evopool_core.regression.selection.scoring import Candidate, Scorer, pareto
+from evopool_core.regression.selection.selected import ScoredFormula, ScoredFront
+from evopool_core.regression.selection.weighting import NoiseInference, Weighting
 
 
 class ModelSelector:
@@ -31,80 +38,133 @@ class ModelSelector:
         data: Observations,
         sample: Rows,
         scaling: TableScaling,
-        settings: Settings,
+        request: ResolvedRequest,
         starts: Sequence[Expression],
     ) -> None:
-        self._data, self._sample, self._scaling, self._settings = data, sample, scaling, settings
-        self._simplifier = Simplifier(scaling.box)
-        self._first_judge = self._judge(0)
-        self.nearly_exact_rmse = self._first_judge.nearly_exact_rmse
-        train, linear = data.train, LinearModel(sample)
-        self._linear_rmse = linear.rmse(train), linear.rmse(data.test) if data.test else None
-        self._all_rows = len(train.target) + (len(data.test.target) if data.test else 0)
-        varies = spread(sample.target) > 0
-        self._mean = Number.of(float(train.mean(train.target) if varies else train.target[0]))
-        self._given = list(starts)
-        if settings.parsimony and len(sample.target) <= MOST_STEPWISE_ROWS:
-            self._given += filter(None, map(self._simplifier.simplify, linear.stepwise()))
+        self._data, self.sample, self._scaling = data, sample, scaling
+        self._request, self._starts = request, starts
+        self.simplifier = Simplifier(scaling.box)
+        self._linear_rmse = LinearModel(sample).errors(data.train, data.test)
+        self._all_rows = len(data.train.target) + (len(data.test.target) if data.test else 0)
 
-    def is_exact(self, expression: Expression) -> bool:
-        return self._first_judge.is_exact(expression)
+    @cached_property
+    def inference(self) -> NoiseInference:
+        return NoiseInference(self.sample, LOSSES.get(self._request.loss))
 
-    def affordable(self, rows: int, work_seconds: float) -> int:
-        affordable = RIVALS_SHARE * work_seconds / self._seconds_per_rival(rows)
-        return min(math.ceil(affordable), MOST_ROUNDED_RIVALS) if self._settings.parsimony else 0
+    @cached_property
+    def first_guesses(self) -> list[Expression]:
+        """Formulas that can show the noise even where a search by squared errors is misled."""
+        rows = self.inference.rows.first(self._proposal_rows)
+        guesses = [*list(self._power_laws(rows))[-1:], *proposals.resistant_line(rows)]
+        return self._simplified(guesses)
 
-    def seconds(self, sizes: list[int], rows: int, work_seconds: float) -> float:
-        sizes = [1, *sizes]
-        nodes, judged = sum(sizes), min(_judging_rows(rows), len(self._sample.target))
-        final = min(nodes * self._all_rows, MOST_NODE_ROWS + max(sizes) * self._all_rows)
-        node_rows = (nodes + POLISHING_PASSES * max(sizes)) * judged + final
-        for_rivals = self.affordable(rows, work_seconds) * self._seconds_per_rival(rows)
-        return 0.01 + nodes * SECONDS_PER_NODE + node_rows * SECONDS_PER_NODE_ROW + for_rivals
+    def seconds(self, sizes: list[int], searched_rows: int, work: float) -> float:
+        """Estimate how long `select` takes, after so many seconds of search."""
+        rows, largest = self._scored_rows(searched_rows), max(sizes, default=1)
+        final = min(sum(sizes) * self._all_rows, tuning.MOST_NODE_ROWS + largest * self._all_rows)
+        scoring = scoring_seconds(sum(sizes), rows) + final * tuning.SECONDS_PER_NODE_ROW
+        return (
+            tuning.REPORT_SECONDS + scoring + 2 * polishing_seconds(largest, rows) + _rounding(work)
+        )
 
     def select(
         self,
         found: list[Expression],
-        archived: list[Expression],
-        count: int,
-        rows: int,
+        leaders: list[Expression],
+        incumbent: Loss,
+        searched_rows: int,
+        work: float,
         max_size: int | None,
     ) -> ScoredFront:
-        def fitting(candidates: list[Candidate]) -> list[Candidate]:
-            return [c for c in candidates if c.size <= (max_size or math.inf) and c.rmse < math.inf]
+        """`leaders` are the few of `found` from which the noise is inferred."""
+        request, rows = self._request, self.sample.first(self._scored_rows(searched_rows))
+        weighting = Weighting(Noise(LOSSES.get(request.loss, SQUARED)), Number(0.0))
+        if request.loss != "squared" and rows.spread:
+            formulas = [*leaders, *self.first_guesses] or [Number.of(float(rows.target.mean()))]
+            weighting = self.inference.settled(formulas, incumbent) or weighting
+        if weighting.noise.scale and not weighting.is_even:
+            rows, found = rows.reweighted(weighting.factors(rows)), [*found, weighting.reference]
+        scorer = Scorer(rows, self.simplifier)
+        starts = [scorer.score(self._refitted(start, rows)) for start in self._starts]
+        own = list(map(scorer.score, self._simplified(self._proposals(rows))))
+        candidates = own + starts + list(map(scorer.score, found))
+        scorer.weigh_repeats(candidates)
+        choice = Choice(
+            scorer,
+            [candidate for candidate in candidates if candidate.rmse < math.inf],
+            lambda c: (c in own or c.size <= (max_size or c.size)) and self._is_allowed(c, scorer),
+            self._scaling.box,
+            request.settings.parsimony,
+        )
+        simplest, accurate = choice.simplest_and_most_accurate(_rounding(work))
+        chosen = accurate if request.prefer == "accurate" else simplest
+        others = self._thinned(pareto(choice.candidates, choice.is_allowed))
+        front = _front_around([simplest, accurate], others, scorer.evidence.exact)
+        wild = np.flatnonzero([] if weighting.is_even else weighting.is_wild(self._data.train))
+        noise = weighting.noise
+        if request.loss == "auto" and chosen.rmse <= scorer.evidence.exact:
+            noise = Noise(ROBUST if len(wild) else SQUARED)
+        scored = {c: self._scored(c.expression, noise.loss) for c in dict.fromkeys(front + starts)}
+        scored |= {start: replace(scored[start], given=True) for start in starts}
+        places = self._data.train.places
+        return ScoredFront(
+            front=tuple(scored[candidate] for candidate in front),
+            chosen=scored[chosen],
+            linear_train_rmse=self._linear_rmse[0] or 0.0,
+            linear_test_rmse=self._linear_rmse[1],
+            constants=constants_of(chosen, scorer),
+            simplest=scored[simplest],
+            most_accurate=scored[accurate],
+            starts=tuple(scored[start] for start in starts),
+            loss=noise.loss.name,
+            noise=noise.sentence(len(wild), request.loss == "auto"),
+            outliers=tuple(sorted(map(int, wild if places is None else places[wild]))),
+        )
 
-        judge = self._judge(rows)
-        candidates = [judge.score(one) for one in (self._mean, *self._given, *found)]
-        best = judge.shortlist(fitting(candidates))
-        if self._settings.parsimony:
-            polished = judge.polish(candidates, best)
-            finalists = [*polished.values(), *judge.shorter_forms(candidates)]
-            candidates = [c for c in candidates if c not in polished] + finalists
-            finalists += [candidate for candidate in best if candidate not in polished]
-            best = judge.shortlist(fitting(finalists) or best)
-        # The search's test for poles was in float32 and on a worker, and passed nearly exact fits.
-        while not judge.is_trusted(best[0]):
-            candidates = [candidate for candidate in candidates if candidate is not best[0]]
-            best = judge.shortlist(fitting(candidates))
-        if count:
-            candidates += map(judge.score, archived)
-            best = [plainest(best[0], fitting(candidates), judge, self._scaling.ranges, count)]
-        others = [
-            c for c in pareto(fitting(candidates)) if c is not best[0] and judge.is_trusted(c)
-        ]
-        chosen = self._scored(best[0].expression)
-        if chosen.train_rmse == math.inf:  # undefined on a row outside the sample
-            chosen = self._scored(self._mean)
-        scored = [self._scored(candidate.expression) for candidate in self._thinned(others)]
-        front_found = _front_around(chosen, scored, judge.exact_rmse)
-        return ScoredFront(front_found, chosen, *self._linear_rmse, _constants(chosen, judge.rows))
+    @property
+    def _proposal_rows(self) -> int:
+        return max(tuning.PROPOSAL_CELLS // self.sample.inputs.shape[1], tuning.QUICK_ROWS // 4)
 
-    def _seconds_per_rival(self, rows: int) -> float:
-        judged = min(_judging_rows(rows), len(self._sample.target))
-        return SECONDS_PER_RIVAL + judged * SECONDS_PER_RIVAL_ROW
+    def _proposals(self, rows: Rows) -> Iterable[Expression]:
+        yield Number.of(float(rows.mean(rows.target) if rows.spread else rows.target[0]))
+        if self._request.settings.parsimony:
+            few = rows.first(self._proposal_rows)
+            lines = list(proposals.linear_models(few))
+            yield from lines[: tuning.SHORT_LINEAR_TERMS] + lines[tuning.SHORT_LINEAR_TERMS :][::-4]
+            yield from self._power_laws(few)
 
-    def _judge(self, rows: int) -> Scorer:
-        return Scorer(self._sample.first(_judging_rows(rows)), self._simplifier, self._settings)
+    def _power_laws(self, rows: Rows) -> Iterable[Expression]:
+        return proposals.power_laws(rows) if "pow" in self._request.functions.names else ()
+
+    def _simplified(self, formulas: Iterable[Expression]) -> list[Expression]:
+        return list(filter(None, map(self.simplifier.simplify, formulas)))
+
+    def _refitted(self, start: Expression, rows: Rows) -> Expression:
+        return refit(start, rows, tuning.EXACT_ROUNDINGS).expression
+
+    def _is_allowed(self, candidate: Candidate, scorer: Scorer) -> bool:
+        """The search's checks were in float32, on a worker, and on a sample of the rows."""
+        request, evidence = self._request, scorer.evidence
+        if candidate.size > (request.given_max_size or math.inf):
+            return False
+        constraints = Constraints()
+        constraints.pole_error = evidence.exact if request.settings.reject_poles else math.inf
+        constraints.banned, constraints.unnested = (
+            flags_of(()),
+            flags_of(request.functions.unnested),
+        )
+        expression, ranges = candidate.expression, self._scaling.ranges
+        if not passes_checks(expression, candidate.rmse, ranges, constraints):
+            return False
+        is_unproved = candidate.rmse <= constraints.pole_error and len(scorer.rows.target) < len(
+            self._data.train.target
+        )
+        return not is_unproved or bool(
+            np.isfinite(evaluate(expression, self._data.train.inputs)).all()
+        )
+
+    def _scored_rows(self, searched_rows: int) -> int:
+        return min(max(tuning.SCORED_ROWS, 2 * searched_rows), len(self.sample.target))
 
     def _thinned(self, front: list[Candidate]) -> list[Candidate]:
         """Keep the shortest, and as many of the largest gains for their size as time allows."""
@@ -112,45 +172,49 @@ class ModelSelector:
         kept, nodes = front[:1], 0
         for _, candidate in steps:
             nodes += candidate.size
-            if nodes * self._all_rows <= MOST_NODE_ROWS:
+            if nodes * self._all_rows <= tuning.MOST_NODE_ROWS:
                 kept.append(candidate)
         return kept
 
-    def _scored(self, expression: Expression) -> ScoredFormula:
-        data = self._data
-        errors = (
-            rmse_of(expression, data.train),
-            rmse_of(expression, data.test) if data.test else None,
+    @np.errstate(all="ignore")
+    def _scored(self, expression: Expression, loss: Loss) -> ScoredFormula:
+        def errors(rows: Rows | None) -> tuple[float | None, float | None]:
+            if rows is None:
+                return None, None
+            residuals = evaluate(expression, rows.inputs)
+            residuals -= rows.target
+            return rows.rmse(residuals), _percent(residuals, rows) if loss is RELATIVE else None
+
+        (train, train_percent), (test, test_percent) = map(
+            errors, (self._data.train, self._data.test)
         )
+        text = to_python(expression, self._data.names)
         return ScoredFormula(
-            expression, to_python(expression, data.names), size(expression), *errors
+            expression, text, size(expression), train or 0.0, test, train_percent, test_percent
         )
 
 
-def _judging_rows(rows: int) -> int:
-    return max(JUDGING_ROWS, 2 * rows)
+def _rounding(work: float) -> float:
+    return min(tuning.ROUNDING_SHARE * work, tuning.MOST_ROUNDING_SECONDS)
+
+
+def _percent(residuals: NDArray[np.float64], rows: Rows) -> float:
+    """Give the relative error that about two rows in three keep within, as for one deviation."""
+    some = slice(None, None, 1 + len(residuals) // tuning.SCORED_ROWS)
+    shares = np.nan_to_num(np.abs(residuals[some] / rows.target[some]), nan=np.inf)
+    return 100 * float(np.quantile(shares, 0.6827, method="nearest"))
 
 
 def _front_around(
-    chosen: ScoredFormula, others: list[ScoredFormula], exact_rmse: float
-) -> tuple[ScoredFormula, ...]:
+    chosen: list[Candidate], others: list[Candidate], exact: float
+) -> list[Candidate]:
     """A shorter formula with less error that still lost is taken for a fluke, and is left out."""
-    front: list[ScoredFormula] = []
-    for formula in sorted([chosen, *others], key=lambda formula: formula.size):
-        is_fluke = formula.size < chosen.size and formula.train_rmse <= chosen.train_rmse
-        to_beat = front[-1].train_rmse if front else math.inf
-        is_gain = formula.train_rmse < to_beat and to_beat > exact_rmse
-        if formula is chosen or (is_gain and not is_fluke and formula.size != chosen.size):
-            front.append(formula)
-    return tuple(front)
-
-
-def _constants(chosen: ScoredFormula, rows: Rows) -> tuple[Constant, ...]:
-    numbers = numbers_of(chosen.expression)
-    # The cost grows with the square of their count, so a huge formula is measured on fewer rows.
-    measured = rows.first(max(int(MOST_NODE_ROWS) // (1 + len(numbers)) ** 2, 1024))
-    noise = chosen.train_rmse * math.sqrt(len(measured.target) / len(rows.target))
-    sensitivities = refit(chosen.expression, measured, steps=1).sensitivities
-    errors = [math.inf if s == math.inf else s * noise for s in sensitivities]
-    pairs = zip(numbers, errors, strict=True)
-    return tuple(Constant(number.value, error) for number, error in pairs if number.fitted)
+    front: list[Candidate] = []
+    for one in sorted(dict.fromkeys(chosen + others), key=lambda candidate: candidate.size):
+        is_fluke = any(
+            one.size == c.size or (one.size < c.size and one.rmse <= c.rmse) for c in chosen
+        )
+        to_beat = front[-1].rmse if front else math.inf
+        if one in chosen or (one.rmse < to_beat and to_beat > exact and not is_fluke):
+            front.append(one)
+    return front

@@ -1,0 +1,124 @@
+"""Chooses by minimum description length, among the formulas that pass the checks."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from itertools import repeat
+
+import numpy as np
+
+from evopool_core.formula.bounds import Box, bounds
+from evopool_core.formula.expression import Expression, Number, with_numbers
+from evopool_core.regression import complexity, tuning
+from evopool_core.regression.complexity import ACCURATE, SIMPLE, Preference
+from evopool_core.regression.selection.description import (
+    curved_size,
+    periodic_surcharge,
+    reading_surcharge,
+)
+from evopool_core.regression.selection.extrapolation import Consensus
+from evopool_core.regression.selection.scoring import Candidate, Scorer, pareto
+
+
+class Choice:
+    """Holds the candidates of one report. Polishing adds to them."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        candidates: list[Candidate],
+        is_allowed: Callable[[Candidate], bool],
+        box: Box,
+        parsimony: float,
+    ) -> None:
+        self._scorer, self._box, self._parsimony = scorer, box, parsimony
+        self.candidates, self.is_allowed = candidates, cache(is_allowed)
+        self._description, self._surcharges = cache(scorer.description), cache(self._measure)
+        self._rows = scorer.rows.first(tuning.QUICK_ROWS)
+        ranked = sorted(candidates, key=self._description)
+        self._roughness = complexity.roughness(ranked[0].rmse / scorer.evidence.spread)
+        best = self._description(ranked[0])
+        close = sum(self._description(c) < best + tuning.VOTER_MARGIN for c in ranked)
+        voters = pareto(ranked[: max(close, tuning.LEAST_VOTERS)])
+        self._consensus = Consensus([voter.expression for voter in voters], self._rows)
+
+    def simplest_and_most_accurate(self, rounding_work: float) -> tuple[Candidate, Candidate]:
+        if not self._parsimony:
+            best = min(filter(self.is_allowed, self.candidates), key=lambda c: (c.rmse, c.size))
+            return best, best
+        self._polish(rounding_work)
+        (simplest,) = self._best(SIMPLE, self.candidates)
+        closer = [c for c in self.candidates if c.size > simplest.size and c.rmse < simplest.rmse]
+        return simplest, self._best(ACCURATE, [simplest, *closer])[0]
+
+    def _best(
+        self, preference: Preference, candidates: list[Candidate], count: int = 1
+    ) -> list[Candidate]:
+        """Give the few with the shortest descriptions, best first."""
+
+        def least(candidate: Candidate) -> float:
+            reading = reading_surcharge(candidate.expression, self._roughness)
+            own = self._description(candidate, self._parsimony * preference.length)
+            return own + self._parsimony * preference.reading * reading
+
+        best: list[tuple[float, int, Candidate]] = []
+        for total, candidate in sorted(((least(c), c) for c in candidates), key=lambda x: x[0]):
+            if len(best) == count and total > best[-1][0]:
+                break  # the rest could not win even with no surcharge, so spare the measuring
+            if self.is_allowed(candidate):
+                periodic, risk = self._surcharges(candidate)
+                surcharge = (
+                    max(preference.reading, preference.risk) * periodic + preference.risk * risk
+                )
+                best.append((total + surcharge, candidate.size, candidate))
+                best = sorted(best, key=lambda scored: scored[:2])[:count]
+        return [candidate for *_, candidate in best]
+
+    def _measure(self, candidate: Candidate) -> tuple[float, float]:
+        expression = candidate.expression
+        if not curved_size(expression):
+            return 0.0, 0.0
+        low, high = bounds(expression, self._box)
+        reach = (high - low) / (np.ptp(self._scorer.rows.target) or 1.0)
+        risk = complexity.range_surcharge(reach) if math.isfinite(reach) else complexity.UNDEFINED
+        risk += self._consensus.surcharge(expression)
+        return periodic_surcharge(expression, self._rows, self._roughness), self._roughness * risk
+
+    def _polish(self, work: float) -> None:
+        """Refit and round the shortest exact fit or, for about so many seconds, the best forms.
+
+        Under noise a law fits no better than the curves near it, and wins only once it is rounded.
+        """
+        scorer, front = self._scorer, pareto(self.candidates)
+        # The search mostly fits an offset, so the very shortest formulas come only from here.
+        for short in [c for c in front if 1 < c.size <= tuning.SHORT_SIZE][: tuning.FINALISTS]:
+            self.candidates.append(scorer.polished(short, tuning.FINALISTS, tuning.QUICK_ROWS))
+        close = [c for c in front if c.rmse < tuning.NEARLY_EXACT_ERROR * scorer.evidence.spread]
+        for candidate in close[: tuning.FINALISTS]:
+            if scorer.is_exact(candidate.expression):
+                exact = scorer.polished(candidate, tuning.EXACT_ROUNDINGS, tuning.QUICK_ROWS)
+                self._replace(candidate, exact)
+                return
+        finalists = self._best(SIMPLE, self.candidates, tuning.FINALISTS)
+        near = [c for c in self.candidates if c.rmse < tuning.NEAR_ERROR * finalists[0].rmse]
+        forms: dict[Expression, Candidate] = {}
+        for candidate in finalists + sorted(near, key=self._description):
+            forms.setdefault(with_numbers(candidate.expression, repeat(Number(0))), candidate)
+        chosen = [*self._best(ACCURATE, self.candidates), *forms.values()]
+        for place, candidate in enumerate(dict.fromkeys(chosen)):
+            if place > 1 and (work <= 0 or place > tuning.MOST_ROUNDED):
+                break
+            work -= polishing_seconds(candidate.size, len(scorer.rows.target))
+            self._replace(candidate, scorer.polished(candidate, tuning.ROUNDINGS))
+
+    def _replace(self, candidate: Candidate, polished: Candidate) -> None:
+        if self.is_allowed(polished):
+            self.candidates[self.candidates.index(candidate)] = polished
+
+
+def polishing_seconds(size: int, rows: int) -> float:
+    return tuning.POLISHING_PASSES * scoring_seconds(size, rows)
+
+
+def scoring_seconds(nodes: int, rows: int) -> float:
+    return nodes * (tuning.SECONDS_PER_NODE + rows * tuning.SECONDS_PER_NODE_ROW)

@@ -1,0 +1,139 @@
+"""Infers the noise from a formula's residuals: how its size varies, and which rows are wild."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.regression import tuning
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.loss import POISSON, RELATIVE, ROBUST, SQUARED, Loss
+from evopool_core.regression.selection.wild_rows import is_feature, isolated_rows
+from evopool_core.tables.table import counted
+
+Values = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+MEDIAN_TO_SPREAD = 1.4826  # of a normal distribution's magnitudes
+
+
+@dataclass(frozen=True)
+class Noise:
+    loss: Loss = SQUARED
+    floor: float = 0.0  # below this magnitude the noise shrinks no further
+    scale: float = 0.0
+    wild_above: float = math.inf  # for a residual over the size of its noise
+    surprise: float = 0.0  # the negative log-likelihood of a row, but for a constant
+
+    def is_wild(self, rows: Rows, predicted: Values) -> NDArray[np.bool_]:
+        sizes: Values = self.loss.noise_size(predicted, self.floor)
+        return ~(_misses(rows, predicted) <= self.wild_above * sizes) & (self.wild_above < math.inf)
+
+    def row_factors(self, rows: Rows, predicted: Values) -> Values:
+        """Give what multiplies each residual: 0 on a wild row, and at most 1.
+
+        The predictions decide, since the measured values would favour low readings. But if the
+        floor is higher than any that the measured values allow, it is the formula that fails on
+        the small ones, and only those values can tell their scale.
+        """
+        floor, values = self.floor, np.where(np.isfinite(predicted), predicted, rows.target)
+        if self.loss is RELATIVE and (most := _most_even_noise(rows.target) / self.scale) < floor:
+            floor, values = most, rows.target
+        sizes = self.loss.noise_size(values, floor)
+        factors = np.minimum(sizes.max() / sizes, tuning.WEIGHT_RANGE)
+        return np.where(self.is_wild(rows, predicted), 0.0, factors / factors.max())
+
+    def sentence(self, wild_rows: int, is_inferred: bool) -> str:
+        done = f"{self.loss.minimised} were minimised"
+        if wild_rows:
+            done += f", with {counted(wild_rows, 'wild row')} set aside"
+        if not is_inferred:
+            return f"With the {self.loss.name} loss, {done.removeprefix('their ')}."
+        percent = float(f"{100 * self.scale:.2g}")
+        return f"{self.loss.finding.format(percent=f'{percent:g}')}, so {done}."
+
+
+class NoiseFitter:
+    """Fits the loss `wanted`. For "auto", any other than squared must be clearly likelier."""
+
+    def __init__(self, rows: Rows, wanted: Loss | None, evidence: float) -> None:
+        self._rows, self._wanted = rows, wanted
+        self._charge = tuning.CLEAR_GAIN + tuning.CLEAR_EVIDENCE / evidence
+        self._is_count = bool(np.all((rows.target >= 0) & (rows.target % 1 == 0)))
+        self._resolution, self.is_isolated = _resolution(rows.target), isolated_rows(rows.inputs)
+
+    @np.errstate(all="ignore")
+    def likeliest(self, predicted: Values, incumbent: Loss) -> Noise:
+        if loss := self._wanted:
+            fits = self._fits(loss, predicted, tuning.FLOOR_QUANTILES[:2], loss.sets_aside)
+            return min((noise for noise, _ in fits), key=lambda noise: noise.surprise)
+        best = Noise(surprise=math.inf)
+        for loss in (SQUARED, RELATIVE, POISSON)[: 2 + self._is_count]:
+            for noise, is_wild in self._fits(loss, predicted, tuning.FLOOR_QUANTILES, True):
+                own = ROBUST if loss is SQUARED and is_wild.any() else loss
+                is_wild = is_wild & ~self.is_isolated
+                # The formula was fitted under the incumbent, and a change costs the search time.
+                charge = self._charge * (tuning.INCUMBENT_SHARE if own is incumbent else 1.0)
+                surprise = noise.surprise + charge * (int(is_wild.any()) + (loss is not SQUARED))
+                is_possible = loss is not POISSON or noise.scale < tuning.MOST_DISPERSION
+                is_better = is_possible and surprise < best.surprise
+                if is_better and not is_feature(is_wild, self._rows, predicted):
+                    best = replace(noise, loss=own, surprise=surprise)
+        return best
+
+    def _fits(
+        self, loss: Loss, predicted: Values, quantiles: tuple[float, ...], sets_aside: bool
+    ) -> Iterator[tuple[Noise, Flags]]:
+        """Yield the likeliest noise with no wild rows, and then with some, if there are any."""
+        magnitudes, count = np.sort(np.abs(predicted)), len(predicted)
+        floors = magnitudes[[int(q * count) for q in ((0,) if loss.is_uniform else quantiles)]]
+        floors = floors.clip(max(magnitudes[-1] / tuning.WEIGHT_RANGE, 1e-300)) / 2
+        sizes = loss.noise_size(predicted, floors[:, None])
+        errors = np.maximum(_misses(self._rows, predicted), self._resolution) / sizes
+        unit = errors.max(axis=1)
+        squares = np.square(errors / unit[:, None])
+        size_length = np.log(sizes).mean(axis=1) + np.log(unit)
+        for limit in (np.full(len(unit), np.inf), _wild_limit(squares))[: 1 + sets_aside]:
+            is_wild = squares > limit[:, None]
+            variance = _tame_mean(squares, is_wild)
+            # A wild row is told by its place and its own size. An isolated one is no surprise.
+            is_told = is_wild & ~self.is_isolated
+            told, wild = is_told.sum(axis=1), is_wild.sum(axis=1)
+            surprise = np.log(np.where(is_told, squares, variance[:, None])).mean(axis=1) / 2
+            surprise += told * (np.log(count / told.clip(1)) + tuning.WILD_ROW_LENGTH) / count
+            surprise += size_length
+            if limit[0] < np.inf:
+                surprise[(wild == 0) | (wild > tuning.MOST_WILD_SHARE * count)] = np.inf
+            best = int(np.argmin(np.nan_to_num(surprise, nan=np.inf, neginf=np.inf)))
+            if limit[0] == np.inf or surprise[best] < np.inf:
+                scale, above = unit[best] * np.sqrt([variance[best], limit[best]])
+                yield Noise(loss, floors[best], scale, above, surprise[best]), is_wild[best]
+
+
+def _wild_limit(squares: Values) -> Values:
+    middle = squares.shape[1] // 2
+    rough = (tuning.WILD_SPREADS * MEDIAN_TO_SPREAD) ** 2 * np.partition(squares, middle)[:, middle]
+    return tuning.WILD_SPREADS**2 * _tame_mean(squares, squares > rough[:, None])
+
+
+def _tame_mean(squares: Values, is_wild: Flags) -> Values:
+    mean: Values = np.where(is_wild, 0, squares).sum(axis=1) / (~is_wild).sum(axis=1)
+    return mean
+
+
+def _misses(rows: Rows, predicted: Values) -> Values:
+    return rows.weighted(np.abs(rows.target - predicted))
+
+
+def _resolution(target: Values) -> Values:
+    """Rounded values, such as 0 and 1, can be hit exactly without the noise being small."""
+    gaps = np.diff(np.unique(target))
+    step = gaps.min() / 4 if 0 < len(gaps) < len(target) / 2 else 1e-300
+    return np.maximum(tuning.EXACT_ERROR * np.abs(target), step)
+
+
+def _most_even_noise(target: Values) -> float:
+    """Noise of one size on every row would leave few values much smaller than itself."""
+    smallest = float(np.quantile(np.abs(target), tuning.SMALL_SHARE))
+    return smallest / tuning.SMALL_SHARE or math.inf

@@ -1,0 +1,76 @@
+"""What an analyst would try first. These formulas compete with the search's, and can seed it."""
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+
+from evopool_core.formula.evaluation import evaluate
+from evopool_core.formula.expression import Column, Expression, Number, call
+from evopool_core.regression import complexity, tuning
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.selection.linear import Line, stepwise
+
+
+def linear_models(rows: Rows) -> Iterator[Expression]:
+    for offset, slopes in stepwise(rows):
+        terms = (call("*", Number.of(slope), Column(column)) for column, slope in slopes.items())
+        yield reduce(lambda total, term: call("+", total, term), terms, _number(offset))
+
+
+def resistant_line(rows: Rows) -> Iterator[Expression]:
+    """Yield a linear model that no row far out in an input or in the target has pulled."""
+    table = np.column_stack([rows.inputs, rows.target])
+    distances = np.abs(table - np.median(table, axis=0))
+    usual = np.quantile(distances, 1 - 2 * tuning.MOST_WILD_SHARE, axis=0)
+    is_central = ((distances <= tuning.CENTRAL * usual) | (usual == 0)).all(axis=1)
+    if len(table) > is_central.sum() > len(table) / 2:
+        yield from list(linear_models(rows.reweighted(is_central * 1.0)))[-1:]
+
+
+def power_laws(rows: Rows) -> Iterator[Expression]:
+    """Yield products of powers of 1, 2, ... positive columns, by least squares on logarithms."""
+    sign, positive = np.sign(rows.target[0]), np.flatnonzero(rows.inputs.min(axis=0) > 0)
+    if len(positive) and (sign * rows.target).min() > 0:
+        logarithms = Rows(np.log(rows.inputs[:, positive]), np.log(sign * rows.target))
+        lines: list[Line] = list(stepwise(logarithms, tuning.MOST_POWERS))
+        for offset, slopes in (line for line in lines if abs(line[0]) < 700):
+            powers = (
+                call("pow", Column(int(positive[c])), Number.of(s)) for c, s in slopes.items()
+            )
+            factor = _number(sign * math.exp(offset))
+            yield reduce(lambda product, power: call("*", product, power), powers, factor)
+
+
+@np.errstate(all="ignore")
+def with_cycle(expression: Expression, rows: Rows) -> Iterator[Expression]:
+    """Yield the formula plus a sine, if its residuals have a clear period in some column.
+
+    No search by small steps finds a frequency, since a wrong one fits no better than none.
+    """
+    residuals = rows.target - evaluate(expression, rows.inputs)
+    residuals -= residuals.mean()
+    count, total = len(residuals), np.square(residuals).sum()
+    strongest, bins = tuning.LEAST_CYCLE_SHARE + 4 * math.log(count) / count, 16 * count
+    cycle = None
+    for column, values in enumerate(rows.inputs.T[: tuning.MOST_PERIODIC_COLUMNS]):
+        width = 4 * np.ptp(values)  # the padding gives four frequencies for each further period
+        least = 4 * complexity.LEAST_PERIODS
+        most = 4 * len(np.unique(values)) // complexity.VALUES_PER_PERIOD
+        if most > least:
+            places = np.rint((values - values.min()) / width * bins).astype(int)
+            spectrum = np.abs(np.fft.rfft(np.bincount(places, residuals, bins))[least:most])
+            if (share := 2 * spectrum.max() ** 2 / count / total) > strongest:
+                strongest, cycle = share, (column, math.tau * (least + spectrum.argmax()) / width)
+    if cycle:
+        column, frequency = cycle
+        centred = rows.inputs[:, column] - (centre := rows.inputs[:, column].mean())
+        wave = 2 * np.mean(residuals * np.exp(-1j * frequency * centred))
+        shift = centre - (np.angle(wave) + math.pi / 2) / frequency
+        angle = call("*", _number(frequency), call("-", Column(column), _number(shift)))
+        yield call("+", expression, call("*", _number(abs(wave)), call("sin", angle)))
+
+
+def _number(value: float) -> Expression:
+    return Number.of(float(value))

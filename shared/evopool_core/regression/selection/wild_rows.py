@@ -1,0 +1,42 @@
+"""What a row's place among the inputs says about a wild value."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evopool_core.regression import tuning
+from evopool_core.regression.data.observations import Rows
+
+
+@np.errstate(all="ignore")
+def isolated_rows(inputs: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Flag the few rows that a wide gap in some column parts from all others.
+
+    A formula can bend to them at no cost to the rest, so they are no evidence for that bend.
+    In a positive column the gap must be wide on a logarithmic scale too.
+    """
+    count = len(inputs)
+    few, is_isolated = int(tuning.MOST_WILD_SHARE * count), np.zeros(count, np.bool_)
+    ordered = np.sort(inputs, axis=0)
+    scales = np.array([ordered, np.where(ordered[0] > 0, np.log(ordered), ordered)])
+    is_varied = np.count_nonzero(np.diff(ordered, axis=0), axis=0) > tuning.MANY_VALUES
+    for side in (1, -1) if few else ():
+        values = side * scales[:, ::side]  # the end in question comes first
+        gaps, rest = np.diff(values[:, : few + 1], axis=1), values[:, -1:] - values[:, 1 : few + 1]
+        is_wide = (gaps > tuning.ISOLATING_GAP * rest).all(axis=0) & is_varied
+        last = np.where(is_wide, values[0, :few], -np.inf).max(axis=0)
+        is_isolated |= (side * inputs <= last).any(axis=1)
+    return is_isolated
+
+
+def is_feature(is_wild: NDArray[np.bool_], rows: Rows, predicted: NDArray[np.float64]) -> bool:
+    """Rows that miss as their neighbours do show something that the formula lacks: no noise."""
+    if not is_wild.any():
+        return False
+    inputs = rows.inputs / np.ptp(rows.inputs, axis=0).clip(1e-300)
+    sides = np.sign(rows.target - predicted) * is_wild
+    tried, alike = np.flatnonzero(is_wild)[: tuning.NEIGHBOURS_TRIED], 0
+    for row in tried:
+        distances = np.square(inputs - inputs[row]).sum(axis=1)
+        distances[distances == 0] = np.inf
+        alike += sides[np.argmin(distances)] == sides[row]
+    return bool(alike > tuning.FEATURE_SHARE * len(tried))
