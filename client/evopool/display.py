@@ -44,7 +44,7 @@ def summary_lines(data: DataSummary) -> list[str]:
     ]
     for column in data.levels:
         names = [variable.name for variable in data.inputs if variable.column == column]
-        lines.append(f"{column!r} holds text, and became 0 or 1 in {', '.join(names)}.")
+        lines.append(f"{column!r} holds labels, and became 0 or 1 in {', '.join(names)}.")
     return lines
 
 

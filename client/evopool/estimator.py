@@ -36,7 +36,7 @@ from evopool_core.regression.migrations import ESTIMATOR
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export, gap_values
 from evopool_core.regression.model.inputs import formula_columns
-from evopool_core.regression.model.prediction import predict_rows, predict_table
+from evopool_core.regression.model.prediction import PIECE_ROWS, predict_rows, predict_table
 from evopool_core.regression.search.request import FitRequest
 
 _LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy
@@ -56,6 +56,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     loss : "squared", "relative", "robust", "poisson", or "auto", which infers the noise.
     prefer : "simple" for the formula that an expert would print, "accurate" for the best predictor.
     max_size : the most nodes that a formula may have.
+    categorical : the names or places of columns whose numbers are labels.
     species : how many the pool has. By default this grows with the budget.
     n_jobs : threads; by default all cores. With an executor, how many workers it has.
     executor : a `concurrent.futures.Executor` or a Dask client to do the work.
@@ -94,6 +95,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         loss: str = "auto",
         prefer: str = "simple",
         max_size: int | None = None,
+        categorical: Sequence[str | int] | None = None,
         species: int | None = None,
         n_jobs: int | None = None,
         executor: Executor | None = None,
@@ -113,6 +115,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.loss = loss
         self.prefer = prefer
         self.max_size = max_size
+        self.categorical = categorical
         self.species = species
         self.n_jobs = n_jobs
         self.executor = executor
@@ -122,17 +125,18 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search. Ctrl-C ends the search with a warning, and keeps the best formulas so far.
 
         `sample_weight` multiplies each row's squared error: 1/s**2 for a measurement error s.
+        `groups` labels each row with its subject or specimen.
         """
         started = time.monotonic()
         earlier = self._earlier_run()
         request = self._request(self._model.result.seed if earlier else self._seed())
         # A fit that is refused must leave the last one whole, and validating sets attributes.
         draft = copy.copy(self)
-        dataset = checked_dataset(draft, X, y, sample_weight, rules_for(earlier))
+        dataset = checked_dataset(draft, X, y, sample_weight, groups, rules_for(earlier))
         if self.verbose:
             say(summary_text(dataset.summary))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
@@ -149,12 +153,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fitted()
         data, expression = model.result.data, model.pick(size)[1]
         if data.levels:
-            table = checked_table(self, X, self._columns, has_text=True)
+            table = checked_table(self, X, self._columns, data)
             predictions = predict_table(data, expression, table)
         else:
             inputs = checked_array(self, X, self._columns)
             inputs_of = partial(checked_inputs, inputs, self._columns)
-            predictions = predict_rows(data, expression, len(inputs), inputs_of, self._jobs())
+            jobs = self._jobs() if len(inputs) > PIECE_ROWS else 1  # counting cores takes a while
+            predictions = predict_rows(data, expression, len(inputs), inputs_of, jobs)
         for message in predictions.gaps:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         if predictions.extrapolation and predictions.is_far:
@@ -174,7 +179,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("give plot both X and y, or neither")
         if X is not None:
             data, expression = model.result.data, model.pick(size)[1]
-            table = checked_table(self, X, self._columns, has_text=bool(data.levels))
+            table = checked_table(self, X, self._columns, data)
             columns, _ = formula_columns(data, expression, table)
             samples = [Sample.of("given rows", columns, checked_target(y, table.rows))]
         return model_figure(model, size, samples)

@@ -48,16 +48,21 @@ def require_finite(X: NDArray[np.float64], names: Sequence[str], first_row: int 
 def checked_inputs(
     X: NDArray[np.float64], names: Sequence[str], rows: slice, used: list[int]
 ) -> NDArray[np.float64]:
-    require_finite(X[rows], names, rows.start)
-    return X[rows].T[used]
+    piece = X[rows]
+    require_finite(piece, names, rows.start)
+    return np.array([piece[:, place] for place in used]).reshape(len(used), len(piece))
 
 
 def _column(name: str, cells: Any) -> TableColumn:
     if cells.dtype.is_temporal():
-        return DateColumn(name, None)
-    if not _is_text(cells.dtype):
-        values = np.asarray(cells.cast(nw.Float64).to_numpy(), np.float64)
-        return array_columns(values[:, None], [name])[0]
+        return DateColumn(name, None, lambda: _text_column(name, cells))
+    if _is_text(cells.dtype):
+        return _text_column(name, cells)
+    values = np.asarray(cells.cast(nw.Float64).to_numpy(), np.float64)
+    return array_columns(values[:, None], [name])[0]
+
+
+def _text_column(name: str, cells: Any) -> TextColumn:
     if cells.null_count():
         raise _gap_error(name, int(cells.is_null().to_numpy().argmax()), "a missing value")
     import pyarrow as pa

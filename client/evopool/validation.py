@@ -1,5 +1,6 @@
 """Checks the estimator's `X` and `y` by scikit-learn's rules."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,21 @@ from evopool_core.regression.data.dataset import (
     TableOptions,
     make_dataset,
 )
+from evopool_core.regression.data.summary import DataSummary
 from evopool_core.tables.reading import Rules
-from evopool_core.tables.table import Table
+from evopool_core.tables.table import NumberColumn, Table
 
 Values = NDArray[np.float64]
 
+ROWS_IN_CACHE = 2048
+_GAPS = ("nan", "<NA>", "NaT")
 # NaN is looked for afterwards, so that the message can say where it is.
 _AS_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
 
-def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any, rules: Rules) -> Dataset:
+def checked_dataset(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, rules: Rules
+) -> Dataset:
     """Every column of `X` is an input, and every row is for training."""
     is_mixed = has_text_or_dates(X)
     if y is None:
@@ -42,17 +48,61 @@ def checked_dataset(estimator: Any, X: Any, y: Any, sample_weight: Any, rules: R
     if len(set(names)) < len(names):
         raise InputError("the columns of X must have distinct names")
     label = label if label and isinstance(label, str) else "y"
-    *_, target, weighing = made_distinct([*names, label, "sample_weight"])
+    *_, target, weighing, grouping = made_distinct([*names, label, "sample_weight", "groups"])
     weights = _weights(sample_weight, len(y))
     outputs = np.column_stack([y, weights])
     require_finite(outputs, [target, weighing])
-    columns = frame_columns(X, names) if is_mixed else array_columns(X, names)
+    columns = frame_columns(X, names) if is_mixed else array_columns(_by_columns(X), names)
     is_weighted = bool((outputs[:, 1] != 1).any())
     columns += array_columns(outputs, [target, weighing])[: 1 + is_weighted]
+    if groups is not None:
+        columns.append(_groups(grouping, groups, len(outputs)))
     options = TableOptions(
-        target=target, columns=tuple(names), weights=weighing if is_weighted else None, test_size=0
+        target=target,
+        columns=tuple(names),
+        weights=weighing if is_weighted else None,
+        group=None if groups is None else grouping,
+        categorical=_categorical(estimator.categorical, names),
+        test_size=0,
     )
-    return make_dataset(Table(tuple(columns), len(outputs), has_header=is_named), options, rules)
+    table = Table(tuple(columns), len(outputs), has_header=is_named, is_file=False)
+    return make_dataset(table, options, rules)
+
+
+def _by_columns(X: Values) -> Values:
+    """Each column is passed over several times, which is far quicker if it lies in one piece."""
+    if X.flags.f_contiguous:
+        return X
+    copy = np.empty(X.shape, order="F")
+    for start in range(0, len(X), ROWS_IN_CACHE):
+        copy[start : start + ROWS_IN_CACHE] = X[start : start + ROWS_IN_CACHE]
+    return copy
+
+
+def _groups(name: str, groups: Any, rows: int) -> NumberColumn:
+    labels = np.asarray(groups)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"groups has the shape {labels.shape}, and there are {rows} rows")
+    is_gap = [label is None or str(label) in _GAPS for label in labels.flat]
+    if any(is_gap):
+        raise InputError(f"groups has no label in row {is_gap.index(True)} (counted from 0)")
+    codes = np.unique(
+        labels.astype(str) if labels.dtype == object else labels, return_inverse=True
+    )[1]
+    return NumberColumn(name, codes.ravel().astype(np.float64))
+
+
+def _categorical(columns: Any, names: list[str]) -> tuple[str, ...]:
+    """Columns go by their names or their places."""
+    found = []
+    for column in [] if columns is None else np.atleast_1d(np.asarray(columns, object)):
+        is_place = isinstance(column, Integral) and not isinstance(column, bool)
+        if is_place and -len(names) <= column < len(names):
+            column = names[column]
+        if not (isinstance(column, str) and column in names):
+            raise InputError(f"categorical has {column!r}, which is no name or place of a column")
+        found.append(column)
+    return tuple(found)
 
 
 def _weights(sample_weight: Any, rows: int) -> Values:
@@ -78,8 +128,8 @@ def checked_array(estimator: Any, X: Any, names: list[str]) -> Values:
     return np.asarray(values, np.float64)
 
 
-def checked_table(estimator: Any, X: Any, names: list[str], *, has_text: bool) -> Table:
-    if not has_text:
+def checked_table(estimator: Any, X: Any, names: list[str], data: DataSummary) -> Table:
+    if set(data.levels) == set(data.categorical):
         values = checked_array(estimator, X, names)
         return Table(tuple(array_columns(values, names)), len(values))
     if not has_text_or_dates(X):

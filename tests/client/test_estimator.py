@@ -129,6 +129,39 @@ def test_text_in_a_frame_becomes_indicators(convert):
         assert np.isnan(model.predict(convert(frame.assign(oil="tar")))).all()
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_groups_and_categories_give_the_command_line_s_formulas(evopool, named):
+    frame = FRAME.assign(c=[1, 2, 5] * 40)
+    y, vats = X[:, 0] + 5 * (frame.c == 2), [f"vat {n // 6:02}" for n in range(120)]
+    frame.assign(y=y, vat=vats).to_csv("t.csv", index=False)
+    options = "--group", "vat", "--categorical", "c", "--test-size", 0, "--evaluations", 5000
+    printed = json.loads(evopool("fit", "t.csv", *options, "--json").out)
+    inputs = frame if named else frame.to_numpy()
+    model = regressor(categorical=["c" if named else 2]).fit(inputs, y, groups=vats)
+    assert (model.result_["data"]["hash"] == printed["data"]["hash"]) == named
+    assert model.result_["train_rmse"] == printed["train_rmse"]
+    np.testing.assert_allclose(model.predict(inputs), y)
+
+
+def test_the_estimator_takes_no_column_for_a_group():
+    data = regressor().fit(FRAME.assign(subject=np.arange(120) // 6), NOISY).result_["data"]
+    assert (data["group"], data["inputs"][-1]["name"]) == (None, "subject")
+
+
+@pytest.mark.parametrize(
+    ("categorical", "groups", "cause"),
+    [
+        ([3], None, "no name or place"),
+        (["d"], None, "no name or place"),
+        (None, [1, 2], "groups has the shape"),
+        (None, ["a"] * 119 + [None], "no label in row 119"),
+    ],
+)
+def test_bad_groups_and_categories_are_refused(categorical, groups, cause):
+    with pytest.raises(ValueError, match=cause):
+        regressor(categorical=categorical).fit(FRAME, NOISY, groups=groups)
+
+
 def test_a_fold_with_one_value_of_a_text_column_fits():
     frame = FRAME.assign(oil=["thin"] * 110 + ["thick"] * 10)
     assert (cross_val_score(regressor(), frame, EXACT, cv=3, error_score="raise") > 0.9).all()

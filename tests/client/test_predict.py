@@ -92,6 +92,14 @@ def test_a_text_that_ends_as_its_header_does_is_a_row(predict):
     assert list(map(float, values(outcome))) == [-1, 0, -1]
 
 
+def test_categorical_numbers_are_matched_by_value(predict):
+    table = "mix,y\n1,5\n2.5,7\n30,9\n"
+    outcome = predict(
+        call("neg", Column(1)), "mix;b\n2,50;1\n1,0;1\n4;1\n", table=table, categorical=["mix"]
+    )
+    assert values(outcome) == ["-1.0", "-0.0", "NaN"]
+
+
 def test_na_stays_the_value_that_it_was(predict):
     table = "region,y\n" + "EU,1\nNA,2\n" * 2
     assert values(predict(call("neg", Column(0)), "region\nNA\n", table=table)) == ["-1.0"]

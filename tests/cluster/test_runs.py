@@ -37,7 +37,8 @@ def test_many_runs_at_once_each_end_as_they_do_locally(rig):
 
 
 def test_table_options_and_search_options_pass_through_http(rig):
-    table = {"weights": "age", "drop": ["fly_ash"], "split": "last", "test_size": 0.1}
+    table = {"weights": "coarse_aggregate", "drop": ["fly_ash"], "split": "last", "test_size": 0.1}
+    table |= {"group": "fine_aggregate", "categorical": ["age"]}
     search = {"evaluations": 3000, "start_from": ["cement/water"], "no_nesting": ["sin", "cos"]}
     upload = rig.store.upload(EXAMPLE.read_bytes())
     run = rig.store.start({"dataset": upload.id} | table | search).id

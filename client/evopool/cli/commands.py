@@ -43,6 +43,12 @@ def _add_fit(subcommands: Subcommands) -> None:
         help="multiply each row's squared error by this: 1/s**2 for a measurement error s",
     )
     add(
+        "--group",
+        metavar="COLUMN",
+        help="the rows of one subject or specimen are fitted or held back together",
+    )
+    add("--categorical", metavar="LIST", help="columns whose numbers are labels, as in a,b")
+    add(
         "--test-size",
         metavar="FRACTION",
         type=float,

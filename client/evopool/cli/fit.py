@@ -123,8 +123,10 @@ def fit_request(arguments: Namespace) -> FitRequest:
 
 def table_options(arguments: Namespace) -> TableOptions:
     fields = {key: getattr(arguments, key) for key in TableOptions.model_fields}
-    if arguments.columns is not None:  # a line of CSV, so that a name with a comma can be quoted
-        fields["columns"] = next(
-            csv.reader(arguments.columns.splitlines(), skipinitialspace=True), []
-        )
+    for key in (
+        "columns",
+        "categorical",
+    ):  # lines of CSV, so that a name with a comma can be quoted
+        if (names := fields.pop(key)) is not None:
+            fields[key] = next(csv.reader(names.splitlines(), skipinitialspace=True), [])
     return TableOptions.checked(**fields)

@@ -104,8 +104,9 @@ def _checked(column: TableColumn, grid: Grid, position: int) -> TableColumn:
     if not isinstance(column, NumberColumn):
         return column
     uncalculated = grid.uncalculated.get(position, 0)
-    if uncalculated > MOST_UNCALCULATED_TOTALS or (uncalculated and np.isnan(column.values).any()):
-        return UnclearColumn(column.name, lambda: f"in column {column.name!r}, {RECALCULATE}")
+    if uncalculated > MOST_UNCALCULATED_TOTALS or (uncalculated and column.gaps.any()):
+        problem = f"in column {column.name!r}, {RECALCULATE}"
+        return UnclearColumn(column.name, lambda: problem, column.labels)
     return replace(column, stated_unit=grid.units.get(position, ""))
 
 

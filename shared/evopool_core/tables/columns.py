@@ -1,13 +1,15 @@
 """Decides what each column holds: numbers, dates or text."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from evopool_core.errors import option
 from evopool_core.tables import spelling
@@ -24,13 +26,16 @@ from evopool_core.tables.table import (
     TimeOrder,
     UnclearColumn,
     fold_level,
+    orderliness,
     quoted,
+    runs_in_order,
     time_order,
 )
 
 MOST_STRAY_WORDS = 20
 MOST_SPELLINGS = 200
 DATES_COMPARED = 64  # spread over the table; a row or two out of turn do not undo a time order
+MOST_DATES_PARSED = 10_000  # each takes 30 microseconds
 _NUMBERED_LABEL = re.compile(r"\d+[A-Za-z+]+")  # 2nd, 1b, 5more, 3+
 _SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
 
@@ -69,7 +74,10 @@ def type_column(
         words = pc.utf8_trim_whitespace(cells.filter(to_arrow(is_stray)).cast(pa.string()))
         if not _is_meant_as_numbers(numbers, words):
             return _not_numbers(name, cells, texts, context), None
-        return UnclearColumn(name, lambda: _stray_message(name, numbers, words, context)), None
+        problem = partial(_stray_message, name, numbers, words, context)
+        return UnclearColumn(
+            name, problem, partial(text_column, name, cells, options.missing)
+        ), None
     column = NumberColumn(name, numbers.values, numbers.unit)
     if numbers.mark and numbers.either_way and not options.decimal:
         example = next((text for text in texts if numbers.mark in text), f"1{numbers.mark}234")
@@ -93,7 +101,7 @@ def decided(
         f"thousands: add {option('decimal', mark)} for decimals, or {option('decimal', other)} "
         "for thousands"
     )
-    return UnclearColumn(column.name, lambda: problem)
+    return UnclearColumn(column.name, lambda: problem, column.labels)
 
 
 def text_column(
@@ -156,9 +164,11 @@ def _stray_message(name: str, numbers: Numbers, words: Cells, context: Context) 
 
 
 def _not_numbers(name: str, cells: Cells, texts: list[str], context: Context) -> TableColumn:
+    labels = partial(text_column, name, cells, context.options.missing)
     dates = [text for text in texts if spelling.is_date(text)]
     if 2 * len(dates) > len(texts):
-        return DateColumn(name, _date_order(dates[:: 1 + len(dates) // DATES_COMPARED]))
+        order = _date_order(dates[:: 1 + len(dates) // DATES_COMPARED])
+        return DateColumn(name, order, labels, partial(_panel_times, name, cells))
     glued = [text for text in texts if _SEVERAL_NUMBERS.fullmatch(text[:200])]
     if 2 * len(glued) > len(texts):
         problem = (
@@ -166,10 +176,9 @@ def _not_numbers(name: str, cells: Cells, texts: list[str], context: Context) ->
             f"say what separates the cells with {option('delimiter')}, or leave the column out "
             f"with {option('drop')}"
         )
-        return UnclearColumn(name, lambda: problem)
+        return UnclearColumn(name, lambda: problem, labels)
     are_codes = context.rules.na_among_codes_is_a_value and spelling.are_codes(texts)
-    column = text_column(name, cells, context.options.missing, na_is_value=are_codes)
-    return _in_one_spelling(column)
+    return _in_one_spelling(labels(na_is_value=are_codes))
 
 
 def _in_one_spelling(column: TextColumn) -> TextColumn:
@@ -192,12 +201,27 @@ def _in_one_spelling(column: TextColumn) -> TextColumn:
 
 
 def _date_order(dates: list[str]) -> TimeOrder | None:
+    return next(filter(None, map(time_order, _readings(dates))), None)
+
+
+def _panel_times(name: str, cells: Cells) -> NDArray[np.float64] | None:
+    """Only a column whose first rows run in order is worth parsing."""
+    for part in (cells[:DATES_COMPARED], cells):
+        column = text_column(name, part, ())
+        if len(column.levels) > MOST_DATES_PARSED:
+            return None
+        readings = [np.append(times, np.nan)[column.codes] for times in _readings(column.levels)]
+        times = max(readings, key=orderliness, default=None)
+        if times is None or (np.nanmax(times) > np.nanmin(times) and orderliness(times) <= 0.5):
+            return None
+    return times if times is not None and runs_in_order(times) else None
+
+
+def _readings(dates: Sequence[str]) -> Iterator[NDArray[np.float64]]:
     """01/02 may be January or February, but only the order matters: either reading will do."""
     from dateutil.parser import parse
 
-    for day_first in (False, True):
+    for day_first in (False, True) if dates else ():
         with suppress(ValueError, OverflowError):
             times = [parse(text, dayfirst=day_first, ignoretz=True) for text in dates]
-            if order := time_order(np.array(times)):
-                return order
-    return None
+            yield np.array([(time - times[0]).total_seconds() for time in times])

@@ -21,6 +21,9 @@ class Rules:
     skip_totals_anywhere: bool = True  # or else only under the table
     counts_are_inputs: bool = True
     spell_out_signs_in_names: bool = True
+    groups_by_name: bool = True
+    keep_equal_inputs_together: bool = True
+    notice_years_and_panels: bool = True  # or else only dates that rise or fall all the way
     note: str | None = None  # for the user
 
 
@@ -33,6 +36,9 @@ VERSION_1_RULES = Rules(
     skip_totals_anywhere=False,
     counts_are_inputs=False,
     spell_out_signs_in_names=False,
+    groups_by_name=False,
+    keep_equal_inputs_together=False,
+    notice_years_and_panels=False,
     note="This run began in evopool 0.1, and keeps the rows, columns and split that it had there.",
 )
 

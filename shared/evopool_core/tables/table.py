@@ -19,6 +19,7 @@ MAX_FILE_BYTES = 2**30
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 200_000_000
+FEWEST_TIMES = 5  # fewer years or dates are the levels of a factor
 TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB"
 UNPACKS_TOO_LARGE = f"the file unpacks to more than the limit of {MAX_FILE_BYTES >> 30} GiB"
 
@@ -50,6 +51,16 @@ class NumberColumn:
     unit: str = ""  # what was written beside the numbers, such as "kg" or "$"
     stated_unit: str = ""  # what a row under the header gave as its unit
 
+    @cached_property
+    def gaps(self) -> NDArray[np.bool_]:
+        return np.isnan(self.values)
+
+    def labels(self) -> "TextColumn":
+        """Take each number for a label."""
+        numbers, codes = np.unique(self.values + 0.0, return_inverse=True)  # any NaN comes last
+        levels = tuple(repr(n).removesuffix(".0") for n in numbers[~np.isnan(numbers)].tolist())
+        return TextColumn(self.name, levels, np.where(self.gaps, -1, codes).astype(np.int32))
+
 
 @dataclass(frozen=True)
 class TextColumn:
@@ -58,11 +69,21 @@ class TextColumn:
     codes: NDArray[np.int32]  # each row's place in `levels`, or -1 where it is missing
     respelt: tuple[str, ...] = ()  # other spellings, such as "LOW", that count as one of `levels`
 
+    @cached_property
+    def gaps(self) -> NDArray[np.bool_]:
+        return self.codes < 0
+
+    def labels(self) -> "TextColumn":
+        return self
+
 
 @dataclass(frozen=True)
 class DateColumn:
     name: str
-    order: TimeOrder | None
+    order: TimeOrder | None  # if the dates rise or fall all the way
+    labels: Callable[[], TextColumn]
+    # Numbers in the dates' order, if the dates run in order again and again, as in a panel.
+    times: Callable[[], NDArray[np.float64] | None] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -71,6 +92,7 @@ class UnclearColumn:
 
     name: str
     problem: Callable[[], str]  # worded only when needed: finding a line takes a second pass
+    labels: Callable[[], TextColumn]
 
 
 TableColumn = NumberColumn | TextColumn | DateColumn | UnclearColumn
@@ -87,6 +109,7 @@ class Table:
     positions: tuple[int, ...] | None = None  # of the columns, if the file has empty ones too
     separator: str | None = None  # of a text file's cells
     decimal: Literal[".", ","] | None = None  # the mark that was given, or that the numbers showed
+    is_file: bool = True  # or else it came as arrays, and the options for files do not apply
 
     @property
     def names(self) -> list[str]:
@@ -153,6 +176,17 @@ def quoted(texts: list[str], conjunction: str = "and", most: int = 12) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def orderliness(times: NDArray[np.float64]) -> float:
+    """Give 1 if every step goes the same way, and about 0 for shuffled times."""
+    steps = np.diff(times[~np.isnan(times)])
+    return abs(float(np.sign(steps).sum())) / max(int(np.count_nonzero(steps)), 1)
+
+
+def runs_in_order(times: NDArray[np.float64]) -> bool:
+    """Whether time runs one way down the table, or does so for one subject after another."""
+    return orderliness(times) > 0.5 and len(np.unique(times)) >= FEWEST_TIMES
 
 
 def time_order(times: NDArray[Any]) -> TimeOrder | None:

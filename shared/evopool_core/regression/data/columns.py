@@ -1,17 +1,18 @@
 """Which of a table's columns and rows a search uses. Every choice leaves a note for the user."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from evopool_core.errors import InputError, option
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
     DateColumn,
     NumberColumn,
+    ReadOptions,
     Table,
     TableColumn,
     TextColumn,
@@ -21,6 +22,8 @@ from evopool_core.tables.table import (
 )
 
 MAX_LEVELS = 20
+MAX_CATEGORIES = 100  # of a column that the user calls categorical
+FEWEST_GROUPS = 4  # that a name alone makes; fewer are the levels of a factor
 FEWEST_ROW_NUMBERS = 5  # a shorter count may well be a measurement
 SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
 _ID_NAME = re.compile(
@@ -31,9 +34,24 @@ _COUNT_NAME = re.compile(
     r"(?i)(.*[ _.])?(no|nr|idx|key)\.?|s[lr]?no|num(ber)?|serial"
     r"|(sample|obs(ervation)?|record|case|entry|item|line|subject|patient)s?([ _]?num(ber)?)?"
 )
+_GROUP_NAME = re.compile(
+    r"(?i:(subj(ect)?|patient|participant|individual|specimen)([ _.]?(id|no|nr|number|code))?"
+    r"|(.*[ _.])?id)|.*[a-z]I[Dd]"
+)
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])dat(e|um))|Date")
 
 InputColumn = NumberColumn | TextColumn
+
+
+class ColumnOptions(ReadOptions):
+    target: str | None = Field(None, description="The column to predict; by default the last.")
+    columns: tuple[str, ...] | None = Field(None, min_length=1, description="The only inputs.")
+    drop: tuple[str, ...] = Field((), description="Columns to leave out.")
+    weights: str | None = Field(None, description="A column that multiplies each squared error.")
+    group: str | None = Field(
+        None, description="A column that names each row's subject, whose rows are not split up."
+    )
+    categorical: tuple[str, ...] = Field((), description="Columns whose numbers are labels.")
 
 
 @dataclass(frozen=True)
@@ -41,47 +59,81 @@ class Selection:
     target: NumberColumn
     weights: NumberColumn | None
     inputs: list[InputColumn]
+    offered: list[TableColumn]  # the inputs, and the columns that were found unfit to be one
     rows: NDArray[np.intp]  # the rows that have every value, in the table's order
+    group: str | None
+    groups: NDArray[np.int32] | None  # a code from 0 for each of `rows`
     notes: list[str]
 
 
-def select(
-    table: Table,
-    target: str | None,
-    columns: Sequence[str] | None,
-    drop: Sequence[str],
-    weights: str | None,
-    rules: Rules,
-) -> Selection:
-    """Choose target, inputs and rows. Columns named in `columns` are used, or refused."""
-    dropped = {table.find(name).name for name in drop}
-    offered = table.columns if columns is None else [table.find(name) for name in columns]
-    weighing = None if weights is None else _weights(table, weights, target)
-    dropped |= {weighing.name} if weighing else set()
-    goal = _target(table, target, dropped)
-    by_name = {c.name: c for c in offered if c.name not in dropped and c is not goal}
+def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
+    """Choose target, inputs and rows. Columns that the options name are used, or refused."""
+    named = None if options.columns is None else [table.find(name) for name in options.columns]
+    labelled = {table.find(name).name for name in options.categorical}
+    weighing = None if options.weights is None else _weights(table, options.weights, options.target)
+    group = None if options.group is None else table.find(options.group)
+    if group and any(group is table.find(n) for n in (options.target, options.weights) if n):
+        raise InputError(f"{group.name!r} is the target or the weights, so it cannot be the group")
+    dropped = {table.find(name).name for name in options.drop}
+    dropped |= {column.name for column in (weighing, group) if column}
+    goal = _target(table, options.target, dropped)
+    if goal.name in labelled:
+        raise InputError(f"{goal.name!r} is the target, so it cannot be categorical")
+    dropped.add(goal.name)
     notes: list[str] = []
-    inputs = _usable(list(by_name.values()), notes, insist=columns is not None)
-    if columns is None:
+    if group is None and rules.groups_by_name:
+        wanted = dropped | labelled | {column.name for column in named or ()}
+        others = [column for column in table.columns if column.name not in dropped]
+        group = next((c for c in others if c.name not in wanted and _names_subjects(c)), None)
+        group = (
+            group if any(c is not group and isinstance(c, InputColumn) for c in others) else None
+        )
+        dropped |= {group.name} if group else set()
+    offered = list({c.name: c for c in named or table.columns if c.name not in dropped}.values())
+    inputs = _usable(offered, labelled, notes, insist=named is not None)
+    if named is None:
         inputs = _without_row_labels(inputs, table.has_header, rules, notes)
     if not inputs:
         reasons = "".join(f" {note}" for note in notes)
         raise InputError(f"no column is left to predict {goal.name!r} from.{reasons}")
-    if columns is None:
-        inputs = _without_sparse(inputs, ~gaps(goal), notes)
+    if named is None:
+        inputs = _without_sparse(inputs, ~goal.gaps, notes)
     rows = _complete_rows([*inputs, goal, *([weighing] if weighing else [])], notes)
     if weighing:
         rows = _rows_with_weight(weighing, rows, notes)
-    return Selection(goal, weighing, inputs, rows, notes)
+    groups = _group_codes(group.labels(), rows, options, notes) if group else None
+    name = group.name if group else None
+    return Selection(goal, weighing, inputs, offered, rows, name, groups, notes)
 
 
-def gaps(column: InputColumn) -> NDArray[np.bool_]:
-    return np.isnan(column.values) if isinstance(column, NumberColumn) else column.codes < 0
+def _names_subjects(column: TableColumn) -> bool:
+    """Whether its name says so, and it labels enough subjects, some of them more than once."""
+    if not _GROUP_NAME.fullmatch(column.name) or isinstance(column, DateColumn):
+        return False
+    if isinstance(column, NumberColumn) and (column.values % 1 > 0).any():
+        return False
+    labels = column.labels()
+    return FEWEST_GROUPS <= len(labels.levels) < int(np.count_nonzero(~labels.gaps))
+
+
+def _group_codes(
+    labels: TextColumn, rows: NDArray[np.intp], options: ColumnOptions, notes: list[str]
+) -> NDArray[np.int32]:
+    """Number the groups as they first appear. A row without a label stands alone."""
+    keys = np.where(labels.gaps[rows], -1 - rows, labels.codes[rows])
+    distinct, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    note = f"{labels.name!r} is no input: it puts the rows in {counted(len(distinct), 'group')}"
+    note += ", and none is split up."
+    if options.group is None:
+        keep, ignore = (option(name, [labels.name]) for name in ("categorical", "drop"))
+        note += f" That goes by its name: {keep} makes it an input, and {ignore} ignores it."
+    notes.append(note)
+    return firsts.argsort().argsort().astype(np.int32)[codes]
 
 
 def holds_dates(column: NumberColumn) -> bool:
     """Whether it has dates as a spreadsheet counts them, or as 20240131."""
-    if not _DATE_NAME.search(column.name) or gaps(column).all():
+    if not _DATE_NAME.search(column.name) or column.gaps.all():
         return False
     low, high = np.nanmin(column.values), np.nanmax(column.values)
     return bool(20_000 < low <= high < 80_000 or 19_000_000 < low <= high < 22_000_000)
@@ -134,12 +186,15 @@ def _rows_with_weight(
     return kept
 
 
-def _usable(columns: list[TableColumn], notes: list[str], *, insist: bool) -> list[InputColumn]:
+def _usable(
+    columns: list[TableColumn], labelled: set[str], notes: list[str], *, insist: bool
+) -> list[InputColumn]:
+    columns = [_categories(c) if c.name in labelled else c for c in columns]
     if unclear := [column for column in columns if isinstance(column, UnclearColumn)]:
         raise InputError("\n".join(column.problem() for column in unclear[:10]))
     usable: list[InputColumn] = []
     for column in columns:
-        reason = _unusable_because(column, insist)
+        reason = None if column.name in labelled else _unusable_because(column, insist)
         if reason and insist:
             raise InputError(f"column {column.name!r} cannot be an input: {reason}")
         if reason:
@@ -164,10 +219,20 @@ def _without_row_labels(
     return [column for column in usable if column.name not in labels]
 
 
+def _categories(column: TableColumn) -> TextColumn:
+    labels = column.labels()
+    if len(labels.levels) > MAX_CATEGORIES:
+        raise InputError(
+            f"column {column.name!r} has {len(labels.levels):,} different values, and a "
+            f"categorical one may have {MAX_CATEGORIES}"
+        )
+    return labels
+
+
 def _unusable_because(column: TableColumn, insist: bool) -> str | None:
     if isinstance(column, DateColumn):
         return "it holds dates or times"
-    if isinstance(column, InputColumn) and gaps(column).all():
+    if isinstance(column, InputColumn) and column.gaps.all():
         return "it is empty"
     if isinstance(column, TextColumn):
         # A fold of a cross-validation may have just one text of a column, or few rows of each.
@@ -202,13 +267,13 @@ def _without_sparse(
 ) -> list[InputColumn]:
     """Where a few columns would cost most of the rows, let those go instead."""
     total = np.count_nonzero(scored)
-    gap_counts = [np.count_nonzero(gaps(column) & scored) for column in inputs]
+    gap_counts = [np.count_nonzero(column.gaps & scored) for column in inputs]
     if sum(gap_counts) <= total / 2:
         return inputs
     fullest_first = sorted(range(len(inputs)), key=gap_counts.__getitem__)
     complete, kept = scored, 0
     for place in fullest_first:
-        complete = complete & ~gaps(inputs[place])
+        complete = complete & ~inputs[place].gaps
         if np.count_nonzero(complete) < total / 2:
             break
         kept += 1
@@ -224,12 +289,12 @@ def _without_sparse(
 
 
 def _complete_rows(columns: list[InputColumn], notes: list[str]) -> NDArray[np.intp]:
-    incomplete = gaps(columns[0])
+    incomplete = np.zeros_like(columns[0].gaps)
     causes = []
     for column in columns:
-        if count := np.count_nonzero(missing := gaps(column)):
+        if count := np.count_nonzero(column.gaps):
             causes.append(f"{count:,} in {column.name!r}")
-            incomplete |= missing
+            incomplete |= column.gaps
     where = ", ".join(causes[:12]) + (", ..." if len(causes) > 12 else "")
     rows = np.flatnonzero(~incomplete)
     if len(rows) < 2:

@@ -2,58 +2,34 @@
 
 import hashlib
 import json
-import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from evopool_core.errors import InputError, option
 from evopool_core.formula.names import formula_names
 from evopool_core.pool.checkpoint import Checkpoint
-from evopool_core.regression.data.columns import InputColumn, Selection, holds_dates, select
+from evopool_core.regression.data.advice import advice
+from evopool_core.regression.data.columns import InputColumn, Selection, select
 from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.data.splitting import FEWEST_ROWS_TO_SPLIT, SplitOptions, hold_back
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.tables import Content, read_table
 from evopool_core.tables.reading import RULES, VERSION_1_RULES, Rules
 from evopool_core.tables.table import (
-    DateColumn,
     NumberColumn,
-    ReadOptions,
     Table,
     TextColumn,
-    TimeOrder,
     counted,
-    quoted,
-    time_order,
 )
 
-DEFAULT_TEST_SIZE = 0.25
-FEWEST_ROWS_TO_SPLIT = 50
-_TIME_NAME = re.compile(r"time|date|datum|epoch|^ts$", re.IGNORECASE)
-_SMALLEST_TIMESTAMP = 1e8  # Unix time since 1973
-
-Split = Literal["random", "last", "none"]
 Indices = NDArray[np.intp]
 
 
-class TableOptions(ReadOptions):
+class TableOptions(SplitOptions):
     """How a table becomes training and test rows."""
-
-    target: str | None = Field(None, description="The column to predict; by default the last.")
-    columns: tuple[str, ...] | None = Field(None, min_length=1, description="The only inputs.")
-    drop: tuple[str, ...] = Field((), description="Columns to leave out.")
-    weights: str | None = Field(None, description="A column that multiplies each squared error.")
-    test_size: float | None = Field(
-        None, ge=0, lt=1, description="The share held back: 0.25, or none below 50 rows."
-    )
-    split: Literal["random", "last"] | None = Field(
-        None, description="By default random, but the last rows of a table in time order."
-    )
-    split_seed: int = Field(0, ge=0, lt=2**64)
 
 
 @dataclass(frozen=True)
@@ -73,11 +49,12 @@ class Variable:
     def label(self) -> str:
         return self.column.name if self.level is None else f"{self.column.name} {self.level}"
 
-    def values(self, rows: Indices) -> NDArray[np.float64]:
+    def copy_to(self, out: NDArray[np.float64], rows: Indices) -> None:
         if isinstance(self.column, NumberColumn):
-            return self.column.values[rows]
-        is_level = np.array([text == self.level for text in self.column.levels] + [np.nan])
-        return is_level[self.column.codes[rows]]  # the code of a gap, -1, picks the NaN
+            self.column.values.take(rows, out=out, mode="clip")  # in this mode it needs no buffer
+        else:
+            is_level = np.array([text == self.level for text in self.column.levels])
+            out[:] = is_level[self.column.codes[rows]]
 
 
 def rules_for(earlier: Checkpoint | None) -> Rules:
@@ -90,28 +67,30 @@ def read_dataset(content: Content, options: TableOptions, rules: Rules = RULES) 
 
 
 def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> Dataset:
-    chosen = select(table, options.target, options.columns, options.drop, options.weights, rules)
+    chosen = select(table, options, rules)
     notes = [*filter(None, [rules.note]), *table.notes, *chosen.notes]
-    split, train, test = _split(table, chosen.rows, options, notes)
+    split, is_test = hold_back(table, chosen, options, rules, notes)
+    notes += advice(table, chosen)
     levels = {c.name: _levels(c, chosen.rows) for c in chosen.inputs if isinstance(c, TextColumn)}
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
     labels = [variable.label for variable in variables]
     names = tuple(formula_names(labels, spell_out=rules.spell_out_signs_in_names))
-    train_rows, test_rows = (_gather(variables, chosen, rows) for rows in (train, test))
-    digest = _hash(names, train_rows, test_rows)
-    if split == "none" and len(train) < FEWEST_ROWS_TO_SPLIT:
+    train_rows, test_rows, digest = _gather(names, variables, chosen, is_test)
+    if split == "none" and len(chosen.rows) < FEWEST_ROWS_TO_SPLIT:
         train_rows = _distinct(train_rows, notes)
     weighing = chosen.weights.name if chosen.weights else "repeats"
-    observations = Observations(names, train_rows, test_rows if len(test) else None)
+    observations = Observations(names, train_rows, test_rows if is_test.any() else None)
     summary = DataSummary(
         hash=digest,
         target=chosen.target.name,
         weights=None if train_rows.weights is None else weighing,
         inputs=tuple(map(partial(_described, table), variables, names, train_rows.inputs.T)),
         levels=levels,
+        categorical=tuple(name for name in levels if isinstance(table.find(name), NumberColumn)),
+        group=chosen.group,
         rows=table.rows,
         train_rows=len(train_rows.target),
-        test_rows=len(test),
+        test_rows=len(test_rows.target),
         split=split,
         split_seed=options.split_seed,
         missing=options.missing,
@@ -139,21 +118,26 @@ def _described(table: Table, variable: Variable, name: str, values: NDArray[np.f
     )
 
 
-def _hash(names: tuple[str, ...], train: Rows, test: Rows) -> str:
-    digest = hashlib.sha256(json.dumps([names, len(train.target)]).encode())
-    for rows in (train, test):
-        digest.update(rows.inputs.T.data)
-        digest.update(rows.target.data)
-        digest.update(b"" if rows.weights is None else rows.weights.data)
-    return digest.hexdigest()
-
-
-def _gather(variables: list[Variable], chosen: Selection, rows: Indices) -> Rows:
-    inputs = np.empty((len(rows), len(variables)), order="F")
-    for place, variable in enumerate(variables):
-        inputs[:, place] = variable.values(rows)
-    weights = chosen.weights.values[rows] if chosen.weights else None
-    return Rows(inputs, chosen.target.values[rows], weights, places=rows.astype(np.int32))
+def _gather(
+    names: tuple[str, ...], variables: list[Variable], chosen: Selection, is_test: NDArray[np.bool_]
+) -> tuple[Rows, Rows, str]:
+    """Give the training rows, the test rows and their hash."""
+    digest = hashlib.sha256(json.dumps([names, int(np.count_nonzero(~is_test))]).encode())
+    parts = []
+    with ThreadPoolExecutor(1) as hasher:  # it takes in each column while the next is copied
+        for part in (~is_test, is_test):
+            rows = chosen.rows[part]
+            inputs = np.empty((len(rows), len(variables)), order="F")
+            for variable, column in zip(variables, inputs.T, strict=True):
+                variable.copy_to(column, rows)
+                hasher.submit(digest.update, column.data)
+            target = chosen.target.values[rows]
+            weights = chosen.weights.values[rows] if chosen.weights else None
+            groups = None if chosen.groups is None else chosen.groups[part]
+            for values in (target, weights, groups):
+                hasher.submit(digest.update, b"" if values is None else values.data)
+            parts.append(Rows(inputs, target, weights, groups, rows.astype(np.int32)))
+    return parts[0], parts[1], digest.hexdigest()
 
 
 def _distinct(rows: Rows, notes: list[str]) -> Rows:
@@ -162,7 +146,9 @@ def _distinct(rows: Rows, notes: list[str]) -> Rows:
     scikit-learn wants a weight of 2 to act as a repeated row, in any order. For a random search
     that holds only if both give it the very same numbers.
     """
-    table = np.column_stack([rows.inputs, rows.target])
+    table = np.column_stack(
+        [part for part in (rows.inputs, rows.target, rows.groups) if part is not None]
+    )
     distinct, firsts, merged = np.unique(table, axis=0, return_index=True, return_inverse=True)
     if len(distinct) < 2:
         return rows
@@ -181,38 +167,3 @@ def _variables(column: InputColumn, levels: tuple[str, ...] | None) -> list[Vari
         return [Variable(column)]
     # Of two texts, one indicator says it all.
     return [Variable(column, level) for level in (levels[1:] if len(levels) == 2 else levels)]
-
-
-def _split(
-    table: Table, rows: Indices, options: TableOptions, notes: list[str]
-) -> tuple[Split, Indices, Indices]:
-    share = options.test_size
-    if share is None:
-        share = DEFAULT_TEST_SIZE if len(rows) >= FEWEST_ROWS_TO_SPLIT else 0
-    if share == 0:
-        return "none", rows, rows[:0]
-    held = max(1, round(share * len(rows)))
-    if len(rows) - held < 2:
-        raise InputError(
-            f"{option('test_size', share)} leaves fewer than 2 of {len(rows)} rows to fit"
-        )
-    clock, order = _time_order(table)
-    split: Split = options.split or ("last" if order else "random")
-    if split == "random":
-        rows = np.random.default_rng(options.split_seed).permutation(rows)
-    elif order:
-        notes.append(f"{quoted([clock])} shows time order, so the latest rows are held back.")
-        rows = rows if order == "rising" else rows[::-1]
-    return split, np.sort(rows[:-held]), np.sort(rows[-held:])
-
-
-def _time_order(table: Table) -> tuple[str, TimeOrder | None]:
-    for column in table.columns:
-        if isinstance(column, DateColumn) and column.order:
-            return column.name, column.order
-        if isinstance(column, NumberColumn) and _TIME_NAME.search(column.name):
-            stamps = column.values[~np.isnan(column.values)]
-            is_clock = holds_dates(column) or (stamps > _SMALLEST_TIMESTAMP).all()
-            if is_clock and (order := time_order(stamps)):
-                return column.name, order
-    return "", None

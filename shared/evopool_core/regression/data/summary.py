@@ -41,6 +41,8 @@ class DataSummary(Record):
     weights: str | None = None  # the column of the rows' weights, or "repeats"
     inputs: tuple[Input, ...]
     levels: dict[str, tuple[str, ...]] = {}  # all the texts of each column behind indicators
+    categorical: tuple[str, ...] = ()  # those of them that held numbers
+    group: str | None = None  # the column whose rows were kept together
     rows: int  # in the table, the ones left out included
     train_rows: int
     test_rows: int

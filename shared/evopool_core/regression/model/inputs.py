@@ -32,7 +32,7 @@ def read_as_fitted(
     """What the `options` and the file itself leave open is settled as it was in the fit."""
     fitted = FittedTable(
         units={fold(variable.column): variable.stated_unit for variable in data.inputs},
-        levels={fold(column): levels for column, levels in data.levels.items()},
+        levels={fold(c): texts for c, texts in data.levels.items() if c not in data.categorical},
         sheet=data.sheet,
         separator=data.separator,
         decimal=data.decimal,
@@ -43,7 +43,8 @@ def read_as_fitted(
         table = read_table(content, options.model_copy(update=settled), fitted=fitted)
         _check_header(data, table)
         for variable in (data.inputs[place] for place in columns_used(expression)):
-            if isinstance(column := _column(variable.column, data, table), NumberColumn):
+            column = _column(variable.column, data, table)
+            if variable.level is None and isinstance(column, NumberColumn):
                 _check_unit(variable, column)
         return table
 
@@ -107,6 +108,8 @@ def _values(variable: Input, data: DataSummary, table: Table, gaps: list[str]) -
     column = _column(variable.column, data, table)
     if variable.level is None and isinstance(column, NumberColumn):
         return column.values
+    if variable.column in data.categorical:
+        column = column.labels()
     if variable.level is None or not isinstance(column, TextColumn):
         wanted = "numbers" if variable.level is None else "text"
         raise InputError(f"column {column.name!r} must hold {wanted}, as it did in the fit")

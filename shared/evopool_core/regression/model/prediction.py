@@ -1,16 +1,17 @@
 """The one path by which a model predicts, for a file, a frame or an array."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evopool_core.formula.evaluation import evaluate_nodes
 from evopool_core.formula.expression import Expression, Number, columns_used, walk
-from evopool_core.regression.data.summary import DataSummary
+from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.regression.model.file import Model
 from evopool_core.regression.model.inputs import (
     Values,
@@ -21,7 +22,7 @@ from evopool_core.regression.model.inputs import (
 from evopool_core.tables import Content
 from evopool_core.tables.table import ReadOptions, Table, counted, quoted
 
-PIECE_ROWS = 2**14
+PIECE_ROWS = 2**15
 MOST_THREADS = 4  # more would only queue for the interpreter
 RANGE_MARGIN = 0.1  # of an input's range
 
@@ -67,11 +68,8 @@ def predict_rows(
     """
     values, used = np.empty(rows), columns_used(expression)
     variables, missing = [data.inputs[place] for place in used], data.missing_numbers
-    low, high = np.array([[v.low for v in variables], [v.high for v in variables]])[:, :, None]
-    # Each piece adds its counts of rows. Lists can be appended to from any thread.
-    lacking, excesses, extrapolated, undefined = [], [], [], []
+    troubles: list[_Trouble] = []  # a list can be appended to from any thread
 
-    @np.errstate(all="ignore")
     def fill(starts: range) -> None:
         for start in starts:
             piece = slice(start, start + PIECE_ROWS)
@@ -80,33 +78,63 @@ def predict_rows(
                 if variable.level is None:
                     column[np.isin(column, missing)] = np.nan
             outputs[:] = evaluate_columns(expression, dict(zip(used, inputs, strict=True)))
-            is_usual = ((inputs >= low) & (inputs <= high)).all()
-            if is_usual and math.isfinite(outputs.sum()):
-                continue
-            is_gap, is_outside = np.isnan(inputs), (inputs < low) | (inputs > high)
-            is_lacking = is_gap.any(axis=0)
-            lacking.append(list(map(np.count_nonzero, is_gap)))
-            lowest, highest = np.fmin.reduce(inputs, axis=1), np.fmax.reduce(inputs, axis=1)
-            excesses.append(np.fmax(low[:, 0] - lowest, highest - high[:, 0]))
-            extrapolated.append(int(np.count_nonzero(is_outside.any(axis=0))))
-            undefined.append(int(np.count_nonzero(~np.isfinite(outputs) & ~is_lacking)))
-            outputs[is_lacking | np.isinf(outputs)] = np.nan
+            lows, highs = inputs.min(axis=1).tolist(), inputs.max(axis=1).tolist()
+            unusual = [
+                (variable, inputs[at])
+                for at, variable in enumerate(variables)
+                if not variable.low <= lows[at] <= highs[at] <= variable.high
+            ]
+            if unusual or not np.isfinite(outputs).all():
+                troubles.append(_mark_gaps(outputs, unusual))
 
     _in_shares(fill, range(0, rows, PIECE_ROWS), min(jobs, MOST_THREADS))
-    if not lacking:
-        return Predictions(values, [], None)
-    counts = zip(variables, np.sum(lacking, axis=0).tolist(), strict=True)
-    gaps = [lacking_message(count, v.column) for v, count in counts if count and v.level is None]
-    if any(undefined):
-        where = counted(sum(undefined), "row")
-        gaps.append(f"No prediction (NaN) for {where} where the formula is undefined.")
-    if not any(extrapolated):
+    return _explained(values, troubles) if troubles else Predictions(values, [], None)
+
+
+class _Trouble(NamedTuple):
+    """What was amiss in one piece of the rows."""
+
+    lacking: Counter[str]  # rows, by column
+    undefined: int
+    extrapolated: int
+    is_far: dict[str, bool]  # of each column that left its range
+
+
+def _mark_gaps(outputs: Values, columns: list[tuple[Input, Values]]) -> _Trouble:
+    is_lacking, is_outside = np.zeros((2, len(outputs)), np.bool_)
+    lacking, is_far = Counter[str](), {}
+    for variable, column in columns:
+        is_lacking |= (is_gap := np.isnan(column))
+        if variable.level is None:  # an indicator's gaps have been explained
+            lacking[variable.column] = int(np.count_nonzero(is_gap))
+        low, high, margin = (
+            variable.low,
+            variable.high,
+            RANGE_MARGIN * (variable.high - variable.low),
+        )
+        if len(beyond := np.flatnonzero((column < low) | (column > high))):
+            is_outside[beyond], found = True, column[beyond]
+            is_far[variable.column] = bool(
+                found.min() < low - margin or found.max() > high + margin
+            )
+    is_undefined = ~np.isfinite(outputs) & ~is_lacking
+    outputs[is_lacking | is_undefined] = np.nan
+    undefined, extrapolated = (int(np.count_nonzero(m)) for m in (is_undefined, is_outside))
+    return _Trouble(lacking, undefined, extrapolated, is_far)
+
+
+def _explained(values: Values, troubles: list[_Trouble]) -> Predictions:
+    lacking = sum((trouble.lacking for trouble in troubles), Counter[str]())
+    gaps = [lacking_message(count, column) for column, count in sorted(lacking.items())]
+    if rows := sum(trouble.undefined for trouble in troubles):
+        gaps.append(
+            f"No prediction (NaN) for {counted(rows, 'row')} where the formula is undefined."
+        )
+    if not (rows := sum(trouble.extrapolated for trouble in troubles)):
         return Predictions(values, gaps, None)
-    excess = np.fmax.reduce(excesses)
-    names = [variables[place].column for place in np.flatnonzero(excess > 0)]
-    is_far = bool((excess > RANGE_MARGIN * (high - low)[:, 0]).any())
-    where = f"In {counted(sum(extrapolated), 'row')}, an input lies outside its range in training"
-    return Predictions(values, gaps, f"{where}: {quoted(names)}.", is_far)
+    names = quoted(sorted({column for trouble in troubles for column in trouble.is_far}))
+    warning = f"In {counted(rows, 'row')}, an input lies outside its range in training: {names}."
+    return Predictions(values, gaps, warning, any(any(t.is_far.values()) for t in troubles))
 
 
 def evaluate_columns(expression: Expression, columns: Mapping[int, Any]) -> Values:
