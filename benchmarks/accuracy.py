@@ -1,6 +1,8 @@
 """Test error and formula size beside Operon's 30 s, on one core each. Resumes where it stopped.
 
-python -m benchmarks.accuracy --seconds 1.5 [--data FOLDER]
+python -m benchmarks.accuracy --seconds 1.5 [--data FOLDER] [--prefer accurate] [--loss squared]
+
+Operon picks its least squared error, so by default evopool is asked for the same.
 """
 
 import argparse
@@ -9,7 +11,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from benchmarks.operon import operon_formula
-from benchmarks.own import evopool_formula
+from benchmarks.own import add_choice_options, choice_options, evopool_formula
 from benchmarks.scoring import geometric_mean, model_rmse, sympy_size, test_rmse
 from benchmarks.tables import add_table_options, splits_of
 
@@ -50,8 +52,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=1.5)
     add_table_options(parser)
+    add_choice_options(parser, "accurate", "squared")
     arguments = parser.parse_args()
-    runs = [measure(split, seconds=arguments.seconds) for split in splits_of(arguments)]
+    options = choice_options(arguments) | {"seconds": arguments.seconds}
+    runs = [measure(split, **options) for split in splits_of(arguments)]
     medians = table_medians(runs)
     print("| table | RMSE | Operon's | linear | size | Operon's |\n|---|---|---|---|---|---|")
     for table, row in medians.items():

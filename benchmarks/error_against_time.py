@@ -1,6 +1,6 @@
 """Draws test error against time for evopool, Operon and gplearn, on one core each.
 
-python -m benchmarks.error_against_time [--data FOLDER]
+python -m benchmarks.error_against_time [--data FOLDER] [--prefer accurate] [--loss squared]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 
 from benchmarks.cache import cached
 from benchmarks.operon import operon_formula
-from benchmarks.own import evopool_formula
+from benchmarks.own import add_choice_options, choice_options, evopool_formula
 from benchmarks.scoring import geometric_mean, model_rmse, rmse, test_rmse
 from benchmarks.tables import add_table_options, splits_of
 
@@ -42,9 +42,9 @@ def gplearn_errors(split):
     return errors
 
 
-def errors_of(split):
+def errors_of(split, options):
     """Give each tool's test errors, in the order of its times."""
-    ours = [evopool_formula(split, seconds=seconds) for seconds in OWN_SECONDS]
+    ours = [evopool_formula(split, seconds=seconds, **options) for seconds in OWN_SECONDS]
     operons = [operon_formula(split, seconds) for seconds in PEER_SECONDS]
     return {
         "evopool": [test_rmse(fit["formula"], split) for fit in ours],
@@ -61,8 +61,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--figure", default="docs/images/error-against-time.png")
     add_table_options(parser)
+    add_choice_options(parser, "accurate", "squared")
     arguments = parser.parse_args()
-    runs = [errors_of(split) for split in splits_of(arguments)]
+    options = choice_options(arguments)
+    runs = [errors_of(split, options) for split in splits_of(arguments)]
     times = {"evopool": OWN_SECONDS, "Operon": PEER_SECONDS, "gplearn": GPLEARN_SECONDS}
     figure, axes = plt.subplots(figsize=(7, 4.5), layout="constrained")
     for tool, style in zip(runs[0], ("o-", "s-", "^-", "--", ":"), strict=True):

@@ -13,10 +13,11 @@ EXACT = 1e-9
 
 
 def is_the_law(formula, law, inputs, tolerance=1e-3**0.5):
-    """Scorer on clean rows. Errors are shares of the law's spread.
+    """Score a formula on clean rows.
 
-    The formula must be within `tolerance` as it stands and no larger than twice the law plus 5.
-    With its decimal constants refitted on half of the rows, it must be exact on the other half.
+    As it stands, it must be within `tolerance` of the law's spread, and no larger than twice the
+    law plus 5. With its decimal constants refitted on half of the rows, it must be exact on the
+    other half, where a few huge values must not hide errors on the rest.
     """
     truth = predictions(law, inputs)
     if rmse(predictions(formula, inputs), truth) > tolerance * truth.std():
@@ -26,10 +27,11 @@ def is_the_law(formula, law, inputs, tolerance=1e-3**0.5):
     counter = itertools.count()
     adjustable = DECIMAL.sub(lambda number: f"({number[0]}*factors[{next(counter)}])", formula)
     fitting, judging = np.array_split(np.arange(len(truth)), 2)
+    scales = np.abs(truth) + (np.median(np.abs(truth)) or 1e-300)
 
     def errors(factors, rows):
         differences = predictions(adjustable, inputs[rows], factors=factors) - truth[rows]
-        return np.nan_to_num(differences / truth.std(), nan=1e6).clip(-1e6, 1e6)
+        return np.nan_to_num(differences / scales[rows], nan=1e6, posinf=1e6, neginf=-1e6)
 
     factors = np.ones(next(counter))
     if len(factors) and rmse(errors(factors, judging), 0) >= EXACT:

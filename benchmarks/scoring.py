@@ -6,7 +6,7 @@ import sympy
 _FUNCTIONS = {
     name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "abs")
 }
-_FUNCTIONS |= {"Abs": np.abs, "asin": np.arcsin, "pi": np.pi, "E": np.e}
+_FUNCTIONS |= {"Abs": np.abs, "asin": np.arcsin, "atan": np.arctan, "pi": np.pi, "E": np.e}
 
 
 def predictions(formula, inputs, **names):
@@ -39,6 +39,15 @@ def model_rmse(model, split):
     """Fit a scikit-learn model, and give its test error."""
     model.fit(split.train_inputs, split.train_target)
     return rmse(model.predict(split.test_inputs), split.test_target)
+
+
+def is_periodic(formula):
+    return "sin(" in formula or "cos(" in formula
+
+
+def halves(items):
+    """Settings are tuned on the even-numbered tables or laws, so the others are shown apart."""
+    return {"even (tuned on)": items[::2], "odd (held out)": items[1::2], "all": items}
 
 
 def geometric_mean(values):

@@ -1,11 +1,12 @@
 """What each technique of the default preset is worth: the accuracy benchmark without it.
 
-python -m benchmarks.techniques [--data FOLDER]
+python -m benchmarks.techniques [--data FOLDER] [--prefer accurate] [--loss squared]
 """
 
 import argparse
 
 from benchmarks.accuracy import measure, ratio
+from benchmarks.own import add_choice_options, choice_options
 from benchmarks.tables import add_table_options, splits_of
 
 WITHOUT = {
@@ -26,11 +27,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=1.5)
     add_table_options(parser)
+    add_choice_options(parser, "accurate", "squared")
     arguments = parser.parse_args()
+    common = choice_options(arguments) | {"seconds": arguments.seconds}
     splits = splits_of(arguments)
     print("| without | error ratio | size ratio | worst split over linear |\n|---|---|---|---|")
     for name, options in WITHOUT.items():
-        runs = [measure(split, seconds=arguments.seconds, **options) for split in splits]
+        runs = [measure(split, **common, **options) for split in splits]
         worst = max(run["rmse"] / run["linear_rmse"] for run in runs)
         print(f"| {name} | {ratio(runs, 'rmse'):.3f} | {ratio(runs, 'size'):.2f} | {worst:.2f} |")
 
