@@ -35,7 +35,9 @@ def run(*command, given=b""):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("EVOPOOL_")}
     words = list(map(str, command))
     done = subprocess.run(words, cwd=ROOT, env=environment, input=given, capture_output=True)
-    assert done.returncode == 0, f"{shlex.join(words)}\n{done.stderr.decode()[-3000:]}"
+    if done.returncode:
+        output = (done.stdout + done.stderr)[-4000:].decode(errors="replace")
+        pytest.fail(f"{shlex.join(words)}\n{output}", pytrace=False)
     return done.stdout
 
 
