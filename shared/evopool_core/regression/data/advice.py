@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from evopool_core.errors import option
 from evopool_core.formula.printing import plain_number
-from evopool_core.regression.data.columns import FEWEST_GROUPS, Selection
+from evopool_core.regression.data.columns import Selection
+from evopool_core.regression.data.groups import FEWEST_GROUPS
 from evopool_core.tables.table import NumberColumn, Table, TextColumn
 
 LEAST_GAP = 2  # between a sentinel and a column's other values, in their range

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from evopool_core.errors import InputError, option
+from evopool_core.regression.data.groups import group_by_name, group_codes
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
     DateColumn,
@@ -23,7 +24,6 @@ from evopool_core.tables.table import (
 
 MAX_LEVELS = 20
 MAX_CATEGORIES = 100  # of a column that the user calls categorical
-FEWEST_GROUPS = 4  # that a name alone makes; fewer are the levels of a factor
 FEWEST_ROW_NUMBERS = 5  # a shorter count may well be a measurement
 SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
 _ID_NAME = re.compile(
@@ -33,10 +33,6 @@ _ID_NAME = re.compile(
 _COUNT_NAME = re.compile(
     r"(?i)(.*[ _.])?(no|nr|idx|key)\.?|s[lr]?no|num(ber)?|serial"
     r"|(sample|obs(ervation)?|record|case|entry|item|line|subject|patient)s?([ _]?num(ber)?)?"
-)
-_GROUP_NAME = re.compile(
-    r"(?i:(subj(ect)?|patient|participant|individual|specimen)([ _.]?(id|no|nr|number|code))?"
-    r"|(.*[ _.])?id)|.*[a-z]I[Dd]"
 )
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])dat(e|um))|Date")
 
@@ -82,12 +78,8 @@ def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
     dropped.add(goal.name)
     notes: list[str] = []
     if group is None and rules.groups_by_name:
-        wanted = dropped | labelled | {column.name for column in named or ()}
         others = [column for column in table.columns if column.name not in dropped]
-        group = next((c for c in others if c.name not in wanted and _names_subjects(c)), None)
-        group = (
-            group if any(c is not group and isinstance(c, InputColumn) for c in others) else None
-        )
+        group = group_by_name(others, labelled | {column.name for column in named or ()})
         dropped |= {group.name} if group else set()
     offered = list({c.name: c for c in named or table.columns if c.name not in dropped}.values())
     inputs = _usable(offered, labelled, notes, insist=named is not None)
@@ -101,34 +93,10 @@ def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
     rows = _complete_rows([*inputs, goal, *([weighing] if weighing else [])], notes)
     if weighing:
         rows = _rows_with_weight(weighing, rows, notes)
-    groups = _group_codes(group.labels(), rows, options, notes) if group else None
+    by_name = options.group is None
+    groups = group_codes(group.labels(), rows, notes, by_name=by_name) if group else None
     name = group.name if group else None
     return Selection(goal, weighing, inputs, offered, rows, name, groups, notes)
-
-
-def _names_subjects(column: TableColumn) -> bool:
-    """Whether its name says so, and it labels enough subjects, some of them more than once."""
-    if not _GROUP_NAME.fullmatch(column.name) or isinstance(column, DateColumn):
-        return False
-    if isinstance(column, NumberColumn) and (column.values % 1 > 0).any():
-        return False
-    labels = column.labels()
-    return FEWEST_GROUPS <= len(labels.levels) < int(np.count_nonzero(~labels.gaps))
-
-
-def _group_codes(
-    labels: TextColumn, rows: NDArray[np.intp], options: ColumnOptions, notes: list[str]
-) -> NDArray[np.int32]:
-    """Number the groups as they first appear. A row without a label stands alone."""
-    keys = np.where(labels.gaps[rows], -1 - rows, labels.codes[rows])
-    distinct, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
-    note = f"{labels.name!r} is no input: it puts the rows in {counted(len(distinct), 'group')}"
-    note += ", and none is split up."
-    if options.group is None:
-        keep, ignore = (option(name, [labels.name]) for name in ("categorical", "drop"))
-        note += f" That goes by its name: {keep} makes it an input, and {ignore} ignores it."
-    notes.append(note)
-    return firsts.argsort().argsort().astype(np.int32)[codes]
 
 
 def holds_dates(column: NumberColumn) -> bool:
@@ -267,7 +235,7 @@ def _without_sparse(
 ) -> list[InputColumn]:
     """Where a few columns would cost most of the rows, let those go instead."""
     total = np.count_nonzero(scored)
-    gap_counts = [np.count_nonzero(column.gaps & scored) for column in inputs]
+    gap_counts = [np.count_nonzero(scored[column.gaps]) for column in inputs]
     if sum(gap_counts) <= total / 2:
         return inputs
     fullest_first = sorted(range(len(inputs)), key=gap_counts.__getitem__)
