@@ -1,22 +1,27 @@
-"""What a person sees of a run, local or on a cluster: the summary and the front."""
+"""What a person sees of a run, local or on a cluster: the summary and the result."""
 
+import math
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from operator import itemgetter
 
 from evopool.progress import printable
+from evopool_core.errors import caller_spelling, option
 from evopool_core.formula.expression import columns_used, numbers_of
 from evopool_core.formula.printing import to_python
+from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.digits import ALL_DIGITS, constant_text
-from evopool_core.regression.model.result import FitResult, FrontEntry
+from evopool_core.regression.model.result import FitResult, FrontEntry, LinearScores
 from evopool_core.tables.table import counted
 
-MOST_ROWS = 12
+MOST_ROWS, MOST_NAMED_ROWS, PROSE_WIDTH = 12, 10, 100
+LEAST_GAIN = 0.01  # among formulas that gain nothing, the longest goes first
+_MARKS = {"chosen": ">", "simplest": "S", "most accurate": "A", "given": "G"}
 _STOPPED = {
     None: "Still running",
     "evaluations": "The budget was spent",
@@ -48,34 +53,89 @@ def summary_lines(data: DataSummary) -> list[str]:
     return lines
 
 
-def result_text(model: Model, width: int | None = None) -> str:
-    """Lay the front out as a table. The chosen formula also stands alone, whole, to be copied."""
-    result = model.result
-    scored = result.data.test_rows > 0
+def result_text(model: Model, data: Observations | None = None, width: int | None = None) -> str:
+    """Lead with the answer. Only a terminal has a `width`, and only there are formulas wrapped."""
+    result, target = model.result, printable(model.result.data.target)
 
-    def row(mark: str, size: object, train: str, test: str, formula: str) -> str:
-        start = f"{mark:1} {size:>4}  {train:>10}  " + (f"{test:>10}  " if scored else "")
-        if width is None:
-            return start + formula
-        pieces = textwrap.wrap(formula, max(width - len(start), 30), break_on_hyphens=False)
-        return start + ("\n" + " " * len(start)).join(pieces)
+    def prose(*sentences: str) -> list[str]:
+        return [line for text in sentences for line in _wrapped("", text, width or PROSE_WIDTH)]
 
-    lines = [row("", "size", "train RMSE", "test RMSE", "formula")]
-    shown = highlights(result)
-    for entry in shown:
-        mark = ">" if entry.size == result.size else ""
-        errors = error_text(entry.train_rmse), error_text(entry.test_rmse)
-        lines.append(row(mark, entry.size, *errors, shown_formula(model, entry)))
-    errors = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
-    lines += [row("", "", *errors, "(a linear model of all inputs, for comparison)"), ""]
-    lines += textwrap.wrap(_abridgement(result, shown), width or 100)
-    lines.append("")
-    lines.append(f"{printable(result.data.target)} = {result.formula}")
-    lines += [f"  where {i.name} is {i.meaning}" for i in renamed_inputs(model, result.front)]
-    if result.constants:
-        lines.append(f"\nAs {result.named_formula}, with standard errors:")
-        lines += [f"  {name} = {text}" for name, text in shown_constants(model).items()]
-    return "\n".join([*lines, "", run_text(result)])
+    def formula(start: str, text: str) -> list[str]:
+        return _wrapped(start, text, width)
+
+    def meanings(inputs: Sequence[Input]) -> list[str]:
+        return [f"  where {variable.name} is {variable.meaning}" for variable in inputs]
+
+    own, shown = renamed_inputs(model, [result]), highlights(result)
+    others = [variable for variable in renamed_inputs(model, shown) if variable not in own]
+    effects = [f"  {effect}" for effect in result.effects]
+    constants = [f"  {name} = {text}" for name, text in shown_constants(model).items()]
+    named = ["Its constants, with their standard errors:", *formula("  ", result.named_formula)]
+    paragraphs = [
+        prose(*(f"Warning: {warning}" for warning in result.warnings)),
+        formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own),
+        prose(error_sentence(result)) + (effects and [f"In a typical row, {target}", *effects]),
+        prose(*noise_lines(result, data)),
+        _table(model, shown, width) + meanings(others) + prose(_legend(result, shown)),
+        constants and named + constants,
+        ["The chosen formula with all its digits:", f"{target} = {result.formula}"],
+        [run_text(result)],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def error_sentence(result: FitResult) -> str:
+    held, both = result.data.test_rows, (result, result.linear)
+    rows = f"the {counted(held, 'held-back row')}" if held else "the fitted rows"
+    if result.train_percent is not None:
+        own, linear = (percent_text(s.test_percent if held else s.train_percent) for s in both)
+        return f"On {rows} it is typically off by {own}, and a linear model by {linear}."
+    own, linear = (error_text(s.test_rmse if held else s.train_rmse) for s in both)
+    sentence = f"On {rows} its RMSE is {own}, and a linear model's is {linear}."
+    if result.typical_error is None:
+        return sentence
+    return f"{sentence} Apart from wild rows, it is typically off by {result.typical_error:.3g}."
+
+
+def noise_lines(result: FitResult, data: Observations | None = None) -> list[str]:
+    """Say what noise was found, and name the rows set aside: with their targets, given `data`."""
+    lines, rows = [result.noise] if result.noise else [], result.outliers[:MOST_NAMED_ROWS]
+    if not rows:
+        return lines
+    first = 0 if caller_spelling.get() == "keyword" else 1
+    names = [f"row {row + first}" for row in rows]
+    if data and (places := data.train.places) is not None:
+        target = printable(result.data.target)
+        values = (data.train.target[(places == row).argmax()] for row in rows)
+        names = [f"{name} ({target} = {v:.10g})" for name, v in zip(names, values, strict=True)]
+    rest = len(result.outliers) - len(rows)
+    listed = ", ".join(names) + (f" and {rest:,} more" if rest else "")
+    return [*lines, f"Set aside, counting the data rows from {first}: {listed}."]
+
+
+def error_columns(result: FitResult) -> dict[str, Callable[[FrontEntry | LinearScores], str]]:
+    """Give each heading of a table's errors, with a way to write the cells below it."""
+    columns: dict[str, Callable[[FrontEntry | LinearScores], str]] = {
+        "train RMSE": lambda scores: error_text(scores.train_rmse),
+        "test RMSE": lambda scores: error_text(scores.test_rmse),
+    }
+    if result.train_percent is not None:
+        columns["train %"] = lambda scores: percent_text(scores.train_percent)
+        columns["test %"] = lambda scores: percent_text(scores.test_percent)
+    return {
+        key: cell for key, cell in columns.items() if result.data.test_rows or "test" not in key
+    }
+
+
+def roles(result: FitResult, entry: FrontEntry) -> list[str]:
+    """Say why an entry must be shown. The keys of `_MARKS` are all the reasons."""
+    is_it = {
+        "chosen": entry.formula == result.formula and entry in result.front,
+        "simplest": entry == result.simplest != result.most_accurate,
+        "most accurate": entry == result.most_accurate,
+        "given": entry.given,
+    }
+    return [role for role in _MARKS if is_it[role]]
 
 
 def run_text(result: FitResult) -> str:
@@ -86,21 +146,28 @@ def run_text(result: FitResult) -> str:
 
 
 def highlights(result: FitResult) -> list[FrontEntry]:
-    """Thin a long front out: each time, the formula goes that gains least on the one before."""
-    shown = list(result.front)
+    """Thin the front out: each time, the formula goes that gains least for its length."""
+
+    def worth(step: tuple[FrontEntry, FrontEntry]) -> float:
+        before, after = (entry.train_percent or entry.train_rmse or 1e-300 for entry in step)
+        return (max(math.log(before) - math.log(after), 0) + LEAST_GAIN) / step[1].size ** 2
+
+    longest = max(result.size, (result.most_accurate or result.front[-1]).size)
+    shown = [entry for entry in result.front if entry.size <= longest or entry.given]
     while len(shown) > MOST_ROWS:
-        steps = [(a, b) for a, b in pairwise(shown) if b.size != result.size]
-        shown.remove(max(steps, key=lambda step: step[1].train_rmse / (step[0].train_rmse or 1))[1])
-    return shown
+        if not (steps := [step for step in pairwise(shown) if not roles(result, step[1])]):
+            break
+        shown.remove(min(steps, key=worth)[1])
+    return sorted(dict.fromkeys([*shown, *result.starts]), key=lambda entry: entry.size)
 
 
 def shown_formula(model: Model, entry: FrontEntry) -> str:
-    return to_python(model.shown(entry.size), model.names)
+    return to_python(model.shown(entry), model.names)
 
 
 def shown_constants(model: Model) -> dict[str, str]:
     """Give each constant with its error, by name. None has fewer digits than the formula needs."""
-    numbers = zip(numbers_of(model.pick()[1]), model.digits(), strict=True)
+    numbers = zip(numbers_of(model.pick()[1]), model.digits(model.result), strict=True)
     digits = {abs(number.value): count for number, count in sorted(numbers, key=itemgetter(1))}
     return {
         constant.name: constant_text(constant, digits.get(abs(constant.value), ALL_DIGITS))
@@ -108,23 +175,62 @@ def shown_constants(model: Model) -> dict[str, str]:
     }
 
 
-def _abridgement(result: FitResult, shown: list[FrontEntry]) -> str:
-    others = ", ".join(str(entry.size) for entry in result.front if entry not in shown)
-    omitted = f" and leaves out the sizes {others}" if others else ""
-    return f"The table rounds the constants{omitted}. The chosen formula (>) in full:"
-
-
-def print_result(model: Model, *, as_json: bool) -> None:
+def print_result(model: Model, data: Observations | None = None, *, as_json: bool) -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    print(model.result.model_dump_json(indent=2) if as_json else result_text(model, width))
+    print(model.result.model_dump_json(indent=2) if as_json else result_text(model, data, width))
 
 
 def renamed_inputs(model: Model, entries: Sequence[FrontEntry]) -> list[Input]:
     """The inputs of these formulas whose names are not their columns' own."""
-    used = {place for entry in entries for place in columns_used(model.pick(entry.size)[1])}
+    used = {place for entry in entries for place in columns_used(model.expression(entry))}
     inputs = (model.result.data.inputs[place] for place in sorted(used))
     return [variable for variable in inputs if variable.name != variable.column]
 
 
 def error_text(error: float | None) -> str:
     return "undefined" if error is None else f"{error:.4g}"
+
+
+def percent_text(percent: float | None) -> str:
+    return "undefined" if percent is None else f"{float(f'{percent:.3g}'):g}%"
+
+
+def _table(model: Model, shown: list[FrontEntry], width: int | None) -> list[str]:
+    result, columns = model.result, error_columns(model.result)
+
+    def row(mark: str, size: object, cells: Iterable[str], formula: str) -> list[str]:
+        errors = "".join(
+            f"{cell:>{max(len(key), 9)}}  " for key, cell in zip(columns, cells, strict=True)
+        )
+        return _wrapped(f"{mark:1} {size:>4}  {errors}", formula, width)
+
+    lines = row("", "size", columns, "formula")
+    for entry in shown:
+        mark = next((_MARKS[role] for role in roles(result, entry)), "")
+        cells = (cell(entry) for cell in columns.values())
+        lines += row(mark, entry.size, cells, shown_formula(model, entry))
+    cells = (cell(result.linear) for cell in columns.values())
+    return lines + row("", "", cells, "(a linear model of all inputs, for comparison)")
+
+
+def _legend(result: FitResult, shown: list[FrontEntry]) -> str:
+    hints = {
+        "simplest": option("prefer", "simple"),
+        "most accurate": option("prefer", "accurate"),
+        "given": option("start_from"),
+    }
+    marks = {}
+    for first, *others in filter(None, (roles(result, entry) for entry in shown)):
+        hint = f" ({hints[first]})" if first in hints else ""
+        marks[first] = f"{_MARKS[first]} {' and '.join([first, *others])}{hint}"
+    left_out = ", ".join(str(entry.size) for entry in result.front if entry not in shown)
+    listed = ", ".join(marks[role] for role in _MARKS if role in marks)
+    return f"Marks: {listed}." + (f" Sizes left out: {left_out}." if left_out else "")
+
+
+def _wrapped(start: str, text: str, width: int | None) -> list[str]:
+    if width is None:
+        return [start + text]
+    room = max(width - len(start), 30)
+    first, *rest = textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False)
+    return [start + first, *(" " * len(start) + piece for piece in rest)]

@@ -20,7 +20,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from evopool.display import result_text, summary_text
+from evopool.display import noise_lines, result_text, summary_lines, summary_text
 from evopool.executors import as_executor
 from evopool.frames import checked_inputs
 from evopool.notebook import result_html
@@ -72,6 +72,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     named_formula_ : the same, with names in place of its fitted numbers.
     constants_ : those numbers in printed order, as dicts of value, standard_error and name.
     front_ : the best formula at each size, as dicts of formula, size, train_rmse and test_rmse.
+    effects_ : what each of its columns does to the target, in words.
+    notes_ : what the command line would say of the table, its noise and any rows set aside.
+    warnings_ : how a loaded model failed on the rows that its fit held back, if it did.
     evaluations_ : what was spent.
     result_ : all that `evopool fit --json` prints, as a dict.
     run_id_ : the id of the run, if it is still on a store, and else None.
@@ -143,7 +146,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._adopt(model, checkpoint)
         self._samples = samples_of_fit(model, dataset.observations)
         if self.verbose:
-            say(result_text(model))
+            say(result_text(model, dataset.observations))
         if model.result.stop_reason in ("interrupted", "cancelled"):
             warnings.warn("The search was interrupted, and the best so far is kept.", stacklevel=2)
         return self
@@ -226,6 +229,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Read a model file. It predicts from the columns that were the fit's inputs."""
         estimator = cls()
         estimator._adopt(Model.from_json(Path(path).read_bytes()), None)
+        for warning in estimator._model.result.warnings:
+            warnings.warn(warning, stacklevel=2)
         return estimator
 
     def _search(
@@ -339,5 +344,6 @@ def _attributes_of(model: Model) -> dict[str, Any]:
     attributes = {"_columns": columns, "n_features_in_": len(columns), "result_": result}
     if data.unnamed_columns is None:
         attributes["feature_names_in_"] = np.array(columns, dtype=object)
-    keys = "formula", "named_formula", "constants", "front", "evaluations"
+    keys = "formula", "named_formula", "constants", "front", "effects", "warnings", "evaluations"
+    attributes["notes_"] = [*summary_lines(data)[1:], *noise_lines(model.result)]
     return attributes | {f"{key}_": result[key] for key in keys}

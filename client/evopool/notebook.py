@@ -1,41 +1,68 @@
 """A fitted model as a notebook shows it."""
 
+from collections.abc import Iterable
 from html import escape
 
-from evopool.display import error_text, renamed_inputs, shown_constants, shown_formula
+from evopool.display import (
+    error_columns,
+    error_sentence,
+    highlights,
+    noise_lines,
+    renamed_inputs,
+    roles,
+    shown_constants,
+    shown_formula,
+)
 from evopool_core.regression.model import Model
+
+_WARNING = "border-left: 4px solid #d97706; padding-left: 0.6em"
 
 
 def result_html(model: Model) -> str:
-    result = model.result
-    scored = result.data.test_rows > 0
-
-    def row(tag: str, size: object, train: str, test: str, formula: str, style: str = "") -> str:
-        numbers = "".join(f"<{tag}>{cell}</{tag}>" for cell in (size, train, test)[: 2 + scored])
-        return (
-            f'<tr style="{style}">{numbers}<{tag} style="text-align: left">{formula}</{tag}></tr>'
-        )
-
-    rows = [
-        row(
-            "td",
-            entry.size,
-            error_text(entry.train_rmse),
-            error_text(entry.test_rmse),
-            f"<code>{escape(shown_formula(model, entry))}</code>",
-            "font-weight: bold" if entry.size == result.size else "",
-        )
-        for entry in result.front
+    result, target = model.result, model.result.data.target
+    meanings = [f"where {i.name} is {i.meaning}" for i in renamed_inputs(model, highlights(result))]
+    constants = [f"{name} = {text}" for name, text in shown_constants(model).items()]
+    parts = [
+        *(f'<p style="{_WARNING}"><b>Warning:</b> {escape(w)}</p>' for w in result.warnings),
+        f"<p><b>{_code(f'{target} ≈ {shown_formula(model, result)}')}</b></p>",
+        *map(_paragraph, [*meanings, error_sentence(result)]),
+        _listed(_paragraph(f"In a typical row, {target}"), result.effects),
+        *map(_paragraph, [*noise_lines(result), *result.data.notes]),
+        _table(model),
+        _listed(f"<p>{_code(result.named_formula)}, with standard errors:</p>", constants),
+        f"<p>With all its digits: {_code(f'{target} = {result.formula}')}</p>",
     ]
-    linear = error_text(result.linear.train_rmse), error_text(result.linear.test_rmse)
-    rows.append(row("td", "", *linear, "a linear model of all inputs, for comparison"))
-    heading = row("th", "size", "train RMSE", "test RMSE", "formula, with rounded constants")
-    lines = [f"{result.data.target} = {result.formula}"]
-    lines += [f"where {i.name} is {i.meaning}" for i in renamed_inputs(model, result.front)]
-    if result.constants:
-        lines.append(f"with standard errors: {', '.join(shown_constants(model).values())}")
-    return (
-        "".join(f"<p><code>{escape(line)}</code></p>" for line in lines)
-        + f"<table><thead>{heading}</thead>"
-        + f"<tbody>{''.join(rows)}</tbody></table>"
-    )
+    # Jupyter would take the text between two dollar signs in a column's name for LaTeX.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _table(model: Model) -> str:
+    result, columns = model.result, error_columns(model.result)
+
+    def row(tag: str, cells: Iterable[object], formula: str, style: str = "") -> str:
+        start = "".join(f"<{tag}>{cell}</{tag}>" for cell in cells)
+        return f'<tr style="{style}">{start}<{tag} style="text-align: left">{formula}</{tag}></tr>'
+
+    rows = []
+    for entry in highlights(result):
+        own = roles(result, entry)
+        cells = [", ".join(own), entry.size, *(cell(entry) for cell in columns.values())]
+        style = "font-weight: bold" if "chosen" in own else ""
+        rows.append(row("td", cells, _code(shown_formula(model, entry)), style))
+    linear = ["", "", *(cell(result.linear) for cell in columns.values())]
+    rows.append(row("td", linear, "a linear model of all inputs, for comparison"))
+    heading = row("th", ["", "size", *columns], "formula")
+    return f"<table><thead>{heading}</thead><tbody>{''.join(rows)}</tbody></table>"
+
+
+def _listed(heading: str, items: Iterable[str]) -> str:
+    listed = "".join(f"<li>{escape(item)}</li>" for item in items)
+    return listed and f"{heading}<ul>{listed}</ul>"
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
+
+def _code(text: str) -> str:
+    return f"<code>{escape(text)}</code>"

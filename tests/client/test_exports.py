@@ -179,7 +179,7 @@ def test_mathml(models):
 
 def test_mathml_and_latex_show_the_digits_that_matter(model_of):
     line = call("+", call("*", Number(-2.3456789e-7), Column(0)), Number(1.23456789))
-    model = Model(model_of(PLAIN, line).result, (line,), ([4, 7],))
+    model = Model(model_of(PLAIN, line).result, (line,), measured_digits=([4, 7],))
     assert (
         from_mathml(ElementTree.fromstring(export(model, "mathml"))) == "-2.346*10**(-7)*a+1.234568"
     )

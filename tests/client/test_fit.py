@@ -47,9 +47,14 @@ def test_the_front_stands_beside_a_linear_model(evopool, concrete):
 def test_the_table_is_short_and_only_it_is_rounded(evopool, concrete):
     out = evopool("fit", concrete, "--evaluations", 20_000, "--out", "m.json").out
     found = json.loads(Path("m.json").read_text())["result"]
-    table, rest = out.split("\n\n", 1)
-    assert len(table.splitlines()) == 14 < len(found["front"]) and f"\n> {found['size']:4}" in table
-    assert f" = {found['formula']}\n" in rest
+    lead, *_, table, _, full, _ = out.split("\n\n")
+    rows = table.split("(a linear model")[0].splitlines()[1:-1]
+    assert len(rows) <= 12 < len(found["front"])
+    assert sum(int(row[1:].split()[0]) > found["size"] for row in rows) <= len(rows) / 3
+    (chosen,) = (row for row in out.splitlines() if row.startswith(">"))
+    assert chosen.startswith(f"> {found['size']:4}") and chosen.endswith(lead.split(" ≈ ")[1])
+    assert f" {found['most_accurate']['size']:4}  " in table and "most accurate" in table
+    assert full.endswith(f"\ncompressive_strength = {found['formula']}")
 
 
 def test_json_the_printed_formula_and_predict_agree(evopool, concrete):

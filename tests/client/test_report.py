@@ -12,12 +12,12 @@ from playwright.sync_api import sync_playwright
 from sklearn.exceptions import NotFittedError
 
 from evopool import SymbolicRegressor
-from evopool.report.effects import MOST_EFFECTS, strongest_effects
 from evopool.report.page import report_page
 from evopool.report.samples import MOST_POINTS, samples_of_fit
 from evopool_core.formula.expression import Column, Number, call
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.model.effects import MOST_EFFECTS, strongest_effects
 
 TAG, MATHS, TEMPLATE = "</script><b>x</b>", "$a$ &amp; 'b'", "%{y} <br>"
 
@@ -41,7 +41,7 @@ def fit_of(model_of):
 
 
 def effects_of(model, data=None):
-    sample = data and samples_of_fit(model, data)[0]
+    sample = data and samples_of_fit(model, data)[0].columns
     found = strongest_effects(model.pick()[1], model.result.data, sample)
     return {effect.column: effect for effect in found}
 

@@ -20,7 +20,6 @@ from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.digits import Probe, needed_digits, with_digits
 from evopool_core.regression.model.export import export
-from evopool_core.regression.model.result import FrontEntry
 from tests.client.test_exports import from_mathml
 
 NOISE = np.random.default_rng(0).normal(size=200)
@@ -49,7 +48,7 @@ def fitted(request, evopool, compiled):
 def test_whatever_is_shown_has_the_error_listed_beside_it(fitted):
     model, out, t, y = fitted
     assert model.result.train_rmse < 0.1
-    rows = re.findall(r"^[^\d\n]{2,6}\d+ +(\S+)  +(.+)$", out, re.MULTILINE)
+    rows = re.findall(r"^[>ASG ] +\d+ +(\S+)  (?:.*%  )?([^( ].*|\(.*[^n]\))$", out, re.MULTILINE)
     assert len(rows) > 1
     for listed, formula in rows:
         assert rmse(formula, t, y) == pytest.approx(float(listed), rel=0.01)
@@ -68,7 +67,7 @@ def test_whatever_is_shown_has_the_error_listed_beside_it(fitted):
 
 def test_a_model_stored_without_digits_is_safe_to_read_too(fitted):
     model, _, t, y = fitted
-    bare = Model(model.result, model.expressions)
+    bare = Model(model.result, model.expressions, model.starts)
     for entry in model.result.front:
         assert rmse(shown_formula(bare, entry), t, y) == pytest.approx(entry.train_rmse, rel=0.01)
     assert len(shown_formula(bare, model.result)) < len(model.result.formula)
@@ -85,8 +84,7 @@ def test_the_few_rows_that_rounding_would_hurt_are_found_in_a_large_table(formul
     y = evaluate(expression, x) + random.normal(0, 0.1, len(x))
     rows = Rows(x, y, random.lognormal(0, 4, len(x)) if is_weighted else None)
     error = rows.rmse(evaluate(expression, x) - y)
-    entry = FrontEntry(formula="", size=0, train_rmse=error, test_rmse=None)
-    digits = needed_digits(expression, entry, [Probe.of(rows, [0], is_held_back=False)])
+    digits = needed_digits(expression, [(Probe.of(rows, [0]), error)])
     shown = with_digits(expression, digits)
     assert rows.rmse(evaluate(shown, x) - y) == pytest.approx(error, rel=0.01)
 

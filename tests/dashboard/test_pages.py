@@ -127,7 +127,7 @@ def test_by_keyboard_a_run_is_opened_exported_downloaded_extended_and_deleted(pa
     tab_to(page, page.get_by_role("combobox", name="Formula"))
     page.keyboard.press("Home")
     page.keyboard.press("ArrowDown")
-    for to in [to for to in EXPORTS if "-" not in to]:  # variants of LaTeX have no button
+    for to in (to for to in EXPORTS if to != "latex-named"):
         tab_to(page, page.get_by_role("button", name=re.compile(f"^Copy as {to}$", re.I)))
         page.keyboard.press("Enter")
         expect(

@@ -101,7 +101,7 @@ def _deliver_fit(model: Model, dataset: Dataset, arguments: Namespace) -> None:
                     say, write("Saved the model in", arguments.out, model.to_json())
                 )
         finally:
-            print_result(model, as_json=arguments.json)
+            print_result(model, dataset.observations, as_json=arguments.json)
 
 
 def fit_request(arguments: Namespace) -> FitRequest:

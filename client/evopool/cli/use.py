@@ -54,7 +54,11 @@ def export(arguments: Namespace) -> None:
 
 
 def _model(arguments: Namespace) -> Model:
-    return Model.from_json(read_content(arguments.model)[: MAX_MODEL_BYTES + 1])
+    model = Model.from_json(read_content(arguments.model)[: MAX_MODEL_BYTES + 1])
+    if arguments.size in (None, model.result.size):
+        for warning in model.result.warnings:
+            say(f"Warning: {warning}")
+    return model
 
 
 def _csv(header: str, values: NDArray[np.float64]) -> Iterator[bytes]:

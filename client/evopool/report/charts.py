@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from evopool.display import error_text, shown_formula
-from evopool.report.effects import Effect, strongest_effects
 from evopool.report.samples import Sample, Values
+from evopool_core.formula.evaluation import evaluate_columns
 from evopool_core.regression.model import Model
-from evopool_core.regression.model.prediction import evaluate_columns
+from evopool_core.regression.model.effects import Effect, strongest_effects
 from evopool_core.regression.model.result import FrontEntry
 
 BLUE, ORANGE, GREY, INK = "#2563eb", "#d95f02", "#7b8494", "#1c2430"
@@ -117,7 +117,9 @@ def fit_charts(model: Model, size: int | None, samples: Sequence[Sample]) -> lis
 
 def effect_charts(model: Model, size: int | None, sample: Sample | None) -> list[Chart]:
     """The strongest first, and all on one scale, so that they can be compared."""
-    effects = strongest_effects(model.pick(size)[1], model.result.data, sample)
+    effects = strongest_effects(
+        model.pick(size)[1], model.result.data, sample.columns if sample else None
+    )
     changes = np.concatenate([[0], *(e.low for e in effects), *(e.high for e in effects)])
     low, high = float(np.nanmin(changes)), float(np.nanmax(changes))
     margin = (high - low) / 10 or 1

@@ -7,20 +7,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from evopool.display import (
+    error_columns,
     error_text,
     highlights,
+    noise_lines,
+    percent_text,
     renamed_inputs,
+    roles,
     run_text,
     shown_constants,
     shown_formula,
     summary_lines,
 )
 from evopool.report.charts import LAYOUT, Chart, Spec, effect_charts, fit_charts, front_chart
-from evopool.report.effects import inputs_by_column
 from evopool.report.samples import samples_of_fit
+from evopool_core.formula.mathml import to_mathml
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.model import Model
-from evopool_core.regression.model.export import export
+from evopool_core.regression.model.effects import inputs_by_column
 from evopool_core.regression.model.result import FrontEntry
 
 LARGEST_TYPESET = 150  # nodes; a larger formula reads better as wrapped text
@@ -36,6 +40,7 @@ def report_page(model: Model, data: Observations) -> bytes:
     )
     templates.filters |= {
         "error": error_text,
+        "percent": percent_text,
         "count": "{:,}".format,
         "spec": _spec,
     }
@@ -45,6 +50,10 @@ def report_page(model: Model, data: Observations) -> bytes:
         r_squared=_r_squared(rmse, scored),
         renamed=lambda entries: renamed_inputs(model, entries),
         highlights=highlights(result),
+        roles=lambda entry: roles(result, entry),
+        error_columns=error_columns(result),
+        named=Markup(to_mathml(*model.named())) if result.size <= LARGEST_TYPESET else "",
+        noise=noise_lines(result, data),
         samples=samples,
         front=front_chart(model, result),
         constants=shown_constants(model),
@@ -61,7 +70,7 @@ def report_page(model: Model, data: Observations) -> bytes:
 def _typeset(model: Model, entry: FrontEntry) -> Markup:
     if entry.size > LARGEST_TYPESET:
         return Markup("<code>{}</code>").format(shown_formula(model, entry))
-    return Markup(export(model, "mathml", entry.size))
+    return Markup(to_mathml(model.shown(entry), model.names))
 
 
 def _r_squared(rmse: float | None, rows: Rows) -> str:

@@ -25,6 +25,13 @@ def evaluate(expression: Expression, inputs: NDArray[np.float64]) -> NDArray[np.
     return values
 
 
+def evaluate_columns(expression: Expression, columns: Mapping[int, Any]) -> NDArray[np.float64]:
+    """The columns broadcast, so a constant formula gives one number."""
+    nodes = list(walk(expression))
+    numbers = (np.float64(node.value) for node in nodes if isinstance(node, Number))
+    return np.asarray(evaluate_nodes(nodes, columns, numbers))
+
+
 @np.errstate(all="ignore")
 def evaluate_nodes(
     nodes: Iterable[Expression], columns: Mapping[int, Any], numbers: Iterator[Any]

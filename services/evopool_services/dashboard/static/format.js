@@ -16,11 +16,6 @@ export function figure(value, digits = 4) {
   return value && (magnitude < 1e-3 || magnitude >= 1e7) ? rounded.toExponential() : `${rounded}`;
 }
 
-/** Shorten the constants in a formula's text. */
-export function rounded(formula) {
-  return formula.replace(/\d+\.\d+(e[-+]\d+)?/g, (number) => figure(Number(number)));
-}
-
 export function duration(seconds) {
   const total = Math.round(seconds);
   if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evopool_core.errors import InputError
 
 LARGEST_MAGNITUDE = 1e300
+QUANTILE_ROWS = 16_384  # so many tell a quantile well enough
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Rows:
         weighted = replace(self, weights=np.square(self.weighted(factors)).clip(1e-300))
         return weighted if factors.all() else weighted.take(np.flatnonzero(factors))
 
+    @np.errstate(all="ignore")
+    def percent(self, residuals: NDArray[np.float64]) -> float:
+        """Give the typical error as a percentage of the target."""
+        return 100 * typical_magnitude(residuals / self.target)
+
     def first(self, count: int) -> "Rows":
         return self.take(slice(count))
 
@@ -94,6 +100,12 @@ def root_mean_square(values: NDArray[np.float64]) -> float:
         return 0.0 if largest == 0 else math.inf
     scaled = values / largest
     return largest * math.sqrt(np.square(scaled, out=scaled).mean())
+
+
+def typical_magnitude(values: NDArray[np.float64]) -> float:
+    """Give the magnitude that about two values in three keep within, as for one deviation."""
+    some = np.nan_to_num(np.abs(values[:: 1 + len(values) // QUANTILE_ROWS]), nan=np.inf)
+    return float(np.quantile(some, 0.6827, method="nearest"))
 
 
 def spread(values: NDArray[np.float64]) -> float:

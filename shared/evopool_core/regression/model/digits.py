@@ -41,21 +41,21 @@ class Probe:
 
     columns: dict[int, Values]
     weights: Values  # each multiplies its row's error
-    is_held_back: bool = False
 
     @classmethod
-    def of(cls, rows: Rows, places: Iterable[int], *, is_held_back: bool) -> Self:
+    def of(cls, rows: Rows, places: Iterable[int], *, in_percent: bool = False) -> Self:
         columns = {place: rows.inputs[:, place] for place in places}
         count, weights = len(rows.target), rows.root_weights
         ranked = [*columns.values(), rows.target, *([] if weights is None else [weights])]
         ends = [end for values in ranked for end in (values.argmin(), values.argmax())]
         drawn = np.random.default_rng(0).choice(count, min(count, PROBED_ROWS), replace=False)
         taken = list(dict.fromkeys([*ends, *drawn]))
-        return cls(
-            {place: values[taken] for place, values in columns.items()},
-            np.ones(len(taken)) if weights is None else weights[taken],
-            is_held_back,
-        )
+        factors = np.ones(len(taken)) if weights is None else weights[taken]
+        if in_percent:
+            # A quantile moves with a single row, so it gets twice the care.
+            with np.errstate(divide="ignore"):
+                factors = 2 * 100 / np.abs(rows.target[taken])
+        return cls({place: values[taken] for place, values in columns.items()}, factors)
 
 
 def digits_without_rows(expression: Expression, entry: FrontEntry, data: DataSummary) -> list[int]:
@@ -65,21 +65,17 @@ def digits_without_rows(expression: Expression, entry: FrontEntry, data: DataSum
         variable = data.inputs[place]
         shares = random.uniform(-0.5, 1.5, PROBED_ROWS).clip(0, 1)  # half are at an end
         columns[place] = (1 - shares) * variable.low + shares * variable.high
-    weights = np.full(PROBED_ROWS, math.sqrt(PROBED_ROWS))
-    probes = [Probe(columns, weights, is_held_back) for is_held_back in (False, True)]
-    return needed_digits(expression, entry, probes)
+    probe = Probe(columns, np.full(PROBED_ROWS, math.sqrt(PROBED_ROWS)))
+    return needed_digits(expression, [(probe, entry.train_rmse), (probe, entry.test_rmse)])
 
 
 @np.errstate(all="ignore")
-def needed_digits(expression: Expression, entry: FrontEntry, probes: Sequence[Probe]) -> list[int]:
+def needed_digits(
+    expression: Expression, errors: Iterable[tuple[Probe, float | None]]
+) -> list[int]:
     """Give the significant digits of each number: guess them from its slope, then make sure."""
     values = [number.value for number in numbers_of(expression)]
-    errors = [entry.test_rmse if probe.is_held_back else entry.train_rmse for probe in probes]
-    trials = [
-        _Trial(expression, probe, error)
-        for probe, error in zip(probes, errors, strict=True)
-        if error is not None
-    ]
+    trials = [_Trial(expression, probe, error) for probe, error in errors if error is not None]
     digits = [FEWEST_DIGITS] * len(values)
     if values and len(values) <= MOST_TUNED_NUMBERS:
         slopes = np.max([trial.slopes(values) for trial in trials], axis=0) * math.sqrt(len(values))
@@ -130,7 +126,7 @@ class _Trial:
         first = {place: values[:SLOPE_ROWS] for place, values in self._columns.items()}
         moves = evaluate_nodes(self._nodes, first, iter(variants[:, :, None]))
         harms = (moves - np.ravel(self._exact)[:SLOPE_ROWS]) * self._scales[:SLOPE_ROWS]
-        harms[np.isnan(harms)] = 0
+        harms[np.isnan(harms) | ~self._is_defined[:SLOPE_ROWS]] = 0
         slopes: Values = np.sqrt(np.square(harms).mean(axis=1)) / SLOPE_STEP
         return slopes
 

@@ -59,7 +59,7 @@ def export(model: Model, to: str, size: int | None = None) -> str:
         raise InputError(f"cannot export to {to!r}: choose from {', '.join(EXPORTS)}")
     (entry, expression), names = model.pick(size), model.names
     if to in ("latex", "mathml"):  # these are for reading
-        expression = model.shown(size)
+        expression = model.shown(entry)
     elif to == "latex-named":
         if entry.size != model.result.size:
             raise InputError("only the chosen formula's constants have names")

@@ -1,14 +1,20 @@
 """A fitted model, to and from its file. The nodes are the truth, and all text is printed anew."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import Any, Self
 
+import numpy as np
+
 from evopool_core.errors import InputError
+from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Expression, columns_used, size, walk
 from evopool_core.formula.names import check_not_hidden, is_formula_name
 from evopool_core.formula.printing import to_python
-from evopool_core.regression.data.observations import Observations
+from evopool_core.regression.data.observations import Observations, Rows, typical_magnitude
+from evopool_core.regression.model.behaviour import behaviour
 from evopool_core.regression.model.constants import (
     constant_names,
     fitted_values,
@@ -21,6 +27,7 @@ from evopool_core.regression.model.digits import (
     needed_digits,
     with_digits,
 )
+from evopool_core.regression.model.held_back import held_back_warnings
 from evopool_core.regression.model.layout import ModelFile, StoredFormula
 from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.regression.selection.selected import ScoredFront
@@ -32,44 +39,43 @@ class Model:
 
     result: FitResult
     expressions: tuple[Expression, ...]
-    measured_digits: tuple[Sequence[int] | None, ...] = ()  # of each expression's numbers
+    starts: tuple[Expression, ...] = ()  # for the result's `starts`, which may not be on the front
+    measured_digits: tuple[Sequence[int] | None, ...] = ()  # for the front, then for the starts
 
     @classmethod
     def from_front(cls, result: FitResult, front: ScoredFront, data: Observations) -> Self:
         """Add to a search's result what a reader needs, and only the rows can tell."""
-        expressions = tuple(scored.expression for scored in front.front)
-        used = sorted({place for expression in expressions for place in columns_used(expression)})
-        probes = [
-            Probe.of(rows, used, is_held_back=rows is not data.train)
-            for rows in (data.train, data.test)
-            if rows
-        ]
-        pairs = zip(expressions, result.front, strict=True)
-        digits = tuple(needed_digits(expression, entry, probes) for expression, entry in pairs)
-        values = fitted_values(with_own_signs(front.chosen.expression))
-        constants = tuple(
-            constant.model_copy(update={"value": value})
-            for constant, value in zip(result.constants, values, strict=True)
+        found, starts = (tuple(s.expression for s in part) for part in (front.front, front.starts))
+        chosen, scored = front.chosen.expression, data.test or data.train
+        ordinary = _without(data.train, result.outliers)
+        values = zip(result.constants, fitted_values(with_own_signs(chosen)), strict=True)
+        model = cls(result, found, starts)._updated(
+            constants=tuple(one.model_copy(update={"value": value}) for one, value in values),
+            warnings=held_back_warnings(result, chosen, data),
+            effects=behaviour(chosen, result.data, ordinary),
+            typical_error=_typical_error(chosen, scored) if result.outliers else None,
         )
-        return cls(result, expressions, digits)._updated(constants=constants)._printed()
+        digits = tuple(model._measure_digits(data, ordinary))
+        return replace(model, measured_digits=digits)._printed()
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
         """Read a model file, or raise `InputError` with the reason."""
         file = ModelFile.parse(content)
-        front, inputs = file.outputs[0].front, len(file.result.data.inputs)
+        (output,), inputs = file.outputs, len(file.result.data.inputs)
+        parts = output.front, output.starts
         try:
-            expressions = tuple(formula.expression(inputs) for formula in front)
-            model = cls(file.result, expressions, tuple(formula.digits for formula in front))
+            front, starts = (tuple(one.expression(inputs) for one in part) for part in parts)
+            model = cls(file.result, front, starts, tuple(one.digits for one in chain(*parts)))
             model._check()
             return model._printed()
         except ValueError as error:
             raise InputError(f"the model file is damaged: {error}") from None
 
     def to_json(self) -> bytes:
-        digits = self.measured_digits or [None] * len(self.expressions)
-        front = list(map(StoredFormula.of, self.expressions, digits))
-        return ModelFile.of(self.result, front).model_dump_json().encode() + b"\n"
+        digits = self.measured_digits or repeat(None)
+        formulas = list(map(StoredFormula.of, self.expressions + self.starts, digits))
+        return ModelFile.of(self.result, formulas).model_dump_json().encode() + b"\n"
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle as the file: it is versioned, and flat however deep a formula is."""
@@ -84,17 +90,19 @@ class Model:
         place = self._place(size)
         return self.result.front[place], self.expressions[place]
 
-    def digits(self, size: int | None = None) -> Sequence[int]:
+    def expression(self, entry: FrontEntry) -> Expression:
+        return (self.expressions + self.starts)[self._index(entry)]
+
+    def digits(self, entry: FrontEntry) -> Sequence[int]:
         """Give the significant digits that each number of this formula is shown with."""
-        entry, expression = self.pick(size)
-        measured = self.measured_digits[self._place(size)] if self.measured_digits else None
+        measured = self.measured_digits[self._index(entry)] if self.measured_digits else None
         if measured is None:
-            return digits_without_rows(expression, entry, self.result.data)
+            return digits_without_rows(self.expression(entry), entry, self.result.data)
         return measured
 
-    def shown(self, size: int | None = None) -> Expression:
+    def shown(self, entry: FrontEntry) -> Expression:
         """Give this formula rounded for reading. It has its listed errors, to within 1%."""
-        return with_digits(self.pick(size)[1], self.digits(size))
+        return with_digits(self.expression(entry), self.digits(entry))
 
     def named(self) -> tuple[Expression, list[str]]:
         """Give the chosen formula with its constants as further variables, and all their names."""
@@ -103,15 +111,34 @@ class Model:
         expression = with_names(self.pick()[1], values, len(names))
         return expression, names + [constant.name for constant in constants]
 
+    @property
+    def _entries(self) -> tuple[FrontEntry, ...]:
+        return self.result.front + self.result.starts
+
+    def _index(self, entry: FrontEntry) -> int:
+        return self._place(None) if entry is self.result else self._entries.index(entry)
+
     def _place(self, size: int | None) -> int:
-        wanted, sizes = self.result.size if size is None else size, self._sizes()
-        if wanted not in sizes:
+        wanted = self.result.size if size is None else size
+        if wanted not in (sizes := [entry.size for entry in self.result.front]):
             listed = ", ".join(map(str, sizes))
             raise InputError(f"the front has no formula of size {wanted}; its sizes are {listed}")
         return sizes.index(wanted)
 
-    def _sizes(self) -> list[int]:
-        return [entry.size for entry in self.result.front]
+    def _measure_digits(self, data: Observations, ordinary: Rows) -> Iterator[list[int]]:
+        result, expressions = self.result, self.expressions + self.starts
+        used = sorted({place for expression in expressions for place in columns_used(expression)})
+        probes = {
+            f"{part}_{measure}": Probe.of(rows, used, in_percent=measure == "percent")
+            for part, rows in (("train", data.train), ("test", data.test))
+            for measure in ("rmse", "percent")
+            if rows and (measure == "rmse" or result.train_percent is not None)
+        }
+        # An RMSE that wild rows have swollen would allow too few digits for all the other rows.
+        typical = [(Probe.of(ordinary, used), result.typical_error)] if result.outliers else []
+        for expression, entry in zip(expressions, self._entries, strict=True):
+            errors = [(probe, getattr(entry, score)) for score, probe in probes.items()]
+            yield needed_digits(expression, errors + typical * (entry.size >= result.size))
 
     def _updated(self, **fields: Any) -> Self:
         return replace(self, result=self.result.model_copy(update=fields))
@@ -119,29 +146,42 @@ class Model:
     def _printed(self) -> Self:
         """Write every formula of the result from its nodes, and name the constants."""
         result, data = self.result, self.result.data
-        texts = [to_python(expression, self.names) for expression in self.expressions]
-
-        def printed(entry: FrontEntry) -> FrontEntry:
-            return entry.model_copy(update={"formula": texts[self._place(entry.size)]})
-
+        entries = tuple(
+            entry.model_copy(update={"formula": to_python(expression, self.names)})
+            for entry, expression in zip(self._entries, self.expressions + self.starts, strict=True)
+        )
+        picks = {key: value for key, value in result if isinstance(value, FrontEntry)}
         taken = [data.target, *self.names, *(variable.column for variable in data.inputs)]
         named = zip(result.constants, constant_names(len(result.constants), taken), strict=True)
         model = self._updated(
-            **{key: printed(value) for key, value in result if isinstance(value, FrontEntry)},
-            formula=texts[self._place(None)],
-            front=tuple(map(printed, result.front)),
+            **{key: entries[self._place(entry.size)] for key, entry in picks.items()},
+            formula=entries[self._place(None)].formula,
+            front=entries[: len(result.front)],
+            starts=entries[len(result.front) :],
             constants=tuple(constant.model_copy(update={"name": name}) for constant, name in named),
         )
         return model._updated(named_formula=to_python(*model.named()))
 
     def _check(self) -> None:
         """Make sure that all that is printed as code is code that a search could have written."""
-        names, data = self.names, self.result.data
+        names, result, data = self.names, self.result, self.result.data
         if not names or len(set(names)) < len(names) or not all(map(is_formula_name, names)):
             raise ValueError("its inputs' names are not distinct identifiers")
         if any((i.level is None) == (i.column in data.levels) for i in data.inputs):
             raise ValueError("its indicators do not match its text columns")
-        if list(map(size, self.expressions)) != self._sizes():
-            raise ValueError("it does not hold one expression for each formula")
-        nodes = (node for expression in self.expressions for node in walk(expression))
+        for expressions, entries in (self.expressions, result.front), (self.starts, result.starts):
+            if list(map(size, expressions)) != [entry.size for entry in entries]:
+                raise ValueError("it does not hold one expression for each formula")
+        nodes = (node for expression in self.expressions + self.starts for node in walk(expression))
         check_not_hidden({node.function for node in nodes if isinstance(node, Call)}, names)
+
+
+def _without(rows: Rows, places: Sequence[int]) -> Rows:
+    if not places or rows.places is None:
+        return rows
+    return rows.take(np.flatnonzero(~np.isin(rows.places, places)))
+
+
+def _typical_error(expression: Expression, rows: Rows) -> float | None:
+    error = typical_magnitude(rows.weighted(evaluate(expression, rows.inputs) - rows.target))
+    return error if math.isfinite(error) else None

@@ -70,6 +70,7 @@ class Output(Record):
     target: str
     link: Literal["identity"]  # what turns a formula's value into a prediction
     front: list[StoredFormula]  # one for each entry of the result's front
+    starts: list[StoredFormula] = Field(default_factory=list)  # and for each of its `starts`
 
 
 class _Header(Record):
@@ -83,13 +84,16 @@ class ModelFile(_Header):
     outputs: tuple[Output]
 
     @classmethod
-    def of(cls, result: FitResult, front: list[StoredFormula]) -> Self:
+    def of(cls, result: FitResult, formulas: list[StoredFormula]) -> Self:
+        front, starts = formulas[: len(result.front)], formulas[len(result.front) :]
         return cls(
             format="evopool-model",
             format_version=MODEL_FILE.version,
-            functions=sorted({n for one in front for n in one.nodes if isinstance(n, str)}),
+            functions=sorted({n for one in formulas for n in one.nodes if isinstance(n, str)}),
             result=result,
-            outputs=(Output(target=result.data.target, link="identity", front=front),),
+            outputs=(
+                Output(target=result.data.target, link="identity", front=front, starts=starts),
+            ),
         )
 
     @classmethod

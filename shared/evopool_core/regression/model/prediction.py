@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from evopool_core.formula.evaluation import evaluate_nodes
-from evopool_core.formula.expression import Expression, Number, columns_used, walk
+from evopool_core.formula.evaluation import evaluate_columns
+from evopool_core.formula.expression import Expression, columns_used
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.regression.model.file import Model
 from evopool_core.regression.model.inputs import (
@@ -135,13 +135,6 @@ def _explained(values: Values, troubles: list[_Trouble]) -> Predictions:
     names = quoted(sorted({column for trouble in troubles for column in trouble.is_far}))
     warning = f"In {counted(rows, 'row')}, an input lies outside its range in training: {names}."
     return Predictions(values, gaps, warning, any(any(t.is_far.values()) for t in troubles))
-
-
-def evaluate_columns(expression: Expression, columns: Mapping[int, Any]) -> Values:
-    """The columns broadcast, so a constant formula gives one number."""
-    nodes = list(walk(expression))
-    numbers = (np.float64(node.value) for node in nodes if isinstance(node, Number))
-    return np.asarray(evaluate_nodes(nodes, columns, numbers))
 
 
 def _in_shares(work: Callable[[range], None], starts: range, threads: int) -> None:

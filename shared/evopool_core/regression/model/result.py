@@ -30,6 +30,8 @@ class FrontEntry(Record):
 class LinearScores(Record):
     train_rmse: float | None
     test_rmse: float | None
+    train_percent: float | None = None
+    test_percent: float | None = None
 
 
 class Constant(Record):
@@ -41,8 +43,12 @@ class Constant(Record):
 class FitResult(FrontEntry):
     """The chosen formula, the front by rising size, and all that is needed to repeat the run."""
 
+    warnings: tuple[str, ...] = ()  # to be read before trusting it
     named_formula: str = ""  # with the constants' names in place of their values
     constants: tuple[Constant, ...] = ()  # the chosen formula's fitted numbers, in printed order
+    effects: tuple[str, ...] = ()  # what each of its columns does to the target, in words
+    # Wild rows rule an RMSE. Two in three of the held-back rows, or else of all, keep within this.
+    typical_error: float | None = None
     front: tuple[FrontEntry, ...]
     simplest: FrontEntry | None = None  # what each preference gives; null in results of 0.1
     most_accurate: FrontEntry | None = None
@@ -64,7 +70,7 @@ class FitResult(FrontEntry):
     def outputs(self) -> list[dict[str, Any]]:
         """One for each target. The keys above describe the first."""
         own = self.model_dump(
-            include={*FrontEntry.model_fields, "named_formula", "constants", "front"}
+            include={*FrontEntry.model_fields, "named_formula", "constants", "effects", "front"}
         )
         return [{"target": self.data.target, "class": None, **own}]
 
@@ -88,6 +94,8 @@ def fit_result(
         linear=LinearScores(
             train_rmse=_finite(findings.linear_train_rmse),
             test_rmse=_finite(findings.linear_test_rmse),
+            train_percent=_finite(findings.linear_percents[0]),
+            test_percent=_finite(findings.linear_percents[1]),
         ),
         evaluations=pool.ledger.budget.spent,
         seconds=round(pool.ledger.seconds_used, 3),

@@ -24,22 +24,23 @@ class LinearModel:
         columns = ((rows.inputs - self.centre) / self.scales).T
         return rows.weighted(columns), rows.weighted(rows.target - self.mean)
 
-    def errors(self, *tables: Rows | None) -> list[float | None]:
-        """Fit all columns, and give the RMSE on each table."""
+    def errors(self, *tables: Rows | None) -> list[tuple[float | None, ...]]:
+        """Fit all columns. Give the RMSE on each table, and then the typical percent on each."""
         columns, target = self.standardised()
         if len(columns) <= len(target):
             slopes = _solve(columns @ columns.T, columns @ target) / self.scales
         else:
             slopes = columns @ _solve(columns.T @ columns, target) / self.scales
-        return [self._rmse(slopes, rows) if rows else None for rows in tables]
+        errors = (self._errors(slopes, rows) if rows else (None, None) for rows in tables)
+        return list(zip(*errors, strict=True))
 
-    def _rmse(self, slopes: NDArray[np.float64], rows: Rows) -> float:
+    def _errors(self, slopes: NDArray[np.float64], rows: Rows) -> tuple[float, float]:
         residuals = rows.target - self.mean
         step = max(CHUNK_CELLS // len(slopes), 1)
         for start in range(0, len(residuals), step):
             chunk = slice(start, start + step)
             residuals[chunk] -= (rows.inputs[chunk] - self.centre) @ slopes
-        return rows.rmse(residuals)
+        return rows.rmse(residuals), rows.percent(residuals)
 
 
 def stepwise(rows: Rows, most_terms: int = tuning.MOST_LINEAR_TERMS) -> Iterator[Line]:

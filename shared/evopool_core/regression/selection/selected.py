@@ -40,6 +40,7 @@ class ScoredFront:
     simplest: ScoredFormula | None = None
     most_accurate: ScoredFormula | None = None
     starts: tuple[ScoredFormula, ...] = ()  # the user's formulas, refitted
+    linear_percents: tuple[float | None, ...] = (None, None)  # on the training and the test rows
     loss: LossName = "squared"
     noise: str = ""  # what was found of it, in one sentence
     outliers: tuple[int, ...] = ()  # places among the table's data rows

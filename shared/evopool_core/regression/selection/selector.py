@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, Number, size
@@ -44,7 +43,7 @@ class ModelSelector:
         self._data, self.sample, self._scaling = data, sample, scaling
         self._request, self._starts = request, starts
         self.simplifier = Simplifier(scaling.box)
-        self._linear_rmse = LinearModel(sample).errors(data.train, data.test)
+        self._linear = LinearModel(sample).errors(data.train, data.test)
         self._all_rows = len(data.train.target) + (len(data.test.target) if data.test else 0)
 
     @cached_property
@@ -110,8 +109,9 @@ class ModelSelector:
         return ScoredFront(
             front=tuple(scored[candidate] for candidate in front),
             chosen=scored[chosen],
-            linear_train_rmse=self._linear_rmse[0] or 0.0,
-            linear_test_rmse=self._linear_rmse[1],
+            linear_train_rmse=self._linear[0][0] or 0.0,
+            linear_test_rmse=self._linear[0][1],
+            linear_percents=self._linear[1] if noise.loss is RELATIVE else (None, None),
             constants=constants_of(chosen, scorer),
             simplest=scored[simplest],
             most_accurate=scored[accurate],
@@ -183,7 +183,7 @@ class ModelSelector:
                 return None, None
             residuals = evaluate(expression, rows.inputs)
             residuals -= rows.target
-            return rows.rmse(residuals), _percent(residuals, rows) if loss is RELATIVE else None
+            return rows.rmse(residuals), rows.percent(residuals) if loss is RELATIVE else None
 
         (train, train_percent), (test, test_percent) = map(
             errors, (self._data.train, self._data.test)
@@ -196,13 +196,6 @@ class ModelSelector:
 
 def _rounding(work: float) -> float:
     return min(tuning.ROUNDING_SHARE * work, tuning.MOST_ROUNDING_SECONDS)
-
-
-def _percent(residuals: NDArray[np.float64], rows: Rows) -> float:
-    """Give the relative error that about two rows in three keep within, as for one deviation."""
-    some = slice(None, None, 1 + len(residuals) // tuning.SCORED_ROWS)
-    shares = np.nan_to_num(np.abs(residuals[some] / rows.target[some]), nan=np.inf)
-    return 100 * float(np.quantile(shares, 0.6827, method="nearest"))
 
 
 def _front_around(

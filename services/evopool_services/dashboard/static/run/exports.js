@@ -3,7 +3,7 @@
 import { request } from "../api.js";
 import { attempt, banner, el, patch } from "../dom.js";
 
-const EXPORTS = ["SymPy", "LaTeX", "MathML", "NumPy", "C", "Excel"];
+const EXPORTS = ["SymPy", "LaTeX", "LaTeX-exact", "MathML", "NumPy", "C", "Excel"];
 
 export function exportBar(id, sizeInView) {
   const problem = banner();

@@ -2,11 +2,13 @@
 
 import { get } from "../api.js";
 import { Chart } from "../charts.js";
-import { card, el, patch } from "../dom.js";
+import { banner, card, el, patch } from "../dom.js";
 import { counted, whole } from "../format.js";
 import { Front } from "./front.js";
 import { bestFigure } from "./history.js";
 import { Species } from "./species.js";
+
+const MOST_NAMED_ROWS = 10;
 
 export class FormulaRun {
   #id;
@@ -14,6 +16,8 @@ export class FormulaRun {
   #species;
   #errors;
   #about = el("div.about");
+  #warnings = banner("notice");
+  #behaviour = el("div.about");
   #history = [];
   #reported;
 
@@ -25,7 +29,9 @@ export class FormulaRun {
     const caption = "The least training error so far, as the workers scored it.";
     this.element = el(
       "div.stack",
+      this.#warnings,
       this.#front.element,
+      card("What the chosen formula does", null, this.#behaviour),
       el("div.pair", card("Error", caption, this.#errors.element), this.#species.element),
     );
     this.appendices = [this.#species.listing, card("Table", null, this.#about)];
@@ -39,6 +45,8 @@ export class FormulaRun {
     if (reported !== this.#reported) this.#front.show(await get(`${path}/front`), result);
     this.#reported = reported;
     this.#species.show(run, this.#history);
+    patch(this.#warnings, result.warnings.map((warning) => `Warning: ${warning}`).join("\n"));
+    patch(this.#behaviour, describeBehaviour(result));
     patch(this.#about, describeTable(result));
   }
 
@@ -47,6 +55,19 @@ export class FormulaRun {
     await this.#errors.draw(() => bestFigure(this.#history, "RMSE"));
     await this.#species.draw();
   }
+}
+
+function describeBehaviour({ data, effects, noise, outliers, size }) {
+  const rows = outliers.slice(0, MOST_NAMED_ROWS).map((row) => row + 1);
+  const more = outliers.length - rows.length;
+  const listed = rows.join(", ") + (more ? ` and ${whole(more)} more` : "");
+  const setAside = rows.length ? ` Set aside, counting the data rows from 1: ${listed}.` : "";
+  const unsaid = size > 1 ? "Its effects were not measured." : "It is a constant.";
+  return [
+    effects.length ? el("p", "In a typical row, ", el("b", data.target)) : el("p", unsaid),
+    el("ul", effects.map((effect) => el("li", effect))),
+    el("p.muted", noise + setAside),
+  ];
 }
 
 function describeTable({ data, seed }) {

@@ -39,8 +39,15 @@ export class Front {
 
   show(entries, result) {
     [this.#entries, this.#result] = [entries, result];
-    const option = ({ size, chosen }) =>
-      new Option(`Size ${size}${chosen ? " (chosen)" : ""}`, size);
+    const option = ({ size, chosen, given }) => {
+      const role = [
+        chosen && "chosen",
+        size === result.most_accurate?.size && "most accurate",
+        size === result.simplest?.size && "simplest",
+        given && "given",
+      ].find(Boolean);
+      return new Option(`Size ${size}${role ? ` (${role})` : ""}`, size);
+    };
     patch(this.#picker, entries.map(option));
     this.#display();
   }
@@ -62,7 +69,7 @@ export class Front {
   }
 
   #display(entry = this.#picked()) {
-    const { data } = this.#result;
+    const { data, linear } = this.#result;
     this.#picker.value = entry.size;
     this.#formula.classList.toggle("long", entry.size > LONG_SIZE);
     const em = parseFloat(getComputedStyle(this.#formula).fontSize);
@@ -70,14 +77,23 @@ export class Front {
     patch(this.#formula, typeset(data.target, entry.mathml, room));
     const names = new Set(entry.formula.split(/[-+*/(), ]+/));
     const renamed = data.inputs.filter(({ name, column }) => name !== column && names.has(name));
-    const test = entry.test_rmse === null ? "undefined" : figure(entry.test_rmse);
-    const heldBack = data.test_rows ? `, ${test} on held-back rows` : "";
     patch(
       this.#remarks,
-      el("p", `RMSE ${figure(entry.train_rmse)} in training${heldBack}.`),
+      el("p", errorsOf("", entry, data.test_rows)),
+      el("p.muted", errorsOf("A linear model: ", linear, data.test_rows)),
       renamed.map((input) => el("p.muted", el("code", input.name), ` is ${meaningOf(input)}.`)),
     );
   }
+}
+
+function errorsOf(start, scores, isTested) {
+  const inPercent = scores.train_percent !== null;
+  const error = (part) => {
+    const value = scores[`${part}_${inPercent ? "percent" : "rmse"}`];
+    return value === null ? "undefined" : inPercent ? `${figure(value, 3)}%` : figure(value);
+  };
+  const heldBack = isTested ? `, ${error("test")} on held-back rows` : "";
+  return `${start}${inPercent ? "Typical error" : "RMSE"} ${error("train")} in training${heldBack}.`;
 }
 
 function meaningOf({ column, level }) {

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { axisFor, Chart, colour } from "../charts.js";
 import { attempt, banner, el, patch, table } from "../dom.js";
-import { figure, rounded, whole } from "../format.js";
+import { figure, whole } from "../format.js";
 
 const PALETTE_SIZE = 8;
 const SMOOTHED_POINTS = 5;
@@ -90,7 +90,7 @@ function listing(id) {
     ["Species", ({ number }) => [swatch(number), number]],
     ["Size", ({ best }) => best?.size ?? "–", ".number"],
     ["RMSE", ({ best }) => figure(best?.rmse), ".number"],
-    ["Best formula", ({ best }) => el("code.clipped", rounded(best?.formula ?? "–")), ".wide"],
+    ["Best formula", ({ best }) => el("code.clipped", best?.formula ?? "–"), ".wide"],
   ];
   const ontoggle = attempt(problem, async ({ target }) => {
     if (!target.open) return;

@@ -4,15 +4,19 @@ The column is moved through its range in each of many rows, while the other colu
 are. The rows' changes differ only where the column interacts with others.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evopool.report.samples import Sample, Values
+from evopool_core.formula.evaluation import evaluate_columns
 from evopool_core.formula.expression import Expression, columns_used
 from evopool_core.regression.data.observations import root_mean_square
 from evopool_core.regression.data.summary import DataSummary, Input
-from evopool_core.regression.model.prediction import evaluate_columns
+
+Values = NDArray[np.float64]
+Columns = Mapping[int, Values]  # by their places among the model's inputs
 
 MOST_EFFECTS = 12
 ROWS, STEPS = 200, 100
@@ -22,6 +26,7 @@ WIDE_RATIO = 1000  # a positive range this wide is stepped through by factors
 @dataclass(frozen=True)
 class Effect:
     column: str
+    place: int  # of its first input
     steps: Values  # the column's values; of a text column, the places of its `levels`
     low: Values  # at each step, the change in the row at the 10th percentile,
     middle: Values  # at the median,
@@ -32,14 +37,14 @@ class Effect:
 
 
 def strongest_effects(
-    expression: Expression, data: DataSummary, sample: Sample | None
+    expression: Expression, data: DataSummary, sample: Columns | None
 ) -> list[Effect]:
-    """Without a sample, the rows are made up, evenly over the ranges of the fit."""
+    """Without a sample in random order, rows are made up, evenly over the ranges of the fit."""
     groups = inputs_by_column(expression, data)
     rows: dict[int, Values] = {}
     for number, inputs in enumerate(groups.values()):
         rows |= (
-            {place: sample.columns[place][:ROWS] for place in inputs}
+            {place: sample[place][:ROWS] for place in inputs}
             if sample
             else _made_up(inputs, data, np.random.default_rng(number))
         )
@@ -86,7 +91,7 @@ def _effect(
     rows: dict[int, Values],
     inputs: dict[int, Input],
     data: DataSummary,
-    sample: Sample | None,
+    sample: Columns | None,
 ) -> Effect:
     """Changes are counted from the column's median, or from its first text."""
     place, first = next(iter(inputs.items()))
@@ -101,10 +106,17 @@ def _effect(
         moved, start = {place: steps}, {place: np.median(seen if sample else steps)}
     by_step = rows | {place: values[:, None] for place, values in moved.items()}
     changes = evaluate_columns(expression, by_step) - evaluate_columns(expression, rows | start)
-    low, middle, high = np.transpose([_percentiles(at_step) for at_step in changes])
-    return Effect(first.column, steps, low, middle, high, seen, levels, is_logarithmic)
+    low, middle, high = _percentiles(changes)
+    return Effect(first.column, place, steps, low, middle, high, seen, levels, is_logarithmic)
 
 
 def _percentiles(changes: Values) -> Values:
-    defined = changes[np.isfinite(changes)]
-    return np.percentile(defined, [10, 50, 90]) if len(defined) else np.full(3, np.nan)
+    """Take them at each step over the rows where the formula is defined. NumPy's way is slow."""
+    is_defined = np.isfinite(changes)
+    ranked = np.sort(np.where(is_defined, changes, np.nan))
+    ranks = np.outer(is_defined.sum(axis=1).clip(1) - 1, [0.1, 0.5, 0.9])
+    below, above = (
+        np.take_along_axis(ranked, f(ranks).astype(int), 1) for f in (np.floor, np.ceil)
+    )
+    percentiles: Values = (below + (above - below) * (ranks % 1)).T
+    return percentiles
