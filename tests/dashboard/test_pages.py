@@ -10,8 +10,10 @@ from playwright.sync_api import expect
 from evopool_core.formula.expression import Call, Column
 from evopool_core.formula.mathml import to_mathml
 from evopool_core.protocol.access import sign_in_link
+from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import EXPORTS
+from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.settings import PRESETS
 from tests.rigs.browser import CHARTS, PHONE
 from tests.rigs.cluster import TOKEN, wait_for
@@ -278,3 +280,18 @@ def test_the_api_reference_lists_every_call_without_a_token(stranger, rig):
     calls = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert calls <= set(stranger.locator("summary code").all_text_contents())
     expect(stranger.get_by_text("The column to predict").first).to_be_visible()
+
+
+def test_a_run_says_what_its_formula_does_and_warns_if_it_fails(page, rig, worker):
+    worker.start()
+    x, noise = np.linspace(0, 10, 120), np.random.default_rng(0).normal(0, 0.1, 120)
+    y = np.minimum(x, 30 - 3 * x) + noise + 99 * (np.arange(120) == 17)
+    table = "x,y\n" + "\n".join(f"{a},{b}" for a, b in zip(x, y, strict=True))
+    dataset = read_dataset(table.encode(), TableOptions(split="last"))
+    run = rig.cluster.start(dataset, FitRequest(evaluations=5000, start_from="exp(0.3*x)")).id
+    result = rig.finish(run)
+    page.goto(f"{rig.url}/#/runs/{run}")
+    expect(page.get_by_role("status").filter(has_text=result.warnings[0])).to_be_visible()
+    expect(page.get_by_role("listitem").filter(has_text=result.effects[0])).to_be_visible()
+    expect(page.get_by_text("Set aside, counting the data rows from 1: row 18.")).to_be_visible()
+    expect(page.get_by_text(f"Your formula, refitted: {result.starts[0].formula}")).to_be_visible()

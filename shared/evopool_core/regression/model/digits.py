@@ -136,8 +136,9 @@ class _Trial:
 
 def _fewest_digits(value: float, slope: float) -> int:
     for digits in range(FEWEST_DIGITS, ALL_DIGITS):
-        miss = abs(_rounded(value, digits) - value)
-        if not miss or miss * slope <= abs(value):
+        cut = _rounded(value, digits)
+        is_odd = abs(cut) == 1 and digits < 2 * FEWEST_DIGITS  # 1*x would read as a slip
+        if cut == value or (abs(cut - value) * slope <= abs(value) and not is_odd):
             return digits
     return ALL_DIGITS
 

@@ -3,8 +3,8 @@
 import { get } from "../api.js";
 import { Chart } from "../charts.js";
 import { banner, card, el, patch } from "../dom.js";
-import { counted, whole } from "../format.js";
-import { Front } from "./front.js";
+import { counted, figure, whole } from "../format.js";
+import { errorsOf, Front } from "./front.js";
 import { bestFigure } from "./history.js";
 import { Species } from "./species.js";
 
@@ -57,16 +57,21 @@ export class FormulaRun {
   }
 }
 
-function describeBehaviour({ data, effects, noise, outliers, size }) {
-  const rows = outliers.slice(0, MOST_NAMED_ROWS).map((row) => row + 1);
+function describeBehaviour({ data, effects, noise, outliers, size, starts, typical_error }) {
+  const rows = outliers.slice(0, MOST_NAMED_ROWS).map((row) => `row ${row + 1}`);
   const more = outliers.length - rows.length;
   const listed = rows.join(", ") + (more ? ` and ${whole(more)} more` : "");
   const setAside = rows.length ? ` Set aside, counting the data rows from 1: ${listed}.` : "";
+  const typical = typical_error ? ` It is typically off by ${figure(typical_error, 3)}.` : "";
   const unsaid = size > 1 ? "Its effects were not measured." : "It is a constant.";
   return [
     effects.length ? el("p", "In a typical row, ", el("b", data.target)) : el("p", unsaid),
     el("ul", effects.map((effect) => el("li", effect))),
-    el("p.muted", noise + setAside),
+    el("p.muted", noise + setAside + typical),
+    starts.map((start) => [
+      el("p", "Your formula, refitted: ", el("code", start.formula)),
+      el("p.muted", errorsOf("", start, data.test_rows)),
+    ]),
   ];
 }
 

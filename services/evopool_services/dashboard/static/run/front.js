@@ -86,7 +86,7 @@ export class Front {
   }
 }
 
-function errorsOf(start, scores, isTested) {
+export function errorsOf(start, scores, isTested) {
   const inPercent = scores.train_percent !== null;
   const error = (part) => {
     const value = scores[`${part}_${inPercent ? "percent" : "rmse"}`];
