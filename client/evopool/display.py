@@ -158,7 +158,12 @@ def highlights(result: FitResult) -> list[FrontEntry]:
         if not (steps := [step for step in pairwise(shown) if not roles(result, step[1])]):
             break
         shown.remove(min(steps, key=worth)[1])
-    return sorted(dict.fromkeys([*shown, *result.starts]), key=lambda entry: entry.size)
+    return with_starts(result, shown)
+
+
+def with_starts(result: FitResult, entries: Sequence[FrontEntry]) -> list[FrontEntry]:
+    """Add the user's own formulas, which are shown whether or not they are on the front."""
+    return sorted(dict.fromkeys([*entries, *result.starts]), key=lambda entry: entry.size)
 
 
 def shown_formula(model: Model, entry: FrontEntry) -> str:

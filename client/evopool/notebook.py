@@ -6,21 +6,23 @@ from html import escape
 from evopool.display import (
     error_columns,
     error_sentence,
-    highlights,
     noise_lines,
     renamed_inputs,
     roles,
     shown_constants,
     shown_formula,
+    with_starts,
 )
 from evopool_core.regression.model import Model
+from evopool_core.regression.model.result import FrontEntry
 
 _WARNING = "border-left: 4px solid #d97706; padding-left: 0.6em"
 
 
 def result_html(model: Model) -> str:
     result, target = model.result, model.result.data.target
-    meanings = [f"where {i.name} is {i.meaning}" for i in renamed_inputs(model, highlights(result))]
+    entries = with_starts(result, result.front)
+    meanings = [f"where {i.name} is {i.meaning}" for i in renamed_inputs(model, entries)]
     constants = [f"{name} = {text}" for name, text in shown_constants(model).items()]
     parts = [
         *(f'<p style="{_WARNING}"><b>Warning:</b> {escape(w)}</p>' for w in result.warnings),
@@ -28,7 +30,7 @@ def result_html(model: Model) -> str:
         *map(_paragraph, [*meanings, error_sentence(result)]),
         _listed(_paragraph(f"In a typical row, {target}"), result.effects),
         *map(_paragraph, [*noise_lines(result), *result.data.notes]),
-        _table(model),
+        _table(model, entries),
         _listed(f"<p>{_code(result.named_formula)}, with standard errors:</p>", constants),
         f"<p>With all its digits: {_code(f'{target} = {result.formula}')}</p>",
     ]
@@ -36,7 +38,7 @@ def result_html(model: Model) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _table(model: Model) -> str:
+def _table(model: Model, entries: list[FrontEntry]) -> str:
     result, columns = model.result, error_columns(model.result)
 
     def row(tag: str, cells: Iterable[object], formula: str, style: str = "") -> str:
@@ -44,7 +46,7 @@ def _table(model: Model) -> str:
         return f'<tr style="{style}">{start}<{tag} style="text-align: left">{formula}</{tag}></tr>'
 
     rows = []
-    for entry in highlights(result):
+    for entry in entries:
         own = roles(result, entry)
         cells = [", ".join(own), entry.size, *(cell(entry) for cell in columns.values())]
         style = "font-weight: bold" if "chosen" in own else ""
