@@ -107,7 +107,7 @@ def noise_lines(result: FitResult, data: Observations | None = None) -> list[str
     if data and (places := data.train.places) is not None:
         target = printable(result.data.target)
         values = (data.train.target[(places == row).argmax()] for row in rows)
-        names = [f"{name} ({target} = {v:.10g})" for name, v in zip(names, values, strict=True)]
+        names = [f"{name} ({target} = {v:.7g})" for name, v in zip(names, values, strict=True)]
     rest = len(result.outliers) - len(rows)
     listed = ", ".join(names) + (f" and {rest:,} more" if rest else "")
     return [*lines, f"Set aside, counting the data rows from {first}: {listed}."]

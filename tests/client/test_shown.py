@@ -73,6 +73,11 @@ def test_a_model_stored_without_digits_is_safe_to_read_too(fitted):
     assert len(shown_formula(bare, model.result)) < len(model.result.formula)
 
 
+def test_without_rows_a_formula_with_a_pole_keeps_all_its_digits(model_of):
+    model = model_of("x,y\n1,2\n3,4\n", parse_formula("1e-9/(x - 2.123456789)", ["x"]))
+    assert shown_formula(model, model.result) == model.result.formula
+
+
 @pytest.mark.parametrize(
     "formula", ["1.23456789*x**2.3456789", "sqrt(x - 0.999999999)", "3.14159265/(x - 0.99987654)"]
 )

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from evopool_core.formula.bounds import is_bounded
 from evopool_core.formula.evaluation import evaluate_nodes
 from evopool_core.formula.expression import (
     Expression,
@@ -28,7 +29,7 @@ FEWEST_DIGITS, ALL_DIGITS = 3, 17
 # Rounding may move the predictions by this share of an error, and so the error by no more.
 # The promise is 1%, and the rest is for the rows that are not looked at.
 TOLERANCE = 0.007
-PROBED_ROWS = 512  # of the training rows, and as many of the held-back ones
+PROBED_ROWS = 2048  # of the training rows, and as many of the held-back ones
 MOST_TUNED_NUMBERS = 40  # in a formula with more, all get the same digits
 SLOPE_ROWS, SLOPE_STEP = 64, 1e-10
 
@@ -58,14 +59,25 @@ class Probe:
         return cls({place: values[taken] for place, values in columns.items()}, factors)
 
 
+def may_have_pole(expression: Expression, data: DataSummary) -> bool:
+    """Then one row that is not looked at could need any number of digits."""
+    return not is_bounded(expression, [(variable.low, variable.high) for variable in data.inputs])
+
+
+def all_digits(expression: Expression) -> list[int]:
+    return [ALL_DIGITS] * len(numbers_of(expression))
+
+
 def digits_without_rows(expression: Expression, entry: FrontEntry, data: DataSummary) -> list[int]:
     """The rows may have lain anywhere in their ranges, so each of many made-up ones must hold."""
+    if may_have_pole(expression, data):
+        return all_digits(expression)
     random, columns = np.random.default_rng(0), {}
     for place in columns_used(expression):
         variable = data.inputs[place]
         shares = random.uniform(-0.5, 1.5, PROBED_ROWS).clip(0, 1)  # half are at an end
         columns[place] = (1 - shares) * variable.low + shares * variable.high
-    probe = Probe(columns, np.full(PROBED_ROWS, math.sqrt(PROBED_ROWS)))
+    probe = Probe(columns, np.full(PROBED_ROWS, 10 * math.sqrt(PROBED_ROWS)))  # and a spare digit
     return needed_digits(expression, [(probe, entry.train_rmse), (probe, entry.test_rmse)])
 
 

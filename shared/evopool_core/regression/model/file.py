@@ -22,8 +22,11 @@ from evopool_core.regression.model.constants import (
     with_own_signs,
 )
 from evopool_core.regression.model.digits import (
+    PROBED_ROWS,
     Probe,
+    all_digits,
     digits_without_rows,
+    may_have_pole,
     needed_digits,
     with_digits,
 )
@@ -136,7 +139,11 @@ class Model:
         }
         # An RMSE that wild rows have swollen would allow too few digits for all the other rows.
         typical = [(Probe.of(ordinary, used), result.typical_error)] if result.outliers else []
+        is_sampled = max(result.data.train_rows, result.data.test_rows) > PROBED_ROWS
         for expression, entry in zip(expressions, self._entries, strict=True):
+            if is_sampled and may_have_pole(expression, result.data):
+                yield all_digits(expression)
+                continue
             errors = [(probe, getattr(entry, score)) for score, probe in probes.items()]
             yield needed_digits(expression, errors + typical * (entry.size >= result.size))
 
