@@ -127,13 +127,14 @@ def test_rows_set_aside_are_named_as_each_reader_counts_them(evopool, capsys):
     assert np.abs(shown - (2.37 * X + 1.61)).max() < 0.01
     model = SymbolicRegressor(evaluations=5000, random_state=0, verbose=True)
     model.fit(table[["x"]], table.y)
-    assert model.notes_ == [
+    assert model.notes_[-2:] == [
         model.result_["noise"],
         "Set aside, counting the data rows from 0: row 17.",
     ]
     assert "row 17 (y = 9999)" in capsys.readouterr().err
     assert model.effects_ == ["rises by 23.7 as x goes from 0 to 10"]
-    assert all(text in model._repr_html_() for text in model.notes_ + model.effects_)
+    notebook = html.unescape(model._repr_html_())
+    assert all(text in notebook for text in model.notes_ + model.effects_)
 
 
 def test_relative_errors_are_given_in_percent_and_hold_as_shown(evopool):

@@ -186,7 +186,7 @@ def test_a_sentinel_gets_a_note_whose_advice_works(column, values):
     frame = PLAIN.copy()
     frame.loc[[3, 40], column] = values
     said = notes(read(frame))
-    assert f"{column!r} is" in said and "rows 3, 40 " in said
+    assert f"{column!r} is" in said and "rows 4, 41 " in said
     words = re.findall(r"--missing[= ](-?[\d.]*\d)", said)
     assert (
         notes(read(frame, missing=words))

@@ -28,10 +28,11 @@ _UNIT_OF_STUDY = re.compile(
 
 
 def advice(table: Table, chosen: Selection) -> Iterator[str]:
+    first = int(table.is_file)  # people count a file's rows from 1, and an array's from 0
     numeric = (c for c in (chosen.target, *chosen.inputs) if isinstance(c, NumberColumn))
     found = ((column, sentinels) for column in numeric if (sentinels := _sentinels(column.values)))
     for column, sentinels in islice(found, MOST_NAMED):
-        rows = np.flatnonzero(np.isin(column.values, sentinels))
+        rows = np.flatnonzero(np.isin(column.values, sentinels)) + first
         named = ("rows " if len(rows) > 1 else "row ") + ", ".join(map(str, rows[:MOST_NAMED]))
         if len(rows) > MOST_NAMED:
             named += f" and {len(rows) - MOST_NAMED:,} more"
@@ -39,7 +40,7 @@ def advice(table: Table, chosen: Selection) -> Iterator[str]:
         remedy = f"add {option('missing', words)}" if table.is_file else "leave those rows out"
         yield (
             f"{column.name!r} is {' or '.join(words)}, far from its other values, in {named} "
-            f"(counted from 0). If that marks a missing value, {remedy}."
+            f"(counted from {first}). If that marks a missing value, {remedy}."
         )
     if chosen.groups is None and (name := _likely_group(table, chosen)):
         how = f"add {option('group', name)}" if table.is_file else "pass it to fit as groups"
