@@ -27,8 +27,10 @@ class Noise:
     surprise: float = 0.0  # the negative log-likelihood of a row, but for a constant
 
     def is_wild(self, rows: Rows, predicted: Values) -> NDArray[np.bool_]:
+        if self.wild_above == math.inf:
+            return np.zeros(len(predicted), np.bool_)
         sizes: Values = self.loss.noise_size(predicted, self.floor)
-        return ~(_misses(rows, predicted) <= self.wild_above * sizes) & (self.wild_above < math.inf)
+        return ~(_misses(rows, predicted) <= self.wild_above * sizes)
 
     def row_factors(self, rows: Rows, predicted: Values) -> Values:
         """Give what multiplies each residual: 0 on a wild row, and at most 1.

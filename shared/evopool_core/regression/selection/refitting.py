@@ -31,6 +31,18 @@ class Fit:
     sensitivities: list[float]
 
 
+def with_free_numbers(expression: Expression) -> Expression:
+    """A user's guess is often round. Only a round exponent or a 1 is taken as part of the form."""
+    match expression:
+        case Number(value) if abs(value) != 1:
+            return Number(value, fitted=True)
+        case Call("pow", (base, Number() as exponent)):
+            return Call("pow", (with_free_numbers(base), exponent))
+        case Call(function, arguments):
+            return Call(function, tuple(map(with_free_numbers, arguments)))
+    return expression
+
+
 @np.errstate(all="ignore")
 def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_STEPS) -> Fit:
     tape = _Tape(expression, rows)

@@ -25,7 +25,7 @@ from evopool_core.regression.selection.choice import Choice, polishing_seconds, 
 from evopool_core.regression.selection.constants import constants_of
 from evopool_core.regression.selection.linear import LinearModel
 from evopool_core.regression.selection.noise import Noise
-from evopool_core.regression.selection.refitting import refit
+from evopool_core.regression.selection.refitting import refit, with_free_numbers
 from evopool_core.regression.selection.scoring import Candidate, Scorer, pareto
 from evopool_core.regression.selection.selected import ScoredFormula, ScoredFront
 from evopool_core.regression.selection.weighting import NoiseInference, Weighting
@@ -140,7 +140,8 @@ class ModelSelector:
         return list(filter(None, map(self.simplifier.simplify, formulas)))
 
     def _refitted(self, start: Expression, rows: Rows) -> Expression:
-        return refit(start, rows, tuning.EXACT_ROUNDINGS).expression
+        fitted = refit(with_free_numbers(start), rows, tuning.EXACT_ROUNDINGS).expression
+        return self.simplifier.simplify(fitted) or fitted
 
     def _is_allowed(self, candidate: Candidate, scorer: Scorer) -> bool:
         """The search's checks were in float32, on a worker, and on a sample of the rows."""
