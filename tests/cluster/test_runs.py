@@ -11,6 +11,7 @@ from evopool_core.protocol.client import RefusedError
 from evopool_core.protocol.messages import Extension
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.regression.search.request import FitRequest
+from tests.core.searching import noisy_table
 from tests.rigs.cluster import (
     EXAMPLE,
     example_dataset,
@@ -45,6 +46,17 @@ def test_table_options_and_search_options_pass_through_http(rig):
     dataset = read_dataset(EXAMPLE.read_bytes(), TableOptions(**table))
     locally = LocalSearch(dataset, FitRequest(**search), 1, 0.0).run(print).result
     assert outcome(rig.finish(run)) == outcome(locally)
+
+
+@pytest.mark.parametrize("loss", ["relative", "robust"])
+def test_an_inferred_loss_gives_the_result_that_it_does_locally(rig, loss):
+    dataset, request = (
+        read_dataset(noisy_table(loss), TableOptions()),
+        FitRequest(evaluations=15_000),
+    )
+    result = rig.finish(rig.cluster.start(dataset, request).id)
+    assert result.loss == loss
+    assert outcome(result) == outcome(LocalSearch(dataset, request, 1, 0.0).run(print).result)
 
 
 def test_species_and_history_are_shown(rig):
