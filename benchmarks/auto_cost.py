@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.cache import cached
-from benchmarks.own import search_version, warm_up
+from benchmarks.own import search_version
 from benchmarks.scoring import predictions
 from evopool import SymbolicRegressor
 
@@ -21,12 +21,12 @@ LAW, COLUMNS, NOISE = "2.5*x0*x1 + 3.2*sqrt(x2) - x3", 6, 0.2
 
 
 def measure(rows, evaluations, seed):
-    warm_up()
     random = np.random.default_rng(seed)
     inputs = random.uniform(1, 5, (rows, COLUMNS))
     truth = predictions(LAW, inputs)
     target = truth + random.normal(0, NOISE * truth.std(), rows)
     run = {}
+    SymbolicRegressor(evaluations=1000, n_jobs=1).fit(inputs, target)  # loads all that both need
     # The order alternates, since the first fit finds the processor's caches cold.
     for loss in ("auto", "squared")[:: (-1) ** seed]:
         model = SymbolicRegressor(evaluations=evaluations, loss=loss, n_jobs=1, random_state=seed)
