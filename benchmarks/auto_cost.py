@@ -53,7 +53,9 @@ def main():
             for seed in range(arguments.seeds)
         ]
         kept = [run for run in runs if run["auto"]["loss"] == "squared"]
-        plain, auto = (np.mean([r[loss]["seconds"] for r in kept]) for loss in ("squared", "auto"))
+        plain, auto = (
+            np.median([r[loss]["seconds"] for r in kept]) for loss in ("squared", "auto")
+        )
         cells = f"{len(kept)} of {len(runs)} | {plain:.3f} | {auto:.3f} | {auto / plain:.2f}"
         print(f"| {rows:,} | {evaluations:,} | {cells} |", flush=True)
 
