@@ -18,17 +18,19 @@ OPERATOR = 0.7  # a function costs its `rarity` more
 SIGN = 0.1  # `abs` and `neg`
 FITTED_NUMBER = 0.65  # for each e-fold of the rows, which fix its digits
 ROUND_NUMBER = 0.8  # for each e-fold of its numerator times its denominator
-LINEAR_TERM = 0.6  # in fitted numbers: no search chose its form
+LINEAR_TERM = 0.6  # in fitted numbers: no search chose its form, nor that of a power law
+INTERCEPT = 0.5  # of a rough fit, where one that is dropped is missed beyond the rows
 FEW_COLUMNS, CHOICE_OF_COLUMNS = 9, 2.0  # among more, some column always fits the noise
 MOST_COUNTED_ROWS = 5000  # beyond so many, any gain is significant
 
 # Surcharges, in the logarithm of the error.
-READABLE_SIZE, LONG_FORMULA = 35, 0.2  # a longer formula is no longer read, but only run
+READABLE_SIZE, LONG_FORMULA = 35, 0.15  # a longer formula is no longer read, but only run
 NODE = 0.001  # for each node that is not in a linear term
 CYCLE, BEND = 0.12, 0.2  # a periodic function whose period the rows show, and any other
+FURTHER_PERIOD = 0.4  # even a law seldom has two frequencies that must be fitted
 LEAST_PERIODS, VALUES_PER_PERIOD = 2, 6  # what it takes to show one
 TAME_RANGE, RANGE = 20.0, 0.01  # for each e-fold of its bounds beyond so many ranges of the target
-DISAGREEMENT = 0.5  # times its squared distance from the other formulas, away from the rows
+DISAGREEMENT = 1.5  # times its squared distance from the other formulas, away from the rows
 UNDEFINED = 0.3  # if it has no value somewhere there
 # A fit with far less error than this, as a share of the target's spread, may be the law itself.
 ROUGH_ERROR = 0.1

@@ -44,7 +44,7 @@ EXACT_ERROR = 1e-10
 REAL_GAIN = 0.01  # in the description of a row
 STALLED_AFTER = 2.0  # times the work that the last real gain took
 ONE_KEEPS_GOING_IN, ONE_RESTARTS_IN = 4, 8  # after and before that
-ROUGH = 0.005
+READABLE_ERROR = 0.025  # with a closer fit than this, the species for readable formulas restart too
 READABLE_MARGIN = 1  # the species that keep to readable formulas may have so many nodes more
 # After an exact fit, a few tasks look for a shorter one, and more if it may have idle parts.
 SHORTENING_TASKS, PLAIN_SIZE, SHORTENING_SECONDS_PER_NODE = 16, 16, 0.04

@@ -5,7 +5,7 @@ import math
 import msgspec
 
 from evopool_core.pool.problem import Progress
-from evopool_core.regression import complexity, tuning
+from evopool_core.regression import tuning
 from evopool_core.regression.search.front import Front
 
 
@@ -57,7 +57,7 @@ class SearchProgress(msgspec.Struct):
         has_stalled = self.seconds_of_work > tuning.STALLED_AFTER * self.seconds_at_gain
         error = front.entries[-1].error
         if has_stalled or error < tuning.LAWLIKE_ERROR:
-            is_kept = keeps_readable(species) and complexity.roughness(error) > tuning.ROUGH
+            is_kept = keeps_readable(species) and error > tuning.READABLE_ERROR
             restarts = species % tuning.ONE_KEEPS_GOING_IN != 0 and not is_kept
         else:
             restarts = species % tuning.ONE_RESTARTS_IN == tuning.ONE_KEEPS_GOING_IN + 1

@@ -32,6 +32,7 @@ class Evidence:
     spread: float
     scatter: float  # of the rows that have the same inputs, which no formula can explain
     repeats: float  # so many of those rows count as one
+    roughness: float = 0.0  # of the best fit
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
@@ -50,11 +51,17 @@ class Evidence:
 
     def in_view_of(self, rmse: float) -> Self:
         """As far as a formula leaves only the scatter, repeated rows are independent after all."""
+        roughness = complexity.roughness(rmse / self.spread)
         if not self.scatter:
-            return self
+            return replace(self, roughness=roughness)
         scatter_share = min(self.scatter / rmse, 1.0) ** 2 * self.repeats / (self.repeats - 1)
         design_effect = 1 + (self.repeats - 1) * max(1 - scatter_share, 0.0)
-        return replace(self, rows=self.rows * self.repeats / design_effect, repeats=design_effect)
+        return replace(
+            self,
+            rows=self.rows * self.repeats / design_effect,
+            repeats=design_effect,
+            roughness=roughness,
+        )
 
     @property
     def exact(self) -> float:
@@ -74,14 +81,23 @@ class Evidence:
         fitted = complexity.fitted_length(self.rows)
         length = complexity.columns_length(len(columns_used(expression)), self.columns)
         for term in _terms(expression):
-            if _is_linear(term) or isinstance(term, Number):
-                length += complexity.LINEAR_TERM * fitted * (1 + bool(fitted_count(term))) / 2
+            own = complexity.OPERATOR + sum(map(self._node_length, walk(term)))
+            linear = complexity.LINEAR_TERM * fitted * (1 + bool(fitted_count(term))) / 2
+            if _is_linear(term):
+                length += linear
+            elif isinstance(term, Number):
+                length += self._blend(linear, complexity.INTERCEPT)
+            elif term is expression and (factors := _power_law_factors(term)):
+                length += self._blend(own, min(own, complexity.INTERCEPT + factors * linear))
             else:
-                length += complexity.OPERATOR + sum(map(self._node_length, walk(term)))
+                length += own
         free = min(self.rows, complexity.MOST_COUNTED_ROWS)
         free -= fitted_count(expression)
         free -= tuning.ROWS_PER_NODE * curved_size(expression)
         return length / free if free > 0 else math.inf
+
+    def _blend(self, in_law: float, in_approximation: float) -> float:
+        return in_law + self.roughness * (in_approximation - in_law)
 
     def _node_length(self, node: Expression) -> float:
         if isinstance(node, Number):
@@ -109,8 +125,7 @@ def periodic_surcharge(expression: Expression, rows: Rows, roughness: float) -> 
             if not is_dense or fitted_count(node):  # else its argument is an angle as it stands
                 is_cycle = is_dense and periods >= complexity.LEAST_PERIODS
                 costs.append(complexity.CYCLE if is_cycle else complexity.BEND)
-    # Even a law seldom has two frequencies that must be fitted.
-    return roughness * sum(costs[:1]) + complexity.BEND * len(costs[1:]) * 2
+    return roughness * sum(costs[:1]) + complexity.FURTHER_PERIOD * len(costs[1:])
 
 
 def curved_size(expression: Expression) -> int:
@@ -130,6 +145,12 @@ def _is_linear(term: Expression) -> bool:
         case Column() | Call("neg", (Column(),)) | Call("*", (Number(), Column())):
             return True
     return False
+
+
+def _power_law_factors(term: Expression) -> int:
+    """Count the columns of a product of powers, which is a linear model of logarithms."""
+    functions = {node.function for node in walk(term) if isinstance(node, Call)}
+    return len(columns_used(term)) if functions <= {"*", "/", "pow", "sqrt", "neg"} else 0
 
 
 def fitted_count(expression: Expression) -> int:

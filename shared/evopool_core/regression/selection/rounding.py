@@ -74,7 +74,8 @@ def _roundings(fit: Fit, evidence: Evidence) -> Iterator[Expression]:
         if isinstance(node, Call) and node.function == "pow"
     }
     nodes = [node for node in walk(fit.expression) if isinstance(node, Number)]
-    options = []
+    # In a rough fit a coefficient has a dimension, and is 1 only by the chance of its units.
+    sharp, options = tuning.SHARP_ERROR * (1 - evidence.roughness), []
     for index, (node, sensitivity) in enumerate(zip(nodes, fit.sensitivities, strict=True)):
         value = node.value
         if not node.fitted:
@@ -86,7 +87,7 @@ def _roundings(fit: Fit, evidence: Evidence) -> Iterator[Expression]:
             targets |= {round(value * step) / step for step in steps}
         for target in filter(is_round, targets):
             if abs(value - target) <= tuning.PLAUSIBLE_ERRORS * error:
-                is_form = is_exact or id(node) in exponents or error < tuning.SHARP_ERROR
+                is_form = is_exact or id(node) in exponents or error < sharp
                 if is_form or not target:
                     options.append((abs(value - target) / error, index, target))
     for _, index, target in sorted(options):
