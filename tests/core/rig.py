@@ -130,7 +130,7 @@ class Rig:
         rows, columns = inputs.shape
         with np.errstate(all="ignore"):
             facts = np.column_stack(
-                [inputs.min(0), inputs.max(0), inputs.std(0), np.zeros(columns)]
+                [np.ones(columns), inputs.min(0), inputs.max(0), inputs.std(0), np.zeros(columns)]
             )
         self._table = lay_out_table(
             inputs.T, np.zeros(rows) if target is None else target, 1, facts

@@ -105,7 +105,7 @@ _TABLE = (
     Function(
         "pow",
         2,
-        lambda m, a, b: a**b,
+        lambda m, a, b: m.power(a, b),
         lambda m, a, b, y: (b * y / a, y * m.log(a)),
         Scaling.POWER,
         takes_magnitude=True,

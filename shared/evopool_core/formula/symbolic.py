@@ -23,6 +23,7 @@ _MATHS = SimpleNamespace(
     **vars(cfunctions)
     | vars(sympy)
     | {"abs": partial(sympy.Abs, evaluate=False), "exp": partial(sympy.exp, evaluate=False)}
+    | {"power": sympy.Pow}
 )
 _EAGER_MATHS = SimpleNamespace(**vars(_MATHS) | {"exp": sympy.exp})
 

@@ -75,11 +75,6 @@ class Lanes:
     def __truediv__(self, other: "Lanes | float") -> "Lanes":
         return self.emit("fdiv", other)
 
-    def __pow__(self, exponent: "Lanes") -> "Lanes":
-        from evopool_core.kernel.elementary import power
-
-        return power(self, exponent)
-
     def __rsub__(self, other: float) -> "Lanes":
         return self.like(other) - self
 

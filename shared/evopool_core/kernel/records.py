@@ -17,14 +17,14 @@ def layout(record: type) -> np.dtype[Any]:
     return np.dtype([(name, field_type(hint)) for name, hint in _hints(record).items()], align=True)
 
 
-def option(record: type, field: str, word: str) -> Any:
+def word_code(record: type, field: str, word: str) -> Any:
     """Give the number that compiled code sees for one of a `Literal` field's words."""
     return get_args(_hints(record)[field]).index(word)
 
 
 def as_record(settings: BaseModel) -> tuple[Any, ...]:
     kind = type(settings)
-    return tuple(option(kind, n, v) if isinstance(v, str) else v for n, v in settings)
+    return tuple(word_code(kind, n, v) if isinstance(v, str) else v for n, v in settings)
 
 
 def field_type(hint: Any) -> np.dtype[Any]:

@@ -2,13 +2,13 @@
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.nodes import Tree
-from evopool_core.kernel.records import option
+from evopool_core.kernel.records import word_code
 from evopool_core.neat.population import Population
 from evopool_core.neat.randomness import chance
 from evopool_core.neat.settings import NeatSettings
 
 AT_RANDOM, BEST_OF_SPECIES, BEST_TENTH, BY_SIZE = (
-    option(NeatSettings, "local_search", word)
+    word_code(NeatSettings, "local_search", word)
     for word in ("random", "best-of-species", "best-tenth", "by-size")
 )
 

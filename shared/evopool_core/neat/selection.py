@@ -2,15 +2,15 @@
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.nodes import LEAST_ERROR, Tree
-from evopool_core.kernel.records import option
+from evopool_core.kernel.records import word_code
 from evopool_core.kernel.trees import valid_error
 from evopool_core.neat.population import WORST_FITNESS, Population
 from evopool_core.neat.randomness import below, chance
 from evopool_core.neat.settings import NeatSettings
 
-NEAT_SELECTION = option(NeatSettings, "selection", "neat")
-BETTER_HALF_SURVIVES = option(NeatSettings, "survival", "better-half")
-ELITE_SURVIVES = option(NeatSettings, "survival", "elite")
+NEAT_SELECTION = word_code(NeatSettings, "selection", "neat")
+BETTER_HALF_SURVIVES = word_code(NeatSettings, "survival", "better-half")
+ELITE_SURVIVES = word_code(NeatSettings, "survival", "elite")
 FOREIGN_MATINGS = (
     0.3  # often enough to spread a good part, and too seldom to make populations alike
 )

@@ -1,7 +1,6 @@
 """The search for a formula, as the pool sees it: `prepare`, `plan`, `merge` and `report`."""
 
 import math
-import random
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +13,7 @@ from evopool_core.formula.names import check_not_hidden
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
-from evopool_core.regression import complexity, tuning
+from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Observations, check_magnitudes
 from evopool_core.regression.data.scaling import (
     TableScaling,
@@ -23,22 +22,17 @@ from evopool_core.regression.data.scaling import (
     search_data,
 )
 from evopool_core.regression.loss import LOSSES
-from evopool_core.regression.migrations import TASK
 from evopool_core.regression.review import Stage
-from evopool_core.regression.search import schedule
 from evopool_core.regression.search.encoding import Decoder, encode, read_start
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
-from evopool_core.regression.search.packed import PackedTrees, join
-from evopool_core.regression.search.progress import FormulaProgress, SearchProgress, keeps_readable
+from evopool_core.regression.search.planning import Planner
+from evopool_core.regression.search.progress import FormulaProgress, SearchProgress
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.resolved import resolve
 from evopool_core.regression.search.row_weights import RowWeights
 from evopool_core.regression.search.species import SCALING_PART, Species, species_part
 from evopool_core.regression.search.tasks import (
-    MOST_ARRIVALS,
-    Goals,
-    SpeciesTask,
     read_result,
     read_task,
 )
@@ -46,7 +40,6 @@ from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.selection.selector import ModelSelector
 
 PROGRESS_PART, FRONT_PART, WEIGHTS_PART = "course", "front", "weights"
-NO_SIZE_LIMIT = 2**30
 
 
 def new_pool(
@@ -57,8 +50,6 @@ def new_pool(
 
 
 class Regression:
-    """Species take turns: task `n` evolves species `n` modulo their number."""
-
     def __init__(self, observations: Observations, request: FitRequest, workers: int) -> None:
         train, settings = observations.train, request.resolved_settings()
         check_magnitudes(observations)
@@ -86,31 +77,25 @@ class Regression:
         return "exact" if not self.target_spread or self._progress.is_done else None
 
     def plan(self, number: int, available: int) -> Task | None:
-        progress, settings = self._progress, self.request.settings
+        progress, planner = self._progress, self._planner
         if progress.tasks_out == progress.species:
             return None
-        own = number % progress.species
-        task = self._next_task(own, random.Random(f"{self.request.seed} {number}"))
+        task = planner.task(number, progress, self._islands, self._front, self._stage.weights)
         progress.tasks_out += 1
-        # Room to take the arrivals in, and to finish the last generation.
-        trees = 2 * settings.population_size + len(task.arrivals)
-        passes = trees * (settings.local_search_evaluations + settings.growth_candidates + 2)
-        allowance = math.ceil((task.goals.rows_spent + passes * task.rows) / self._table_rows)
-        return Task(number, own, min(allowance, available), msgpack.encode(task))
+        allowance = min(math.ceil(planner.rows_allowed(task) / self._table_rows), available)
+        return Task(number, number % progress.species, allowance, msgpack.encode(task))
 
     def merge(self, task: Task, result: Result) -> None:
         given = read_task(task)
         returned = read_result(given, result)
-        progress, price = self._progress, self._price(given.rows)
+        progress, price = self._progress, self._planner.price(given.rows)
         progress.tasks_out -= 1
         progress.seconds_of_work += returned.work / tuning.WORK_PER_SECOND
         self._islands.take_back(task.slot, given, returned)
         before = self._front
         self._front = before.with_trees(returned.front, returned.places, given.rows, given.stage)
         if self._front is not before:
-            progress.note_front(
-                self._front, price, (given.rows, given.stage) != (before.rows, before.stage)
-            )
+            progress.note_front(self._front, price, not before.is_for(given.rows, given.stage))
             self._look_for_exact_fit(before)
         self._front = self._front.with_archive(returned.archive, price)
         if self._front is not before:
@@ -135,11 +120,8 @@ class Regression:
         return FormulaProgress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
     def report(self) -> ScoredFront:
-        front, loss, work = (
-            self._front,
-            LOSSES[self._stage.weights.loss],
-            self._progress.seconds_of_work,
-        )
+        front, work = self._front, self._progress.seconds_of_work
+        loss = LOSSES[self._stage.weights.loss]
         archived = front.archive[: math.ceil(work / tuning.SECONDS_PER_ARCHIVED)]
         found = self._decoded(front.reportable() + archived)
         max_size = self._progress.max_size
@@ -185,85 +167,14 @@ class Regression:
     def _adopt(self, scaling: TableScaling) -> None:
         self._scaling, self._decoder = scaling, Decoder(scaling)
         self.data = msgpack.encode(search_data(self._sample, scaling, self._table_rows))
+        target_range = float(np.ptp(self._sample.target)) / scaling.target_scale
+        starts = tuple(encode(start, scaling) for start in self._starts)
+        self._planner = Planner(
+            self.request, scaling, len(self._sample.target), target_range, starts
+        )
         self._selector = ModelSelector(
             self._observations, self._sample, scaling, self.request, self._starts
         )
-
-    def _next_task(self, own: int, draws: random.Random) -> SpeciesTask:
-        progress, front, settings = self._progress, self._front, self.request.settings
-        per_species, rows = progress.seconds_of_work / progress.species, len(self._sample.target)
-        if settings.sample_rows:
-            rows = schedule.sample_rows(per_species, rows)
-        goals = self._goals(own, rows, schedule.task_seconds(per_species, settings.task_seconds))
-        (species, inbox), homes = self._islands.lend(own), self._islands.neighbours(own, draws)
-        values = settings.model_dump()
-        if goals.restart_size:
-            values["population_size"] = min(settings.population_size, tuning.RESTART_POPULATION)
-        elif species.restart.size_limit:
-            species = Species(species.members)  # to be scored anew, by the usual rules
-        if not len(species.members):
-            inbox += tuple(encode(start, self._scaling) for start in self._starts)
-        return SpeciesTask(
-            version=TASK.version,
-            settings=values,
-            functions=self.request.functions,
-            goals=goals,
-            seed=draws.getrandbits(64),
-            columns=len(self._scaling.columns),
-            rows=rows,
-            target_zero=-self._scaling.target_shift / self._scaling.target_scale,
-            species=species,
-            arrivals=join(() if goals.restart_size else self._arrivals(own, inbox, rows, draws)),
-            mates=join(self._islands.species[home].members.tree(0) for home in homes),
-            mate_homes=homes,
-            front=[(e.place, e.error) for e in front.entries] if self._is_current(rows) else [],
-            stage=self._stage.weights.stage,
-            row_weights=self._stage.weights.codes[:rows],
-        )
-
-    def _goals(self, own: int, rows: int, seconds: float) -> Goals:
-        goals = Goals(
-            work=math.ceil(seconds * tuning.WORK_PER_SECOND),
-            # Twice the usual, since it should be the work that ends a task.
-            rows_spent=math.ceil(2 * rows * seconds / schedule.seconds_of(1, rows)),
-            max_size=max(self._progress.max_size or NO_SIZE_LIMIT, tuning.LEAST_SEARCHED_SIZE),
-            price=self._price(rows),
-            number_length=complexity.fitted_length(rows),
-            surcharge_weight=self.request.settings.parsimony * complexity.ACCURATE.risk,
-            target_range=float(np.ptp(self._sample.target)) / self._scaling.target_scale,
-        )
-        limit = self._progress.restart_size(own, self._front, goals.price)
-        settings = self.request.settings
-        if limit and settings.scouts:
-            goals.restart_size, goals.surcharge_weight = min(limit, goals.max_size), 0.0
-            goals.archive_bar, goals.archive_price = (
-                self._front.archive_bar(goals.price),
-                goals.price,
-            )
-            goals.price = self._price(min(rows, tuning.MOST_RESTART_ROWS))
-        elif keeps_readable(own) and settings.parsimony:
-            goals.max_size = min(goals.max_size, complexity.READABLE_SIZE + tuning.READABLE_MARGIN)
-            goals.surcharge_weight = settings.parsimony
-        return goals
-
-    def _is_current(self, rows: int) -> bool:
-        return (rows, self._stage.weights.stage) == (self._front.rows, self._front.stage)
-
-    def _price(self, rows: int) -> float:
-        counted = min(max(rows, 1), complexity.MOST_COUNTED_ROWS)
-        return self.request.settings.parsimony * complexity.ACCURATE.length / counted
-
-    def _arrivals(
-        self, own: int, inbox: tuple[PackedTrees, ...], rows: int, draws: random.Random
-    ) -> list[PackedTrees]:
-        trees, entries = list(inbox), self._front.entries
-        if not self._is_current(rows) and own % tuning.ONE_KEEPS_GOING_IN == 0:
-            # A new front begins, so species that never restart rescore the old one.
-            trees += [entry.tree for entry in entries]
-        elif entries and self._progress.species > 1:
-            exact = [entry for entry in entries if entry.size == self._progress.exact_size]
-            trees.append(draws.choice(exact or entries).tree)
-        return trees[:MOST_ARRIVALS]
 
     def _look_for_exact_fit(self, before: Front) -> None:
         progress = self._progress
@@ -281,7 +192,7 @@ class Regression:
             self._stage = before.reviewed(leaders)
         if self._stage is not before:
             self._changed_parts.add(WEIGHTS_PART)
-            seeds += self._selector.first_guesses
+            seeds += self._selector.proposals.first_guesses
         if leaders and request.settings.parsimony and "sin" in request.functions.names:
             seeds += self._stage.cycles(leaders[-1])
         for seed in seeds:
@@ -292,7 +203,7 @@ class Regression:
         """Give the best tree, and the best at a price too steep for bending to wild rows."""
         if not front.reportable():
             return []
-        prices = self._price(front.rows), tuning.STEEP_PRICE
+        prices = self._planner.price(front.rows), tuning.STEEP_PRICE
         return self._decoded(tuple(dict.fromkeys(map(front.shortest_description, prices))))
 
     def _decoded(self, entries: tuple[Entry, ...]) -> list[Expression]:

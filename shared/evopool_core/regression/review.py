@@ -26,7 +26,9 @@ class Stage:
         """Infer the noise anew. Give a new stage only if that changes the loss materially."""
         selector, weights = self._selector, self.weights
         rows, sample = selector.inference.rows, selector.sample
-        weighting = selector.inference.best(leaders + selector.first_guesses, LOSSES[weights.loss])
+        weighting = selector.inference.best(
+            leaders + selector.proposals.first_guesses, LOSSES[weights.loss]
+        )
         earlier = factors_of(weights.codes, len(rows.target))
         if not (weighting and weighting.change_from(earlier, rows) > tuning.MATERIAL_CHANGE):
             return self

@@ -4,7 +4,7 @@ import numpy as np
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.nodes import MAX_TREE_NODES, Tree
-from evopool_core.kernel.records import option
+from evopool_core.kernel.records import word_code
 from evopool_core.kernel.trees import copy_tree
 from evopool_core.neat.randomness import below, chance
 from evopool_core.variation import mutation, tuning
@@ -16,8 +16,8 @@ from evopool_core.variation.settings import VariationSettings
 from evopool_core.variation.tuning import MUTATION_MIX, Mutation
 from evopool_core.variation.wrapping import wrap
 
-NEAT_CROSSOVER = option(VariationSettings, "crossover", "neat")
-MIXED_MUTATION = option(VariationSettings, "mutation", "mixed")
+NEAT_CROSSOVER = word_code(VariationSettings, "crossover", "neat")
+MIXED_MUTATION = word_code(VariationSettings, "mutation", "mixed")
 _LOTS = np.repeat(list(MUTATION_MIX), list(MUTATION_MIX.values()))
 
 

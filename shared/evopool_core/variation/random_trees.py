@@ -17,7 +17,7 @@ from evopool_core.kernel.opcodes import (
     SCALING,
     SQUARE,
 )
-from evopool_core.kernel.records import option
+from evopool_core.kernel.records import word_code
 from evopool_core.kernel.trees import append_node, append_subtree, link
 from evopool_core.kernel.workspace import SCALE, SPREAD, cell
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign, uniform
@@ -26,7 +26,7 @@ from evopool_core.variation.breeder import Breeder
 from evopool_core.variation.settings import VariationSettings
 
 ANY_OPERANDS = 0
-FULL_TREES = option(VariationSettings, "initial_trees", "full")
+FULL_TREES = word_code(VariationSettings, "initial_trees", "full")
 
 
 @compiled

@@ -13,7 +13,7 @@ from evopool_core.kernel.compiling import load_or_compile
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED, Tree
 from evopool_core.kernel.opcodes import flags_of
 from evopool_core.kernel.records import as_record, layout
-from evopool_core.kernel.workspace import attach, lay_out_table, new_scratch, reweight
+from evopool_core.kernel.workspace import SCALE, attach, lay_out_table, new_scratch, reweight
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.regression import tuning
 from evopool_core.regression.data.scaling import SearchData
@@ -53,7 +53,7 @@ class RegressionEvolver:
         sample = msgpack.decode(data, type=SearchData)
         target = np.frombuffer(sample.target, "<f4")
         inputs = np.frombuffer(sample.inputs, "<f4").reshape(-1, len(target))
-        statistics = np.frombuffer(sample.statistics, "<f4").reshape(len(inputs), -1)
+        statistics = np.frombuffer(sample.statistics, "<f4").reshape(len(inputs), -SCALE)
         mask = np.frombuffer(sample.root_weights, "<f4")
         self._table = lay_out_table(inputs, target, mask, statistics)
         self._shape, self._table_rows = inputs.shape, sample.table_rows

@@ -85,8 +85,8 @@ def fit_result(
             for constant in findings.constants
         ),
         front=tuple(map(_entry, findings.front)),
-        simplest=_entry(findings.simplest or findings.chosen),
-        most_accurate=_entry(findings.most_accurate or findings.chosen),
+        simplest=_entry(findings.simplest),
+        most_accurate=_entry(findings.most_accurate),
         starts=tuple(map(_entry, findings.starts)),
         loss=findings.loss,
         noise=findings.noise,

@@ -43,6 +43,9 @@ class Front(msgspec.Struct, frozen=True):
     def shortest_description(self, price: float) -> Entry:
         return min(self.entries or self.earlier, key=lambda entry: entry.description(price))
 
+    def is_for(self, rows: int, stage: int) -> bool:
+        return (rows, stage) == (self.rows, self.stage)
+
     def reportable(self) -> tuple[Entry, ...]:
         """Just after a change, the earlier front is the fuller one."""
         is_full = 2 * len(self.entries) > len(self.earlier)
@@ -52,7 +55,7 @@ class Front(msgspec.Struct, frozen=True):
         self, trees: PackedTrees, places: Sequence[int], rows: int, stage: int
     ) -> "Front":
         front = self
-        if (rows, stage) != (self.rows, self.stage):
+        if not self.is_for(rows, stage):
             front = Front(rows, earlier=self.entries or self.earlier, stage=stage)
         if not len(trees):
             return front

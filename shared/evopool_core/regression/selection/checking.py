@@ -2,19 +2,40 @@
 
 import math
 
+import numpy as np
+
 from evopool_core.formula.bounds import Box, bounds
+from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Expression, Number, size, walk
 from evopool_core.kernel.nodes import Node, Tree
-from evopool_core.kernel.opcodes import CONSTANT, OPCODES
+from evopool_core.kernel.opcodes import CONSTANT, OPCODES, flags_of
 from evopool_core.regression.checks import CHECKS, Constraints
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.search.resolved import ResolvedRequest
+from evopool_core.regression.selection.scoring import Candidate, Scorer
 
 
-def passes_checks(expression: Expression, error: float, box: Box, constraints: Constraints) -> bool:
-    tree = Tree()
-    tree.nodes = list(map(_node, walk(expression)))
-    tree.count, tree.error = len(tree.nodes), error
-    tree.low, tree.high = (0, 0) if constraints.pole_error == math.inf else bounds(expression, box)
-    return not any(check(tree, constraints) for check in CHECKS)
+class Checker:
+    """The search's checks were in float32, on a worker, and on a sample of the rows."""
+
+    def __init__(self, request: ResolvedRequest, ranges: Box, train: Rows, scorer: Scorer) -> None:
+        self._ranges, self._train = ranges, train
+        self._is_sampled = len(scorer.rows.target) < len(train.target)
+        rules = self._constraints = Constraints()
+        rules.pole_error = scorer.evidence.exact if request.settings.reject_poles else math.inf
+        rules.banned, rules.unnested = flags_of(()), flags_of(request.functions.unnested)
+
+    def passes(self, candidate: Candidate) -> bool:
+        tree = Tree()
+        tree.nodes = list(map(_node, walk(candidate.expression)))
+        tree.count, tree.error = len(tree.nodes), candidate.rmse
+        tree.low, tree.high = bounds(candidate.expression, self._ranges)
+        if any(check(tree, self._constraints) for check in CHECKS):
+            return False
+        # A formula that may have a pole must at least have a value on every row.
+        if tree.low <= tree.high or not self._is_sampled:
+            return True
+        return bool(np.isfinite(evaluate(candidate.expression, self._train.inputs)).all())
 
 
 def _node(part: Expression) -> Node:

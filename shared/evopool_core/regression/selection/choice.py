@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 
 import numpy as np
 
@@ -50,6 +50,20 @@ class Choice:
         (simplest,) = self._best(SIMPLE, self.candidates)
         closer = [c for c in self.candidates if c.size > simplest.size and c.rmse < simplest.rmse]
         return simplest, self._best(ACCURATE, [simplest, *closer])[0]
+
+    def front(self, chosen: tuple[Candidate, ...], most_nodes: float) -> list[Candidate]:
+        """A shorter formula with less error that still lost is left out, as a fluke."""
+        others = _thinned(pareto(self.candidates, self.is_allowed), most_nodes)
+        front: list[Candidate] = []
+        for one in sorted(dict.fromkeys([*chosen, *others]), key=lambda candidate: candidate.size):
+            lost = (
+                one.size == c.size or (one.size < c.size and one.rmse <= c.rmse) for c in chosen
+            )
+            to_beat = front[-1].rmse if front else math.inf
+            is_gain = one.rmse < to_beat and to_beat > self._scorer.evidence.exact
+            if one in chosen or (is_gain and not any(lost)):
+                front.append(one)
+        return front
 
     def _best(
         self, preference: Preference, candidates: list[Candidate], count: int = 1
@@ -114,6 +128,15 @@ class Choice:
     def _replace(self, candidate: Candidate, polished: Candidate) -> None:
         if self.is_allowed(polished):
             self.candidates[self.candidates.index(candidate)] = polished
+
+
+def _thinned(front: list[Candidate], most_nodes: float) -> list[Candidate]:
+    """Keep the shortest, and as many of the largest gains for their size as have room."""
+    steps = sorted(pairwise(front), key=lambda s: (s[1].rmse / s[0].rmse) ** (1 / s[1].size))
+    totals = accumulate(longer.size for _, longer in steps)
+    return front[:1] + [
+        step[1] for step, total in zip(steps, totals, strict=True) if total <= most_nodes
+    ]
 
 
 def polishing_seconds(size: int, rows: int) -> float:

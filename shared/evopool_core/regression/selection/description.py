@@ -50,7 +50,7 @@ class Evidence:
         return cls(count, columns, rows.spread or 1e-290, scatter, len(sets) / len(means))
 
     def in_view_of(self, rmse: float) -> Self:
-        """As far as a formula leaves only the scatter, repeated rows are independent after all."""
+        """Note the best error. As far as it is only scatter, repeated rows are independent."""
         roughness = complexity.roughness(rmse / self.spread)
         if not self.scatter:
             return replace(self, roughness=roughness)

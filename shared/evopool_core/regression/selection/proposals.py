@@ -2,15 +2,48 @@
 
 import math
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Column, Expression, Number, call
+from evopool_core.formula.functions import FunctionSet
+from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import complexity, tuning
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.selection.linear import Line, stepwise
+
+
+class Proposals:
+    def __init__(self, sample: Rows, functions: FunctionSet, simplifier: Simplifier) -> None:
+        self._count = max(tuning.PROPOSAL_CELLS // sample.inputs.shape[1], tuning.QUICK_ROWS // 4)
+        self._sample, self._simplifier, self._has_powers = (
+            sample,
+            simplifier,
+            "pow" in functions.names,
+        )
+
+    @cached_property
+    def first_guesses(self) -> list[Expression]:
+        """Formulas that can show the noise even where a search by squared errors is misled."""
+        rows = self._sample.first(min(self._count, tuning.NOISE_ROWS))
+        laws = list(power_laws(rows)) if self._has_powers else []
+        return self._simplified([*laws[-1:], *resistant_line(rows)])
+
+    def baselines(self, rows: Rows) -> list[Expression]:
+        """Give linear models and power laws of ever more columns, under the rows' weights."""
+        few, short = rows.first(self._count), tuning.SHORT_LINEAR_TERMS
+        lines = list(linear_models(few))
+        laws = power_laws(few) if self._has_powers else ()
+        return self._simplified([*lines[:short], *lines[short:][::-4], *laws])
+
+    def _simplified(self, formulas: list[Expression]) -> list[Expression]:
+        return list(filter(None, map(self._simplifier.simplify, formulas)))
+
+
+def mean_of(rows: Rows) -> Expression:
+    return _number(float(rows.mean(rows.target) if rows.spread else rows.target[0]))
 
 
 def linear_models(rows: Rows) -> Iterator[Expression]:

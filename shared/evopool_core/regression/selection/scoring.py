@@ -30,8 +30,8 @@ class Scorer:
     def score(self, expression: Expression) -> Candidate:
         return Candidate(size(expression), rmse_of(expression, self.rows), expression)
 
-    def weigh_repeats(self, candidates: list[Candidate]) -> None:
-        """Let the best formula that cannot pass through all rows show what repeats are worth."""
+    def weigh_evidence(self, candidates: list[Candidate]) -> None:
+        """Let the best formula that cannot pass through all rows show what the rows can tell."""
         most = self.evidence.rows / 2
         errors = (c.rmse for c in candidates if fitted_count(c.expression) <= most)
         self.evidence = self.evidence.in_view_of(min(errors, default=math.inf))

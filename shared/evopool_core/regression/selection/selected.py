@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 
-from evopool_core.formula.expression import Expression
+import numpy as np
+
+from evopool_core.formula.evaluation import evaluate
+from evopool_core.formula.expression import Expression, size
+from evopool_core.formula.printing import to_python
+from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.loss import LossName
 
 
@@ -34,13 +39,28 @@ class ScoredFront:
 
     front: tuple[ScoredFormula, ...]
     chosen: ScoredFormula
-    linear_train_rmse: float
+    simplest: ScoredFormula
+    most_accurate: ScoredFormula
+    starts: tuple[ScoredFormula, ...]  # the user's formulas, refitted
+    constants: tuple[Constant, ...]  # the chosen formula's, as printed, but for fixed ones
+    linear_train_rmse: float | None
     linear_test_rmse: float | None
-    constants: tuple[Constant, ...] = ()  # the chosen formula's, as printed, but for fixed ones
-    simplest: ScoredFormula | None = None
-    most_accurate: ScoredFormula | None = None
-    starts: tuple[ScoredFormula, ...] = ()  # the user's formulas, refitted
-    linear_percents: tuple[float | None, ...] = (None, None)  # on the training and the test rows
-    loss: LossName = "squared"
-    noise: str = ""  # what was found of it, in one sentence
-    outliers: tuple[int, ...] = ()  # places among the table's data rows
+    linear_percents: tuple[float | None, ...]  # on the training and the test rows
+    loss: LossName
+    noise: str  # what was found of it, in one sentence
+    outliers: tuple[int, ...]  # places among the table's data rows
+
+
+@np.errstate(all="ignore")
+def scored_on_all_rows(
+    expression: Expression, data: Observations, *, in_percent: bool, given: bool
+) -> ScoredFormula:
+    def errors(rows: Rows) -> tuple[float, float | None]:
+        residuals = evaluate(expression, rows.inputs)
+        residuals -= rows.target
+        return rows.rmse(residuals), rows.percent(residuals) if in_percent else None
+
+    train, train_percent = errors(data.train)
+    test, test_percent = errors(data.test) if data.test else (None, None)
+    text, nodes = to_python(expression, data.names), size(expression)
+    return ScoredFormula(expression, text, nodes, train, test, train_percent, test_percent, given)
