@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import openpyxl
 import pytest
+import scipy.special
 import sympy
 from matplotlib.mathtext import MathTextParser
 from openpyxl.formula.translate import Translator
@@ -61,7 +62,7 @@ def is_tame(expression):
 @pytest.fixture(scope="module")
 def models(model_of):
     rng = random.Random(0)
-    expressions = list(filter(is_tame, (random_expression(rng, 4) for _ in range(150))))
+    expressions = list(filter(is_tame, (random_expression(rng, 4) for _ in range(180))))
     calls = {node.function for e in expressions for node in walk(e) if isinstance(node, Call)}
     assert calls == set(FUNCTIONS) and len(expressions) >= 100
     assert any(np.isnan(evaluate(expression, POINTS)).any() for expression in expressions)
@@ -77,6 +78,7 @@ def assert_agrees(model, values, points=POINTS, *, where_defined=False):
 
 def by_python(model, points, formula=None):
     functions = {name: getattr(np, name, None) for name in FUNCTIONS}
+    functions |= {"min": np.minimum, "max": np.maximum, "erf": scipy.special.erf}
     with np.errstate(all="ignore"):
         return eval(
             formula or model.result.formula,
@@ -151,8 +153,11 @@ def test_sympy_as_text_and_as_an_expression(models):
 
 def test_latex(models):
     for model in models:
-        parsed = parse_latex(export(model, "latex-exact"), backend="antlr").doit()
-        assert_agrees(model, by_sympy(parsed, model, POINTS), where_defined=True)
+        text = export(model, "latex-exact").replace(r"\operatorname{erf}", r"\erf")
+        parsed = parse_latex(text, backend="antlr")
+        for name, meant in ("min", sympy.Min), ("max", sympy.Max), ("erf", sympy.erf):
+            parsed = parsed.replace(sympy.Function(name), meant)
+        assert_agrees(model, by_sympy(parsed.doit(), model, POINTS), where_defined=True)
 
 
 def from_mathml(element):

@@ -2,6 +2,7 @@ import ast
 
 import numpy as np
 import pytest
+import scipy.special
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ from evopool_core.formula.simplifying import Simplifier
 NAMES = ("positive", "negative", "either")
 BOX = [(0.5, 3.0), (-2.0, -0.25), (-1.5, 2.0)]
 INPUTS = np.random.default_rng(0).uniform(*np.array(BOX).T, (200, 3))
+NAMESPACE = vars(np) | {"min": np.minimum, "max": np.maximum, "erf": scipy.special.erf}
 NUMBERS = st.sampled_from([1.0, -1.0, 2.0, 0.5, -0.5, 3.0, 1.7, -2.3]).map(Number)
 
 
@@ -49,7 +51,7 @@ def test_simplifying_keeps_the_values_and_size_counts_the_printed_nodes(expressi
     shorter = Simplifier(BOX).simplify(expression)
     assume(shorter is not None)
     text = to_python(shorter, NAMES)
-    values = eval(text, vars(np) | dict(zip(NAMES, INPUTS.T, strict=True)))
+    values = eval(text, NAMESPACE | dict(zip(NAMES, INPUTS.T, strict=True)))
     assert np.isclose(values, expected, rtol=1e-7, atol=1e-7).mean() > 0.98
 
     kinds = (ast.BinOp, ast.Call, ast.Constant, ast.Name, ast.UnaryOp)

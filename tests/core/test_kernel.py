@@ -30,6 +30,10 @@ def kernel_and_numpy(name, arguments):
         ("sin", 0.99 * LARGEST_ANGLE, lambda x, y: 1e-6 + 1e-7 * abs(x)),
         ("cos", 0.99 * LARGEST_ANGLE, lambda x, y: 1e-6 + 1e-7 * abs(x)),
         ("tan", 1.5, lambda x, y: 1e-6 * (1 + y * y)),
+        ("asin", 1, lambda x, y: 1e-6 * abs(y)),
+        ("acos", 1, lambda x, y: 1e-6 * y),
+        ("atan", np.inf, lambda x, y: 1e-6 * abs(y)),
+        ("erf", np.inf, lambda x, y: 2e-6 * abs(y)),
     ],
 )
 def test_functions_match_numpy_over_their_range(name, largest, allowed_error):
@@ -85,6 +89,9 @@ def test_one_undefined_row_makes_the_error_infinite():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_normal_equations_match_finite_differences(name, sign):
     second = {"pow": "1.7"}.get(name, "x1@0.3 2 +" if FUNCTIONS[name].arity == 2 else "")
+    if name in ("min", "max"):  # either argument must win on some rows, and never by a hair
+        second = f"x1 x1 abs /@0.9 {0.8 * sign} +"
+    sign *= 0.7 if name in ("asin", "acos") else 1
     nodes = parse(f"x2@0.5 x0@0.2 0.8 +@{sign} {second} {name}@1.3 * x1 -@0.9")
     target = np.sin(INPUTS[:, 0] * 3)
     start = np.array([*(weight for _, weight, _ in nodes), 1.5, 0.25])

@@ -16,7 +16,7 @@ from tests.released.stored import EXPECTED, FOLDER, assert_goes_on
 
 END_OF_TABLE = "\n)\n\n\n@dataclass(frozen=True)\nclass FunctionSet"
 ROWS = """
-    Function("atan", 1, lambda m, x: m.atan(x), lambda m, x, y: (1 / (1 + x * x),), parity=-1),
+    Function("asinh", 1, lambda m, x: m.asinh(x), lambda m, x, y: (1/m.sqrt(1 + x*x),), parity=-1),
     Function(
         "hypot",
         2,
@@ -25,8 +25,6 @@ ROWS = """
         parity=1,
         forms={"sympy": Form("sqrt(({0})**2 + ({1})**2)"), "excel": Form("SQRT(SUMSQ({0},{1}))")},
     ),"""
-# NumPy has had C's name for it since version 2.
-PRELUDE = "import numpy as np; np.atan = np.arctan\n"
 COMMAND = "import sys; from evopool.cli.main import main; sys.exit(main(sys.argv[1:]))"
 FORMULAS = """
 import json, sympy
@@ -37,7 +35,7 @@ from evopool_core.formula.printing import to_python
 from evopool_core.formula.simplifying import Simplifier
 
 box, names = [(-3.0, 1.0), (4.0, 4.0)], ["a", "b"]
-text = "hypot(-a, -2*b) + hypot(a, b + b) + hypot(b, a) + hypot(3, 4)*atan(-a)"
+text = "hypot(-a, -2*b) + hypot(a, b + b) + hypot(b, a) + hypot(3, 4)*asinh(-a)"
 model, point = SymbolicRegressor.load("model.json"), {"a": 1.5, "b": 2.5, "c": -0.5}
 exec(model.to_numpy(), module := {})
 forms = model.to_sympy(), sympy.sympify(open("sympy.txt").read())
@@ -73,7 +71,7 @@ def python(folder, pytestconfig):
     cache = {"EVOPOOL_CACHE_DIR": str(pytestconfig.cache.mkdir("extended-kernel"))}
 
     def run(code, *arguments, exit_code=0):
-        command = [sys.executable, "-c", PRELUDE + code, *map(str, arguments)]
+        command = [sys.executable, "-c", code, *map(str, arguments)]
         done = subprocess.run(
             command, cwd=folder, env=os.environ | cache, capture_output=True, text=True, check=False
         )
@@ -85,16 +83,16 @@ def python(folder, pytestconfig):
 
 def test_they_are_fitted_simplified_and_exported(python, folder):
     a, b, c = np.random.default_rng(0).uniform(-3, 3, (3, 100))
-    table = np.column_stack([a, b, c, np.hypot(a, 1.7 * b) + np.arctan(2.3 * c)])
+    table = np.column_stack([a, b, c, np.hypot(a, 1.7 * b) + np.arcsinh(2.3 * c)])
     np.savetxt(folder / "t.csv", table, delimiter=",", header="a,b,c,y", comments="")
-    options = "--functions", "+,*,atan,hypot", "--evaluations", 50_000, "--out", "model.json"
+    options = "--functions", "+,*,asinh,hypot", "--evaluations", 50_000, "--out", "model.json"
     found = json.loads(python(COMMAND, "fit", "t.csv", *options, "--json"))
     assert found["test_rmse"] < 1e-9 and "hypot(" in found["formula"]
     (folder / "sympy.txt").write_text(python(COMMAND, "export", "model.json", "--to", "sympy"))
     used = json.loads(python(FORMULAS))
-    assert used["simplified"] == "2*hypot(a, 2*b) - 5*atan(a) + hypot(b, a)"
+    assert used["simplified"] == "2*hypot(a, 2*b) - 5*asinh(a) + hypot(b, a)"
     assert used["bounds"] == [4, 5]
-    assert used["values"] == pytest.approx([np.hypot(1.5, 1.7 * 2.5) + np.arctan(-1.15)] * 3)
+    assert used["values"] == pytest.approx([np.hypot(1.5, 1.7 * 2.5) + np.arcsinh(-1.15)] * 3)
     parts = r"\operatorname{hypot}\left(", "<mo>,</mo>", " hypot(", "SUMSQ("
     assert all(
         part in text.replace("*", " ") for part, text in zip(parts, used["texts"], strict=True)
@@ -102,7 +100,7 @@ def test_they_are_fitted_simplified_and_exported(python, folder):
 
 
 def test_a_search_with_no_function_left_to_draw_keeps_its_trees_whole(python):
-    options = "--drop", "atan", "--functions", "atan", "--evaluations", 30_000, "--json"
+    options = "--functions", "asinh", "--evaluations", 30_000, "--json"
     assert json.loads(python(COMMAND, "fit", "wear.csv", *options))["size"] > 1
 
 

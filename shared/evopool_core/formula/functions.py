@@ -10,7 +10,10 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 
 class Scaling(IntEnum):
@@ -58,6 +61,19 @@ class Function:
     parity: int = 0  # if not 0, negating all arguments multiplies the value by this
     # By language. Where none is given, "any" serves, and then the language's own way to call.
     forms: Mapping[str, Form] = field(default_factory=dict, compare=False)
+
+
+def _erf(m: Any, x: Any) -> Any:
+    """NumPy has none, and SciPy is slow to load."""
+    return (import_module("scipy.special") if m is np else m).erf(x)
+
+
+def _is_less(m: Any, a: Any, b: Any) -> Any:
+    return 0.5 + 0.5 * m.copysign(1, b - a)
+
+
+def _latex(command: str, places: str = "{0}") -> Form:
+    return Form(rf"\{command}\left({places}\right)", Binding.POWER)
 
 
 _QUARTER_TURN = math.pi / 2
@@ -199,6 +215,67 @@ _TABLE = (
         parity=-1,
     ),
     Function("tanh", 1, lambda m, x: m.tanh(x), lambda m, x, y: (1 - y * y,), rarity=4, parity=-1),
+    Function(
+        "asin",
+        1,
+        lambda m, x: m.asin(x),
+        lambda m, x, y: (1 / m.sqrt(1 - x * x),),
+        rarity=2,
+        parity=-1,
+        forms={"latex": _latex("arcsin")},
+    ),
+    Function(
+        "acos",
+        1,
+        lambda m, x: m.acos(x),
+        lambda m, x, y: (-1 / m.sqrt(1 - x * x),),
+        rarity=2,
+        forms={"latex": _latex("arccos")},
+    ),
+    Function(
+        "atan",
+        1,
+        lambda m, x: m.atan(x),
+        lambda m, x, y: (1 / (1 + x * x),),
+        rarity=2,
+        parity=-1,
+        forms={"latex": _latex("arctan")},
+    ),
+    Function(
+        "erf",
+        1,
+        _erf,
+        lambda m, x, y: (2 / math.sqrt(math.pi) * m.exp(-(x * x)),),
+        rarity=2,
+        parity=-1,
+        forms={"numpy": Form("np.vectorize(math.erf, [float])({0})")},
+    ),
+    Function(
+        "min",
+        2,
+        lambda m, a, b: m.minimum(a, b),
+        lambda m, a, b, y: (_is_less(m, a, b), 1 - _is_less(m, a, b)),
+        rarity=1,
+        forms={
+            "numpy": Form("np.minimum({0}, {1})"),
+            "c": Form("LESSER({0}, {1})"),
+            "sympy": Form("Min({0}, {1})"),
+            "latex": _latex("min", "{0}, {1}"),
+        },
+    ),
+    Function(
+        "max",
+        2,
+        lambda m, a, b: m.maximum(a, b),
+        lambda m, a, b, y: (1 - _is_less(m, a, b), _is_less(m, a, b)),
+        rarity=1,
+        forms={
+            "numpy": Form("np.maximum({0}, {1})"),
+            "c": Form("GREATER({0}, {1})"),
+            "sympy": Form("Max({0}, {1})"),
+            "latex": _latex("max", "{0}, {1}"),
+        },
+    ),
 )
 
 
@@ -213,3 +290,4 @@ class FunctionSet:
 # A function's place in this order is its opcode in stored pools: add new ones at the end.
 FUNCTIONS = {function.name: function for function in _TABLE}
 ALIASES = {"add": "+", "sub": "-", "mul": "*", "div": "/", "**": "pow", "^": "pow", "power": "pow"}
+ALIASES |= {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}

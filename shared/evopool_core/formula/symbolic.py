@@ -24,6 +24,7 @@ _MATHS = SimpleNamespace(
     | vars(sympy)
     | {"abs": partial(sympy.Abs, evaluate=False), "exp": partial(sympy.exp, evaluate=False)}
     | {"power": sympy.Pow}
+    | {"minimum": partial(sympy.Min, evaluate=False), "maximum": partial(sympy.Max, evaluate=False)}
 )
 _EAGER_MATHS = SimpleNamespace(**vars(_MATHS) | {"exp": sympy.exp})
 

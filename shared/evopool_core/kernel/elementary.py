@@ -21,7 +21,7 @@ _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _MANTISSA_BITS = 23
 # Adding it rounds to an integer, left in the lowest bits with float32's exponent bias on top.
 _ROUNDER = 1.5 * 2**_MANTISSA_BITS + 127
-_TANH_FLAT = 9.0
+_TANH_FLAT, _ERF_FLAT = 9.0, 3.9
 _LOG_2 = math.log(2)
 
 
@@ -94,6 +94,40 @@ def cos(x: Lanes) -> Lanes:
 
 def tan(x: Lanes) -> Lanes:
     return sin(x) / cos(x)
+
+
+def atan(x: Lanes) -> Lanes:
+    """Beyond 1 it is a quarter turn less the arctangent of the reciprocal."""
+    is_steep = abs(x) > 1
+    ratio = where(is_steep, 1 / abs(x), abs(x))
+    angle = ratio * _polynomial(ratio * ratio, lambda t: np.arctan(t**0.5) / t**0.5, 0, 1, 8)
+    return copysign(where(is_steep, math.pi / 2 - angle, angle), x)
+
+
+def asin(x: Lanes) -> Lanes:
+    return atan(x / sqrt((1 - x) * (1 + x)))
+
+
+def acos(x: Lanes) -> Lanes:
+    return 2 * atan(sqrt((1 - x) / (1 + x)))
+
+
+def erf(x: Lanes) -> Lanes:
+    """It is the tanh of a function so smooth that a short polynomial will do."""
+
+    def stretch(squares: Any) -> Any:
+        return np.arctanh(np.vectorize(math.erf)(squares**0.5)) / squares**0.5
+
+    x = clip(x, -_ERF_FLAT, _ERF_FLAT)
+    return tanh(x * _polynomial(x * x, stretch, 0, _ERF_FLAT**2, 11))
+
+
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    return where(a < b, a, b) + 0 * a  # so that NaN in either passes through
+
+
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, a, b) + 0 * a
 
 
 def __getattr__(name: str) -> Callable[..., Lanes]:

@@ -13,6 +13,8 @@ FUNCTION_OF = {OPCODES[name]: function for name, function in FUNCTIONS.items()}
 ADD, SUBTRACT, MULTIPLY, DIVIDE = (OPCODES[name] for name in "+-*/")
 POWER, SQUARE, SQUARE_ROOT = (OPCODES[name] for name in ("pow", "square", "sqrt"))
 EXP, LOG = OPCODES["exp"], OPCODES["log"]
+# The functions from here on play no part in the course of a search that does not ask for them.
+FIRST_ON_REQUEST = OPCODES["tanh"] + 1
 
 SCALES_AS_SUM, SCALES_AS_PRODUCT, SCALES_AS_POWER, DOES_NOT_SCALE = map(int, Scaling)
 

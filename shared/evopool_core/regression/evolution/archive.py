@@ -8,7 +8,7 @@ import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.nodes import Tree
-from evopool_core.kernel.opcodes import ARITY, COLUMN
+from evopool_core.kernel.opcodes import COLUMN, FIRST_ON_REQUEST
 from evopool_core.kernel.trees import copy_tree, valid_error
 from evopool_core.regression.complexity import PLACE_LENGTH
 from evopool_core.regression.evolution.state import Search
@@ -31,7 +31,8 @@ def keep(search: Search, tree: Tree) -> None:
     digest = 0
     for index in range(tree.count):
         node = tree.nodes[index]
-        kind = len(ARITY) + node.column if node.opcode == COLUMN else node.opcode
+        kind = node.opcode if node.opcode < FIRST_ON_REQUEST else -node.opcode
+        kind = FIRST_ON_REQUEST + node.column if node.opcode == COLUMN else kind
         digest += (kind + 1000) ** 5 % _PRIME
     holder, description = search.archive[digest % ARCHIVE_PLACES], _description(search, tree)
     if holder.count == 0 or description < holder.fitness:

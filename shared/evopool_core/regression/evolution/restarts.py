@@ -15,6 +15,7 @@ from evopool_core.kernel.opcodes import (
     ARITY,
     DOES_NOT_SCALE,
     FIRST_FUNCTION,
+    FIRST_ON_REQUEST,
     IS_PERIODIC,
     POWER,
     SCALING,
@@ -57,6 +58,8 @@ def restart(search: Search) -> None:
     state.left_out = 0 if chance(search, tuning.KEEPS_POWER) else 1 << POWER
     keeps_periodic = chance(search, tuning.KEEPS_PERIODIC)
     for opcode in range(FIRST_FUNCTION, len(ARITY)):
+        if opcode >= FIRST_ON_REQUEST and not search.offered[opcode]:
+            continue
         is_kept = keeps_periodic if IS_PERIODIC[opcode] else chance(search, tuning.KEEPS_FUNCTION)
         if SCALING[opcode] == DOES_NOT_SCALE and not is_kept:
             state.left_out |= 1 << opcode

@@ -25,6 +25,15 @@ _TAKEN_IN_C = frozenset({
     "errno", "i386", "linux", "unix", "math_errhandling",
     "fabs", "isfinite", "prediction",
 })  # fmt: skip
+_C_CHOICES = """\
+#ifndef EVOPOOL_CHOICES
+#define EVOPOOL_CHOICES
+// Unlike fmin and fmax, these are undefined where either argument is.
+static inline double LESSER(double a, double b) { return a < b || isnan(a) ? a : b; }
+static inline double GREATER(double a, double b) { return a > b || isnan(a) ? a : b; }
+#endif
+
+"""
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ def _mathml(formula: _Formula) -> str:
 
 
 def _numpy(formula: _Formula) -> str:
-    names = _renamed(formula, lambda name: f"{name}_" if name == "np" else name)
+    names = _renamed(formula, lambda name: f"{name}_" if name in ("np", "math") else name)
     parameters = [names[place] for place in formula.used]
     conversions = "".join(f"    {p} = np.asarray({p}, dtype=np.float64)\n" for p in parameters)
     text = print_in(printing.NUMPY, formula.expression, names)
@@ -118,8 +127,9 @@ def _numpy(formula: _Formula) -> str:
         shapes = ", ".join(f"np.shape({name})" for name in names)
         text = f"np.full(np.broadcast_shapes({shapes}), {text}, np.float64)"
     checks = "".join(f" & ({names[place]} != {value!r})" for place, value in formula.gaps)
+    imports = "import math\n\n" * ("math.erf" in text)
     return (
-        "import numpy as np\n\n\n"
+        f"{imports}import numpy as np\n\n\n"
         f"{formula.comment('#', names)}"
         '@np.errstate(all="ignore")\n'
         f"def predict({', '.join(parameters)}):\n"
@@ -133,12 +143,14 @@ def _c(formula: _Formula) -> str:
     names = _renamed(formula, _c_name)
     parameters = ", ".join(f"double {names[place]}" for place in formula.used)
     checks = "".join(f" && {names[place]} != {value!r}" for place, value in formula.gaps)
+    text = print_in(printing.C, formula.expression, names)
     return (
         "#include <math.h>\n\n"
+        f"{_C_CHOICES if re.search(r'(LESSER|GREATER)[(]', text) else ''}"
         f"{formula.comment('//', names)}"
         f"double predict({parameters or 'void'})\n"
         "{\n"
-        f"    const double prediction = {print_in(printing.C, formula.expression, names)};\n"
+        f"    const double prediction = {text};\n"
         f"    return isfinite(prediction){checks} ? prediction : NAN;\n"
         "}"
     )
