@@ -38,6 +38,7 @@ from evopool_core.regression.model.export import export, gap_values
 from evopool_core.regression.model.inputs import formula_columns
 from evopool_core.regression.model.prediction import PIECE_ROWS, predict_rows, predict_table
 from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.shapes import Limits
 
 _LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy
 
@@ -55,6 +56,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     start_from : formulas for the search to start from, written as `formula_` is.
     loss : "squared", "relative", "robust", "poisson", or "auto", which infers the noise.
     prefer : "simple" for the formula that an expert would print, "accurate" for the best predictor.
+    increasing, decreasing : columns with which the prediction never falls, or never rises.
+    target_range : bounds on the prediction, such as ``(0, None)``.
+    domain : where the formula is finite and those three hold, such as ``{"age": (1, 3650)}``.
+        By default, the training ranges.
     max_size : the most nodes that a formula may have.
     categorical : the names or places of columns whose numbers are labels.
     species : how many the pool has. By default this grows with the budget.
@@ -97,6 +102,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         start_from: Sequence[str] | None = None,
         loss: str = "auto",
         prefer: str = "simple",
+        increasing: Sequence[str] | None = None,
+        decreasing: Sequence[str] | None = None,
+        target_range: Limits | None = None,
+        domain: Mapping[str, Limits] | None = None,
         max_size: int | None = None,
         categorical: Sequence[str | int] | None = None,
         species: int | None = None,
@@ -117,6 +126,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.start_from = start_from
         self.loss = loss
         self.prefer = prefer
+        self.increasing = increasing
+        self.decreasing = decreasing
+        self.target_range = target_range
+        self.domain = domain
         self.max_size = max_size
         self.categorical = categorical
         self.species = species

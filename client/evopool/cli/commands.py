@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias
@@ -106,6 +107,17 @@ def _add_fit(subcommands: Subcommands) -> None:
         action="append",
         default=[],
         help="change one setting of the preset, such as population_size",
+    )
+
+    add = fit.add_argument_group("shapes, which are proved over the whole domain").add_argument
+    repeated = partial(add, action="append", default=[])
+    repeated("--increasing", metavar="LIST", help="the prediction never falls with these columns")
+    repeated("--decreasing", metavar="LIST", help="the prediction never rises with these columns")
+    add("--target-range", metavar="LOW:HIGH", help="bounds on the prediction, as in 0:1 or 0:")
+    repeated(
+        "--domain",
+        metavar="NAME=LOW:HIGH,...",
+        help="where the formula will be used, and must be finite (default: the training ranges)",
     )
 
     output = fit.add_argument_group("output")

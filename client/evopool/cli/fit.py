@@ -118,6 +118,10 @@ def fit_request(arguments: Namespace) -> FitRequest:
         max_size=arguments.max_size,
         loss=arguments.loss,
         prefer=arguments.prefer,
+        increasing="\n".join(arguments.increasing),
+        decreasing="\n".join(arguments.decreasing),
+        target_range=arguments.target_range,
+        domain="\n".join(arguments.domain),
     )
 
 

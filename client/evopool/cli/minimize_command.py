@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evopool.cli.commands import Subcommands, count, jobs, lazily
 
-_TAKE_NUMBERS = ("--bounds", "--x0", "--target")
+_TAKE_NUMBERS = ("--target-range", "--bounds", "--x0", "--target")
 
 
 def add_command(subcommands: Subcommands) -> None:

@@ -19,19 +19,45 @@ _POLE = 1e4
 
 def image(m: Any, function: Function, *intervals: tuple[Any, Any]) -> tuple[Any, Any]:
     """Bound a function over its arguments' intervals. Both bounds are NaN if it has a pole."""
+    values = function.value(m, *_probes(m, function, _LANDMARKS, intervals))
+    if function.turning_step:
+        values = m.where(m.abs(values) < _POLE, values, inf)
+    return _hull(m, values)
+
+
+def slope_images(
+    m: Any, function: Function, tiny: float, *intervals: tuple[Any, Any]
+) -> list[tuple[Any, Any]]:
+    """Bound the slope in each argument, where the function itself is bounded.
+
+    A slope may jump or be infinite at zero, so it is probed a `tiny` way off on either side.
+    """
+    marks = [-inf, -tiny, tiny, inf]
+    probes = _probes(m, function, (marks * 4, sorted(marks * 4)), intervals)
+    points = [
+        m.where(m.abs(point) < tiny, m.copysign(tiny, low + high), point)
+        for point, (low, high) in zip(probes, intervals, strict=True)
+    ]
+    slopes = function.slopes(m, *points, function.value(m, *points))
+    return [_hull(m, m.clip(0 * points[0] + slope, -(tiny**-2), tiny**-2)) for slope in slopes]
+
+
+def _probes(
+    m: Any, function: Function, landmarks: Sequence[list[Any]], intervals: Sequence[tuple[Any, Any]]
+) -> list[Any]:
+    """Give the points between which a function and its slopes are monotonic."""
     if step := function.turning_step:
         ((low, high),) = intervals
-        turns = (m.floor(low / step) + m.array(range(6))) * step
-        values = function.value(m, m.clip(turns, low, high))
-        values = m.where(m.abs(values) < _POLE, values, inf)
-    else:
-        points = [
-            m.clip(m.array(landmarks), low, high)
-            for landmarks, (low, high) in zip(_LANDMARKS, intervals, strict=False)
-        ]
-        values = function.value(m, *points)
-    nan_if_infinite = m.sum(0 * values)
-    return m.min(values) + nan_if_infinite, m.max(values) + nan_if_infinite
+        return [m.clip((m.floor(low / step) + m.array(range(6))) * step, low, high)]
+    return [
+        m.clip(m.array(own), low, high)
+        for own, (low, high) in zip(landmarks, intervals, strict=False)
+    ]
+
+
+def _hull(m: Any, values: Any) -> tuple[Any, Any]:
+    nan_if_infinite = m.sum(0 * values, -1)
+    return m.min(values, -1) + nan_if_infinite, m.max(values, -1) + nan_if_infinite
 
 
 @np.errstate(all="ignore")

@@ -54,7 +54,7 @@ class Function:
     # The search applies it to the first argument's magnitude, and formulas say so with `abs`.
     takes_magnitude: bool = False
     # A function of one argument is monotonic between the multiples of this step. With none, any
-    # function is monotonic on either side of zero, in each argument.
+    # function is monotonic on either side of zero, in each argument. So must its slopes be.
     turning_step: float = 0.0
     # How many nodes more it counts for in a law, since it imitates laws more often than it is one.
     rarity: int = 0

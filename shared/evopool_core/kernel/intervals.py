@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from itertools import cycle, islice
+from dataclasses import replace
+from itertools import chain, cycle, islice
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from evopool_core.formula.bounds import image
-from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.bounds import image, slope_images
+from evopool_core.formula.functions import FUNCTIONS, Function
 from evopool_core.kernel import elementary
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.emitting import Integer, Real, each_function, emitted
@@ -22,6 +23,7 @@ from evopool_core.kernel.workspace import HIGH, LOW, Workspace, cell
 
 UNBOUNDED = -1
 _WIDTH = 16
+_TINY = 1e-15
 
 
 class _Probes:
@@ -37,13 +39,13 @@ class _Probes:
         filled = list(islice(cycle(numbers), _WIDTH))
         return Lanes(self._builder, ir.Constant(ir.VectorType(FLOAT, _WIDTH), filled))
 
-    def min(self, lanes: Lanes) -> Lanes:
+    def min(self, lanes: Lanes, axis: int) -> Lanes:
         return broadcast(self._builder, lanes.reduce("fmin"), _WIDTH)
 
-    def max(self, lanes: Lanes) -> Lanes:
+    def max(self, lanes: Lanes, axis: int) -> Lanes:
         return broadcast(self._builder, lanes.reduce("fmax"), _WIDTH)
 
-    def sum(self, lanes: Lanes) -> Lanes:
+    def sum(self, lanes: Lanes, axis: int) -> Lanes:
         return broadcast(self._builder, lanes.reduce("fadd"), _WIDTH)
 
 
@@ -69,6 +71,46 @@ def _image(
     return [builder.fpext(builder.load(result), ir.DoubleType()) for result in results]
 
 
+@emitted(types.UniTuple(types.float64, 4))
+def bound_slopes(
+    builder: Any,
+    opcode: Integer,
+    left_low: Real,
+    left_high: Real,
+    right_low: Real,
+    right_high: Real,
+) -> Any:
+    """Give the least and the greatest slope in the first operand, and then in any second."""
+    ends = [broadcast(builder, end, _WIDTH) for end in (left_low, left_high, right_low, right_high)]
+    intervals = [(ends[0], ends[1]), (ends[2], ends[3])]
+    results = [cgutils.alloca_once(builder, FLOAT, zfill=True) for _ in range(4)]
+    for function in each_function(builder, opcode):
+        if function.takes_magnitude:
+            function = _of_magnitude(function)
+        bounds = slope_images(_Probes(builder), function, _TINY, *intervals[: function.arity])
+        for bound, result in zip(chain(*bounds), results, strict=False):
+            builder.store(builder.extract_element(bound.vector, INTEGER(0)), result)
+    return [builder.fpext(builder.load(result), ir.DoubleType()) for result in results]
+
+
+def _of_magnitude(function: Function) -> Function:
+    def slopes(m: Any, first: Any, *rest: Any) -> tuple[Any, ...]:
+        own, *others = function.slopes(m, m.abs(first), *rest)
+        return m.copysign(1, first) * own, *others
+
+    return replace(
+        function, value=lambda m, x, *rest: function.value(m, m.abs(x), *rest), slopes=slopes
+    )
+
+
+@compiled
+def bound_node(
+    opcode: int, left_low: float, left_high: float, right_low: float, right_high: float
+) -> tuple[float, float]:
+    low, high = _image(opcode, left_low, left_high, right_low, right_high)
+    return low, high
+
+
 @compiled
 def bound_tree(workspace: Workspace, tree: Tree) -> int:
     """Leave each node's bounds in its slot. Give how many `abs` it prints with, or UNBOUNDED."""
@@ -80,7 +122,7 @@ def bound_tree(workspace: Workspace, tree: Tree) -> int:
             low, high = cell(workspace, node.column, LOW), cell(workspace, node.column, HIGH)
         elif node.opcode != CONSTANT:
             left, right = workspace.slots[first_operand(tree, index)], workspace.slots[index - 1]
-            low, high = _image(node.opcode, left.low, left.high, right.low, right.high)
+            low, high = bound_node(node.opcode, left.low, left.high, right.low, right.high)
             magnitudes += TAKES_MAGNITUDE[node.opcode] and left.low < 0 < left.high
         low, high = low * node.weight, high * node.weight
         if not abs(low) + abs(high) < math.inf:

@@ -41,6 +41,7 @@ class Tree:
     violation: float  # by how much it fails the search's checks, or 0
     low: float  # bounds on its predictions between the rows; NaN if it may have a pole
     high: float
+    unproved: bool  # it may break the shapes that were asked for
     converged: bool  # more local search would not help
     species: int
     rank_in_species: int

@@ -87,7 +87,7 @@ def unpack_dataset(content: bytes) -> Dataset:
             test = replace(test, groups=groups[1], places=places[1])
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"the binary dataset cannot be used: {str(error)[:200]}") from None
-    return Dataset(Observations(names, train, test), summary)
+    return Dataset(Observations(names, train, test, summary), summary)
 
 
 def _block(rows: Rows) -> bytes:

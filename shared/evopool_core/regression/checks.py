@@ -36,4 +36,8 @@ def nesting(tree: Tree, constraints: Constraints) -> float:
     return count
 
 
-CHECKS = (poles, banned_functions, nesting)
+def shapes(tree: Tree, constraints: Constraints) -> float:
+    return 1.0 if tree.unproved else 0.0
+
+
+CHECKS = (poles, banned_functions, nesting, shapes)

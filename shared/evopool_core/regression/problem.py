@@ -23,7 +23,7 @@ from evopool_core.regression.data.scaling import (
 )
 from evopool_core.regression.loss import LOSSES
 from evopool_core.regression.review import Stage
-from evopool_core.regression.search.encoding import Decoder, encode, read_start
+from evopool_core.regression.search.encoding import Decoder, encode, encode_shapes, read_start
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.planning import Planner
@@ -38,6 +38,7 @@ from evopool_core.regression.search.tasks import (
 )
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.selection.selector import ModelSelector
+from evopool_core.regression.shapes import Shapes
 
 PROGRESS_PART, FRONT_PART, WEIGHTS_PART = "course", "front", "weights"
 
@@ -55,7 +56,9 @@ class Regression:
         check_magnitudes(observations)
         self._observations, self._table_rows = observations, len(train.target)
         self._sample = draw_sample(train, settings.sample_rows)
-        scaling = choose_scaling(train, self._sample, settings.scale_columns)
+        self._shapes = Shapes.of(request, observations)
+        domain = self._shapes.domain if self._shapes else ()
+        scaling = choose_scaling(train, self._sample, settings.scale_columns, domain)
         self.target_spread = train.spread
         if self.target_spread and not scaling.columns:
             raise InputError("every input column is constant, so nothing can explain the target")
@@ -169,11 +172,12 @@ class Regression:
         self.data = msgpack.encode(search_data(self._sample, scaling, self._table_rows))
         target_range = float(np.ptp(self._sample.target)) / scaling.target_scale
         starts = tuple(encode(start, scaling) for start in self._starts)
+        shapes = encode_shapes(self._shapes, scaling) if self._shapes else None
         self._planner = Planner(
-            self.request, scaling, len(self._sample.target), target_range, starts
+            self.request, scaling, len(self._sample.target), target_range, starts, shapes
         )
         self._selector = ModelSelector(
-            self._observations, self._sample, scaling, self.request, self._starts
+            self._observations, self._sample, scaling, self.request, self._starts, self._shapes
         )
 
     def _look_for_exact_fit(self, before: Front) -> None:

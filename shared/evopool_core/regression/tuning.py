@@ -34,6 +34,12 @@ OVERSIZE = 16  # an offspring may be this much too large, to be pruned once it i
 TRIMMING_SPREAD = 1.0  # of the random factor on each part's worth in that pruning
 CAREFUL_FIT_STEPS = 8  # where a fit decides something, and not only ranks an offspring
 
+# Proving shapes.
+PROOF_BOXES, FRONT_PROOF_BOXES = 16, 256  # for any tree, and for one that would reach the front
+PROOF_SLACK = 1e-4  # an exact law may touch its bound, which float32 then misses by a little
+PROOF_WORK = 200  # for bounding one node over one box
+SECONDS_PER_PROVED_NODE = 1e-4  # in a report, for each direction and for the range
+
 # How close a fit is.
 CLOSE_ERROR = 0.25  # a table that is fitted no better follows no law
 LAWLIKE_ERROR = 2e-3  # so close a fit hints that a short one is exact

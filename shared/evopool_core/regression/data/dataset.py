@@ -79,7 +79,6 @@ def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> D
     if split == "none" and len(chosen.rows) < FEWEST_ROWS_TO_SPLIT:
         train_rows = _distinct(train_rows, notes)
     weighing = chosen.weights.name if chosen.weights else "repeats"
-    observations = Observations(names, train_rows, test_rows if is_test.any() else None)
     summary = DataSummary(
         hash=digest,
         target=chosen.target.name,
@@ -101,7 +100,8 @@ def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> D
         unnamed_columns=None if table.has_header else len(table.columns),
         notes=tuple(notes),
     )
-    return Dataset(observations, summary)
+    test = test_rows if is_test.any() else None
+    return Dataset(Observations(names, train_rows, test, summary), summary)
 
 
 def _described(table: Table, variable: Variable, name: str, values: NDArray[np.float64]) -> Input:

@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.errors import InputError
+from evopool_core.regression.data.summary import DataSummary
+from evopool_core.tables.table import fold, quoted
 
 LARGEST_MAGNITUDE = 1e300
 QUANTILE_ROWS = 16_384  # so many tell a quantile well enough
@@ -83,6 +86,29 @@ class Observations:
     names: tuple[str, ...]  # the columns' distinct identifiers, as formulas print them
     train: Rows
     test: Rows | None = None
+    summary: DataSummary | None = None  # it knows what the table calls the columns
+
+    def place_of(self, name: str, where: str) -> int:
+        """Find the input that an option names, as the table or as a formula spells it."""
+        inputs = self.summary.inputs if self.summary else ()
+        spellings = {own: place for place, own in enumerate(self.names)}
+        spellings |= {one.column: place for place, one in enumerate(inputs) if one.level is None}
+        if name in spellings:
+            return spellings[name]
+        if labels := [one.name for one in inputs if one.column == name]:
+            raise InputError(
+                f"{where}: {name!r} holds labels, and became {quoted(labels)}: name one of those"
+            )
+        if self.summary and name == self.summary.target:
+            raise InputError(f"{where}: {name!r} is the target, and not an input")
+        by_folded = {fold(own): own for own in spellings}
+        if len(same := {place for own, place in spellings.items() if fold(own) == fold(name)}) == 1:
+            return same.pop()
+        close = [by_folded[own] for own in get_close_matches(fold(name), by_folded, n=1)]
+        hint = (
+            f"did you mean {close[0]!r}?" if close else f"choose from {quoted([*self.names], 'or')}"
+        )
+        raise InputError(f"{where}: there is no input {quoted([name])}; {hint}")
 
 
 def check_magnitudes(data: Observations) -> None:

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from evopool_core.formula.bounds import Box
 from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, root_mean_square, spread
 
@@ -24,8 +25,10 @@ class TableScaling(msgspec.Struct, frozen=True):
     scales: list[float]
     target_shift: float
     target_scale: float
-    box: list[tuple[float, float]]  # of every input, in the user's units, with its margin
-    ranges: list[tuple[float, float]]  # the same without the margin
+    box: list[
+        tuple[float, float]
+    ]  # of every input, in the user's units, with its margin and domain
+    ranges: list[tuple[float, float]]  # the same in the training rows
     weighted_spread: float | None = None  # the target's, if the rows have weights
 
     @property
@@ -54,10 +57,12 @@ def draw_sample(train: Rows, bounded: bool) -> Rows:
     return train.take(chosen)
 
 
-def choose_scaling(train: Rows, sample: Rows, scaled: bool) -> TableScaling:
+def choose_scaling(train: Rows, sample: Rows, scaled: bool, domain: Box = ()) -> TableScaling:
     lows, highs = train.inputs.min(axis=0).tolist(), train.inputs.max(axis=0).tolist()
     ranges = list(zip(lows, highs, strict=True))
     box = [_with_margin(low, high) for low, high in ranges]
+    for index, (low, high) in enumerate(domain):
+        box[index] = min(low, box[index][0]), max(high, box[index][1])
     spreads = [spread(column) for column in sample.inputs.T]
     columns = [index for index, width in enumerate(spreads) if width > 0]
     if not scaled:

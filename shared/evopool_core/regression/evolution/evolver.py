@@ -10,8 +10,10 @@ from msgspec import msgpack, structs
 from numpy.typing import NDArray
 
 from evopool_core.kernel.compiling import load_or_compile
+from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED, Tree
 from evopool_core.kernel.opcodes import flags_of
+from evopool_core.kernel.proving import FACTS
 from evopool_core.kernel.records import as_record, layout
 from evopool_core.kernel.workspace import SCALE, attach, lay_out_table, new_scratch, reweight
 from evopool_core.pool.tasks import Result, StopFlag, Task
@@ -61,7 +63,8 @@ class RegressionEvolver:
     def evolve(self, task: Task, stop: StopFlag) -> Result:
         compile_search()
         given = read_task(task)
-        if given.columns != self._shape[0] or given.rows > self._shape[1]:
+        is_short = given.shapes and len(given.shapes.columns) != FACTS * FLOAT_BYTES * given.columns
+        if given.columns != self._shape[0] or given.rows > self._shape[1] or is_short:
             raise ValueError("the task is for other data")
         search, trees = _memory.searches[0], _memory.trees(given.most_trees)
         workspace = search["workspace"]
@@ -100,6 +103,9 @@ def _set_rules(search: Any, task: SpeciesTask) -> None:
     search["random_state"], search["target_zero"] = task.seed, task.target_zero
     search["workspace"]["jacobian_cost"] = settings.charge_jacobians
     search["offered"] = search["allowed"] = flags_of(task.functions.names)
+    prover, shapes = search["prover"], task.shapes
+    prover["domain_at"] = np.frombuffer(shapes.columns, "<f4").ctypes.data if shapes else 0
+    prover["low"], prover["high"] = (shapes.low, shapes.high) if shapes else (0, 0)
     search["avoids_poles"] = settings.reject_poles
     pole_error = tuning.NEARLY_EXACT_ERROR if settings.reject_poles else math.inf
     constraints = pole_error, flags_of(()), flags_of(task.functions.unnested)

@@ -12,7 +12,7 @@ from evopool_core.kernel.workspace import afford
 from evopool_core.neat.population import WORST_FITNESS
 from evopool_core.regression import tuning
 from evopool_core.regression.evolution.archive import is_worth_keeping, keep
-from evopool_core.regression.evolution.checking import set_bounds, violation
+from evopool_core.regression.evolution.checking import prove_shapes, set_bounds, violation
 from evopool_core.regression.evolution.measuring import measure, place_on_front
 from evopool_core.regression.evolution.restarts import is_on_subsample
 from evopool_core.regression.evolution.state import Search
@@ -81,6 +81,7 @@ def admit(search: Search, tree: Tree) -> None:
     """Check a freshly scored tree, and offer it to the archive and the front."""
     measure(search, tree)
     set_bounds(search, tree)
+    prove_shapes(search, tree)
     tree.violation = violation(tree, search.own_constraints)
     if not is_on_subsample(search) and tree.violation == 0:
         if is_worth_keeping(search, tree):

@@ -24,6 +24,7 @@ from evopool_core.formula.expression import (
 from evopool_core.regression.data.observations import Rows, root_mean_square
 from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.model.result import Constant, FrontEntry
+from evopool_core.regression.shapes import Shapes
 
 FEWEST_DIGITS, ALL_DIGITS = 3, 17
 # Rounding may move the predictions by this share of an error, and so the error by no more.
@@ -97,6 +98,15 @@ def needed_digits(
             break
         digits = [min(count + 1, ALL_DIGITS) for count in digits]
     return digits
+
+
+def digits_that_keep(shapes: Shapes, expression: Expression, digits: list[int]) -> list[int]:
+    """Add digits until the shapes are proved of the formula as it is shown, too."""
+    for extra in (0, 1, 2, 4, 8):
+        more = [min(count + extra, ALL_DIGITS) for count in digits]
+        if shapes.hold_for(with_digits(expression, more)):
+            return more
+    return all_digits(expression) if shapes.hold_for(expression) else digits
 
 
 def with_digits(expression: Expression, digits: Sequence[int]) -> Expression:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, repeat
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ from evopool_core.regression.model.digits import (
     PROBED_ROWS,
     Probe,
     all_digits,
+    digits_that_keep,
     digits_without_rows,
     may_have_pole,
     needed_digits,
@@ -52,13 +54,16 @@ class Model:
         chosen, scored = front.chosen.expression, data.test or data.train
         ordinary = _without(data.train, result.outliers)
         values = zip(result.constants, fitted_values(with_own_signs(chosen)), strict=True)
+        contradictions = front.shapes.warnings(chosen, data) if front.shapes else []
         model = cls(result, found, starts)._updated(
             constants=tuple(one.model_copy(update={"value": value}) for one, value in values),
-            warnings=held_back_warnings(result, chosen, data),
+            warnings=(*contradictions, *held_back_warnings(result, chosen, data)),
             effects=behaviour(chosen, result.data, ordinary),
             typical_error=_typical_error(chosen, scored) if result.outliers else None,
         )
         digits = tuple(model._measure_digits(data, ordinary))
+        if shapes := front.shapes:
+            digits = tuple(map(partial(digits_that_keep, shapes), found + starts, digits))
         return replace(model, measured_digits=digits)._printed()
 
     @classmethod

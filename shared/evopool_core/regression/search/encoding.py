@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 
 from evopool_core.errors import InputError
@@ -14,6 +15,7 @@ from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
 from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.search.packed import HEAD, NODE, PackedTrees
 from evopool_core.regression.search.settings import MAX_SIZE
+from evopool_core.regression.shapes import Shapes
 
 Nodes = list[tuple[int, int, float]]  # the fields of `NODE`
 
@@ -68,12 +70,37 @@ def _scaled_tree(expression: Expression, scaling: TableScaling) -> tuple[Nodes, 
 
 def _column(index: int, scaling: TableScaling) -> tuple[Nodes, float]:
     if index not in scaling.columns:
-        return [(CONSTANT, 0, 1.0)], scaling.box[index][0]
+        return [(CONSTANT, 0, 1.0)], scaling.ranges[index][0]
     column = scaling.columns.index(index)
     shift, scale = scaling.shifts[column], scaling.scales[column]
     if not shift:
         return [(COLUMN, column, 1.0)], scale
     return [(COLUMN, column, scale / shift), (CONSTANT, 0, 1.0), (OPCODES["+"], 0, 1.0)], shift
+
+
+class ScaledShapes(msgspec.Struct, frozen=True):
+    """`Shapes` in the search's units."""
+
+    columns: bytes  # each one's direction and the ends of its domain, in little-endian float32
+    low: float
+    high: float
+
+
+@np.errstate(over="ignore")
+def encode_shapes(shapes: Shapes, scaling: TableScaling) -> ScaledShapes:
+    columns = [
+        (
+            shapes.directions.get(column, 0),
+            *((end - shift) / scale for end in shapes.domain[column]),
+        )
+        for column, shift, scale in zip(
+            scaling.columns, scaling.shifts, scaling.scales, strict=True
+        )
+    ]
+    low, high = (
+        (end - scaling.target_shift) / scaling.target_scale for end in (shapes.low, shapes.high)
+    )
+    return ScaledShapes(np.array(columns, "<f4").tobytes(), low, high)
 
 
 class Decoder:

@@ -8,6 +8,7 @@ from evopool_core.regression import complexity, tuning
 from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.migrations import TASK
 from evopool_core.regression.search import schedule
+from evopool_core.regression.search.encoding import ScaledShapes
 from evopool_core.regression.search.front import Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.packed import PackedTrees, join
@@ -27,6 +28,7 @@ class Planner:
     sample_rows: int
     target_range: float  # in the search's units
     starts: tuple[PackedTrees, ...]
+    shapes: ScaledShapes | None
 
     def task(
         self,
@@ -68,6 +70,7 @@ class Planner:
             mates=join(islands.species[home].members.tree(0) for home in homes),
             mate_homes=homes,
             front=[(entry.place, entry.error) for entry in front.entries if is_current],
+            shapes=self.shapes,
             stage=weights.stage,
             row_weights=weights.codes[:rows],
         )

@@ -5,18 +5,19 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from evopool_core.checking import Options, first_problem
+from evopool_core.checking import first_problem
 from evopool_core.formula.functions import ALIASES, FUNCTIONS
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
 from evopool_core.regression.loss import LOSSES, LossName
 from evopool_core.regression.migrations import REQUEST
 from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
+from evopool_core.regression.shapes import ShapeOptions
 
 MAX_SPECIES = 4096
 MAX_STARTS = 100
 
 
-class FitRequest(Options):
+class FitRequest(ShapeOptions):
     """A search's budget and settings. What is left out follows from the preset and the table."""
 
     evaluations: int | None = Field(None, ge=1, le=MAX_EVALUATIONS)

@@ -9,6 +9,7 @@ from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.search import schedule
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.settings import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Settings
+from evopool_core.regression.shapes import ShapeOptions
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class ResolvedRequest:
     species: int
     evaluations: int | None
     seed: int
+    knowledge: dict[str, Any]  # what was said of shapes and units
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -33,6 +35,7 @@ class ResolvedRequest:
             "start_from": list(self.start_from),
             "loss": self.loss,
             "prefer": self.prefer,
+            **self.knowledge,
             **self.settings.model_dump(),
         }
 
@@ -68,4 +71,7 @@ def resolve(
         species=request.species or (1 if is_paper else species),
         evaluations=evaluations,
         seed=request.seed,
+        knowledge=request.model_dump(
+            mode="json", include={*ShapeOptions.model_fields}, exclude_defaults=True
+        ),
     )

@@ -11,6 +11,7 @@ from evopool_core.formula.functions import FunctionSet
 from evopool_core.kernel.nodes import NOWHERE
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression.migrations import TASK
+from evopool_core.regression.search.encoding import ScaledShapes
 from evopool_core.regression.search.packed import PackedTrees, check_trees
 from evopool_core.regression.search.species import Restart, Species
 
@@ -48,6 +49,7 @@ class SpeciesTask(msgspec.Struct, frozen=True, kw_only=True):
     mates: PackedTrees
     mate_homes: list[int]  # the species that the first so many mates represent
     front: list[tuple[int, float]]  # the places and errors to beat
+    shapes: ScaledShapes | None = None
     stage: int = 0
     row_weights: bytes = b""  # see `RowWeights`
 

@@ -13,13 +13,21 @@ from evopool_core.regression.checks import CHECKS, Constraints
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.search.resolved import ResolvedRequest
 from evopool_core.regression.selection.scoring import Candidate, Scorer
+from evopool_core.regression.shapes import Shapes
 
 
 class Checker:
     """The search's checks were in float32, on a worker, and on a sample of the rows."""
 
-    def __init__(self, request: ResolvedRequest, ranges: Box, train: Rows, scorer: Scorer) -> None:
-        self._ranges, self._train = ranges, train
+    def __init__(
+        self,
+        request: ResolvedRequest,
+        ranges: Box,
+        train: Rows,
+        scorer: Scorer,
+        shapes: Shapes | None,
+    ) -> None:
+        self._ranges, self._train, self._shapes = ranges, train, shapes
         self._is_sampled = len(scorer.rows.target) < len(train.target)
         rules = self._constraints = Constraints()
         rules.pole_error = scorer.evidence.exact if request.settings.reject_poles else math.inf
@@ -30,6 +38,7 @@ class Checker:
         tree.nodes = list(map(_node, walk(candidate.expression)))
         tree.count, tree.error = len(tree.nodes), candidate.rmse
         tree.low, tree.high = bounds(candidate.expression, self._ranges)
+        tree.unproved = bool(self._shapes and not self._shapes.hold_for(candidate.expression))
         if any(check(tree, self._constraints) for check in CHECKS):
             return False
         # A formula that may have a pole must at least have a value on every row.

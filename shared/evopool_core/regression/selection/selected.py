@@ -9,6 +9,7 @@ from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.loss import LossName
+from evopool_core.regression.shapes import Shapes
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class ScoredFront:
     loss: LossName
     noise: str  # what was found of it, in one sentence
     outliers: tuple[int, ...]  # places among the table's data rows
+    shapes: Shapes | None = None  # they hold for all of the front
 
 
 @np.errstate(all="ignore")

@@ -24,6 +24,7 @@ from evopool_core.regression.selection.refitting import refit, with_free_numbers
 from evopool_core.regression.selection.scoring import Candidate, Scorer
 from evopool_core.regression.selection.selected import ScoredFront, scored_on_all_rows
 from evopool_core.regression.selection.weighting import NoiseInference, Weighting
+from evopool_core.regression.shapes import Shapes
 
 
 class ModelSelector:
@@ -34,9 +35,10 @@ class ModelSelector:
         scaling: TableScaling,
         request: ResolvedRequest,
         starts: Sequence[Expression],
+        shapes: Shapes | None,
     ) -> None:
         self._data, self.sample, self._scaling = data, sample, scaling
-        self._request, self._starts = request, starts
+        self._request, self._starts, self._shapes = request, starts, shapes
         self.simplifier = Simplifier(scaling.box)
         self.proposals = Proposals(sample, request.functions, self.simplifier)
         self._linear = LinearModel(sample).errors(data.train, data.test)
@@ -51,6 +53,9 @@ class ModelSelector:
         rows, largest = self._scored_rows(searched_rows), max(sizes, default=1)
         final = min(sum(sizes) * self._all_rows, tuning.MOST_NODE_ROWS + largest * self._all_rows)
         scoring = scoring_seconds(sum(sizes), rows) + final * tuning.SECONDS_PER_NODE_ROW
+        if self._shapes:
+            claims = 1 + min(len(self._shapes.directions), tuning.MOST_LAW_COLUMNS)
+            scoring += claims * sum(sizes) * tuning.SECONDS_PER_PROVED_NODE
         return (
             tuning.REPORT_SECONDS + scoring + 2 * polishing_seconds(largest, rows) + _rounding(work)
         )
@@ -101,6 +106,7 @@ class ModelSelector:
             loss=noise.loss.name,
             noise=noise.sentence(len(wild), is_inferred),
             outliers=tuple(sorted(places.tolist())),
+            shapes=self._shapes,
         )
 
     def _weighting(self, leaders: list[Expression], incumbent: Loss) -> Weighting:
@@ -113,10 +119,12 @@ class ModelSelector:
     def _choice(self, scorer: Scorer, found: list[Candidate], max_size: int | None) -> Choice:
         request, parsimony = self._request, self._request.settings.parsimony
         baselines = self.proposals.baselines(scorer.rows) if parsimony else []
-        own = [scorer.score(one) for one in (mean_of(scorer.rows), *baselines)]
+        mean = mean_of(scorer.rows)
+        mean = self._shapes.nearest(mean) if self._shapes else mean
+        own = [scorer.score(one) for one in (mean, *baselines)]
         candidates = [candidate for candidate in own + found if candidate.rmse < math.inf]
         scorer.weigh_evidence(candidates)
-        checker = Checker(request, self._scaling.ranges, self._data.train, scorer)
+        checker = Checker(request, self._scaling.ranges, self._data.train, scorer, self._shapes)
 
         def is_allowed(candidate: Candidate) -> bool:
             limit = max_size if curved_size(candidate.expression) else request.given_max_size
