@@ -132,3 +132,13 @@ def test_standard_errors_are_those_of_a_linear_regression_and_are_kept(evopool, 
 def test_a_constant_is_shown_with_the_digits_that_matter(value, error, text):
     constant = Constant(value=value, standard_error=error)
     assert constant_text(constant) == text
+
+
+def test_shapes_are_read_from_flags_and_kept_by_a_checkpoint(evopool, concrete):
+    fit = ("fit", concrete, "--evaluations", 3000, "--checkpoint", "run", "--json")
+    shapes = ("--increasing", "age", "--increasing", "cement", "--target-range", "-1:")
+    first, again = (json.loads(evopool(*fit, *shapes, "--domain", "age=:999").out) for _ in "ab")
+    assert again["front"] == first["front"]
+    assert first["settings"]["increasing"] == ["age", "cement"]
+    assert first["settings"]["target_range"] == [-1, None]
+    assert "the run to continue had --domain" in evopool(*fit, *shapes).err

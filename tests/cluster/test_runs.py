@@ -28,6 +28,7 @@ def test_many_runs_at_once_each_end_as_they_do_locally(rig):
     requests = [
         {"evaluations": 20_000, "seed": 1},
         {"evaluations": 20_000, "seed": 2, "species": 3, "functions": ("add", "mul")},
+        {"evaluations": 9_000, "increasing": "age", "target_range": "0:", "domain": "age=1:3650"},
         {"evaluations": 2_000, "preset": "paper-neat-gp-ls"},
     ]
     endless = rig.submit(seconds=3600)
