@@ -52,6 +52,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         With neither, a number of evaluations that suits the table's shape.
     preset, settings : a preset's name, and the settings to change in it.
     functions : what formulas are built from, such as ``["+", "*", "sqrt"]``.
+    define : functions of your own for the search to use, such as ``["bump(x)=exp(-x**2)"]``.
     no_nesting : functions that may not occur inside one another, such as ``["sin", "cos"]``.
     start_from : formulas for the search to start from, written as `formula_` is.
     loss : "squared", "relative", "robust", "poisson", or "auto", which infers the noise.
@@ -98,6 +99,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         preset: str = "default",
         settings: Mapping[str, bool | int | float | str] | None = None,
         functions: Sequence[str] | None = None,
+        define: Sequence[str] | None = None,
         no_nesting: Sequence[str] | None = None,
         start_from: Sequence[str] | None = None,
         loss: str = "auto",
@@ -122,6 +124,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.preset = preset
         self.settings = settings
         self.functions = functions
+        self.define = define
         self.no_nesting = no_nesting
         self.start_from = start_from
         self.loss = loss

@@ -13,7 +13,12 @@ SPELLING_HEADER = "Evopool-Spelling"  # by which a client asks the store to spea
 
 caller_spelling = ContextVar[Spelling]("spelling", default="keyword")
 _FLAGS = {"n_jobs": "jobs", "settings": "set"}  # where a flag is not named after its option
-_REPEATED_FLAGS = {"drop", "missing", "start_from"}  # the other lists are joined by commas
+_REPEATED_FLAGS = {
+    "define",
+    "drop",
+    "missing",
+    "start_from",
+}  # the other lists are joined by commas
 # All control characters but tab and newline, lone surrogates, and overrides of text direction.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 

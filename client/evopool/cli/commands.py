@@ -84,6 +84,13 @@ def _add_fit(subcommands: Subcommands) -> None:
         help="the formula that an expert would print (default), or the best predictor",
     )
     add("--functions", metavar="LIST", help="the functions to build from, as in '+,-,*,/,sqrt,exp'")
+    add(
+        "--define",
+        metavar="TEXT",
+        action="append",
+        default=[],
+        help="a function of your own for the search to use, as in 'bump(x)=exp(-x**2)'",
+    )
     add("--no-nesting", metavar="LIST", help="functions that may not occur inside one another")
     add(
         "--start-from",

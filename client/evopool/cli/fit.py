@@ -113,6 +113,7 @@ def fit_request(arguments: Namespace) -> FitRequest:
         preset=arguments.preset,
         settings=dict(arguments.set),
         functions=arguments.functions,
+        define=arguments.define,
         no_nesting=arguments.no_nesting or (),
         start_from=arguments.start_from,
         max_size=arguments.max_size,

@@ -76,11 +76,12 @@ async def _species(
     result = await store.document(run, "result")  # last, in case the run is deleted meanwhile
 
     def describe() -> list[dict[str, Any]]:
-        names = [variable.name for variable in FitResult.model_validate_json(result).data.inputs]
-        scaling = parts[SCALING_PART]
+        fit = FitResult.model_validate_json(result)
+        names = [variable.name for variable in fit.data.inputs]
+        decoder = formulas.stored_decoder(parts[SCALING_PART], fit)
         return [
             {"number": number}
-            | describe_species(parts[species_part(number)], scaling, names, individuals=individuals)
+            | describe_species(parts[species_part(number)], decoder, names, individuals=individuals)
             for number in numbers
         ]
 

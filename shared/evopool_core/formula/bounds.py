@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evopool_core.formula.expression import Column, Expression, Number, walk
-from evopool_core.formula.functions import FUNCTIONS, Function
+from evopool_core.formula.functions import FUNCTIONS, Function, expanded
 
 Box = Sequence[tuple[float, float]]  # each column's least and greatest value
 
@@ -64,7 +64,7 @@ def _hull(m: Any, values: Any) -> tuple[Any, Any]:
 def bounds(expression: Expression, box: Box) -> tuple[float, float]:
     """Bound an expression over a box. Both bounds are NaN if it may be undefined somewhere."""
     stack: list[tuple[float, float]] = []
-    for node in walk(expression):
+    for node in walk(expanded(expression)):
         if isinstance(node, Number):
             stack.append((node.value, node.value))
         elif isinstance(node, Column):

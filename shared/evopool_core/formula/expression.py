@@ -1,6 +1,6 @@
 """A formula exactly as it is printed: one node here is one node of its size."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
@@ -12,6 +12,7 @@ class Number:
 
     value: float
     fitted: bool = False
+    name: str = ""  # of a form's constant; all numbers of one name are the same number
 
     @classmethod
     def of(cls, value: float) -> "Number":
@@ -61,13 +62,22 @@ def numbers_of(expression: Expression) -> list[Number]:
 
 def with_numbers(expression: Expression, numbers: Iterable[Expression]) -> Expression:
     remaining = iter(numbers)
+    return rebuilt(expression, lambda n: next(remaining) if isinstance(n, Number) else n)
+
+
+def with_columns(expression: Expression, columns: Sequence[Expression]) -> Expression:
+    return rebuilt(expression, lambda n: columns[n.index] if isinstance(n, Column) else n)
+
+
+def rebuilt(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """Pass every node through `change`, with its arguments changed already."""
     stack: list[Expression] = []
     for node in walk(expression):
         if isinstance(node, Call):
             arity = len(node.arguments)
-            stack[-arity:] = [Call(node.function, tuple(stack[-arity:]))]
+            stack[-arity:] = [change(Call(node.function, tuple(stack[-arity:])))]
         else:
-            stack.append(next(remaining) if isinstance(node, Number) else node)
+            stack.append(change(node))
     return stack[0]
 
 

@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from evopool_core.formula.expression import Call, Column, Expression, rebuilt, walk, with_columns
+
 
 class Scaling(IntEnum):
     """What a function does with a factor on an argument: this decides which weights matter."""
@@ -61,6 +63,22 @@ class Function:
     parity: int = 0  # if not 0, negating all arguments multiplies the value by this
     # By language. Where none is given, "any" serves, and then the language's own way to call.
     forms: Mapping[str, Form] = field(default_factory=dict, compare=False)
+    body: Expression | None = None  # of a user's function, whose arguments are the columns
+
+
+class DefinedName(str):
+    """The name of a user's function. It carries its row, since each run has its own functions."""
+
+    __slots__ = ("function", "slot")
+    function: Function
+    slot: int | None  # which of the kernel's spare opcodes it has, if the search may use it
+
+
+class _Rows(dict[str, Function]):
+    def __missing__(self, name: str) -> Function:
+        if not isinstance(name, DefinedName):
+            raise KeyError(name)
+        return name.function
 
 
 def _erf(m: Any, x: Any) -> Any:
@@ -285,9 +303,41 @@ class FunctionSet:
 
     names: tuple[str, ...]
     unnested: tuple[str, ...] = ()  # none of these may lie inside another
+    defined: tuple[str, ...] = ()  # the user's definitions, as they were typed
 
 
 # A function's place in this order is its opcode in stored pools: add new ones at the end.
-FUNCTIONS = {function.name: function for function in _TABLE}
+FUNCTIONS = _Rows({function.name: function for function in _TABLE})
 ALIASES = {"add": "+", "sub": "-", "mul": "*", "div": "/", "**": "pow", "^": "pow", "power": "pow"}
 ALIASES |= {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+
+
+def expanded(expression: Expression, least_arity: int = 1) -> Expression:
+    """Write out each use of a defined function that has at least so many arguments."""
+
+    def written_out(node: Expression) -> Expression:
+        if isinstance(node, Call) and len(node.arguments) >= least_arity:
+            body = FUNCTIONS[node.function].body
+            return with_columns(body, node.arguments) if body else node
+        return node
+
+    return rebuilt(expression, written_out) if definitions_in(expression) else expression
+
+
+def definitions_in(expression: Expression) -> list[DefinedName]:
+    names = (node.function for node in walk(expression) if isinstance(node, Call))
+    return [name for name in names if isinstance(name, DefinedName)]
+
+
+def expanded_size(expression: Expression) -> int:
+    """Count the nodes that `expanded` would give, without making them."""
+    sizes: list[int] = []
+    for node in walk(expression):
+        arity = len(node.arguments) if isinstance(node, Call) else 0
+        own = sizes[len(sizes) - arity :]
+        total = 1 + sum(own)
+        if isinstance(node, Call) and isinstance(node.function, DefinedName):
+            body = walk(node.function.function.body or node)
+            total = sum(own[part.index] if isinstance(part, Column) else 1 for part in body)
+        sizes[len(sizes) - arity :] = [total]
+    return sizes[0]

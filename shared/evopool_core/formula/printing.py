@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 
 from evopool_core.formula.expression import Column, Expression, Number, walk
-from evopool_core.formula.functions import FUNCTIONS, Binding, Form, Function
+from evopool_core.formula.functions import FUNCTIONS, Binding, Form, Function, expanded
 
 
 def plain_number(value: float) -> str:
@@ -24,7 +25,7 @@ class Language:
 
     def form_of(self, function: Function) -> Form:
         tabled = function.forms.get(self.name) or function.forms.get("any")
-        places = "{0}" if function.arity == 1 else "{0}, {1}"
+        places = ", ".join(f"{{{place}}}" for place in range(function.arity))
         return self.forms.get(function.name) or tabled or self.call(function.name, places)
 
 
@@ -40,6 +41,7 @@ def _latex_call(function: str, places: str) -> Form:
 
 
 PYTHON = Language("python")
+NAMED = Language("python")  # the same, but it calls the user's functions by their names
 SYMPY = Language("sympy")
 NUMPY = Language("numpy", lambda function, places: Form(f"np.{function}({places})"))
 C = Language("c", number=repr)  # 1/2 would be 0
@@ -58,7 +60,7 @@ def to_python(expression: Expression, names: Sequence[str]) -> str:
 def print_in(language: Language, expression: Expression, names: Sequence[str]) -> str:
     """`names` are the columns as they are to be printed: each must need no brackets."""
     printed: list[tuple[str, Binding]] = []
-    for node in walk(expression):
+    for node in walk(expression if language is NAMED else expanded(expression)):
         if isinstance(node, Number):
             text = language.number(node.value)
             own = Binding.POWER if language.power_mark in text else Binding.ATOM
@@ -70,7 +72,7 @@ def print_in(language: Language, expression: Expression, names: Sequence[str]) -
             form = language.form_of(function)
             arguments = [
                 text if own >= least else language.brackets.format(text)
-                for (text, own), least in zip(printed[-function.arity :], form.needs, strict=False)
+                for (text, own), least in zip(printed[-function.arity :], cycle(form.needs))
             ]
             printed[-function.arity :] = [(form.template.format(*arguments), form.binding)]
     return printed[0][0]

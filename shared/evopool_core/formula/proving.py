@@ -21,7 +21,7 @@ from evopool_core.formula.expression import (
     columns_used,
     walk,
 )
-from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.functions import FUNCTIONS, expanded
 
 FEWEST_BOXES = 16  # NumPy bounds so many about as quickly as one
 MOST_BOXES, MOST_HALVINGS = 4096, 48
@@ -35,6 +35,7 @@ def stays_within(
     expression: Expression, box: Box, low: float, high: float, slope_in: int | None = None
 ) -> bool:
     """Tell whether the value, or its slope in a column, is proved finite and between two limits."""
+    expression = expanded(expression)
     if slope_in is not None:
         expression = _terms_with(expression, slope_in)
     nodes = list(walk(expression))

@@ -12,7 +12,7 @@ from sympy.codegen import cfunctions
 from sympy.core.parameters import distribute
 
 from evopool_core.formula.expression import Call, Column, Expression, Number, walk
-from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.functions import FUNCTIONS, expanded
 from evopool_core.formula.printing import SYMPY, plain_number, print_in
 
 LARGEST_FACTOR = 1e50  # that may be split off an exponential, and leave the rest room in float64
@@ -30,6 +30,7 @@ _EAGER_MATHS = SimpleNamespace(**vars(_MATHS) | {"exp": sympy.exp})
 
 
 def to_sympy(expression: Expression, names: Sequence[str], gaps: Gaps = ()) -> Any:
+    expression = expanded(expression)
     with distribute(False):
         formula = _built(expression, names, _MATHS, _needing_fractions(expression, names))
     if not gaps:
@@ -39,7 +40,7 @@ def to_sympy(expression: Expression, names: Sequence[str], gaps: Gaps = ()) -> A
 
 
 def to_sympy_text(expression: Expression, names: Sequence[str], gaps: Gaps = ()) -> str:
-    exact, symbols = _needing_fractions(expression, names), list(map(symbol_text, names))
+    exact, symbols = _needing_fractions(expanded(expression), names), list(map(symbol_text, names))
 
     def number(value: float) -> str:
         return f"Rational('{value!r}')" if value in exact else plain_number(value)

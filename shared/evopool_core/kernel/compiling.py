@@ -26,8 +26,11 @@ Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 
 _CORE = Path(__file__).parent.parent
 _SOURCES = (
-    *(f"{folder}/*.py" for folder in ("kernel", "neat", "variation", "regression/evolution")),
-    *(f"formula/{name}.py" for name in ("functions", "bounds")),
+    *(
+        f"{folder}/*.py"
+        for folder in ("kernel", "kernel/typed", "neat", "variation", "regression/evolution")
+    ),
+    *(f"formula/{name}.py" for name in ("functions", "bounds", "definitions")),
     *(f"regression/{name}.py" for name in ("checks", "complexity", "tuning", "search/settings")),
 )
 

@@ -6,8 +6,9 @@ from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import apply_function, write_residuals
 from evopool_core.kernel.nodes import Tree
-from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT
+from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, IS_DEFINED
 from evopool_core.kernel.trees import first_operand
+from evopool_core.kernel.typed.programs import apply_defined, set_arguments
 from evopool_core.kernel.workspace import (
     ADJOINTS,
     MAX_BLOCK_ROWS,
@@ -65,15 +66,14 @@ def evaluate_block(workspace: Workspace, tree: Tree, start: int, rows: int) -> i
         index = workspace.steps[step]
         slot = workspace.slots[index]
         left, right = slot.first_operand, index - 1
-        apply_function(
-            nodes[index].opcode,
-            slot.value_at,
-            values_at(workspace, left, start),
-            nodes[left].weight,
-            values_at(workspace, right, start),
-            nodes[right].weight,
-            rows,
-        )
+        opcode, out = nodes[index].opcode, slot.value_at
+        left_at, right_at = values_at(workspace, left, start), values_at(workspace, right, start)
+        left_weight, right_weight = nodes[left].weight, nodes[right].weight
+        if IS_DEFINED[opcode]:
+            set_arguments(workspace, left_at, left_weight, right_at, right_weight)
+            apply_defined(workspace, opcode, out, rows)
+        else:
+            apply_function(opcode, out, left_at, left_weight, right_at, right_weight, rows)
     return values_at(workspace, tree.count - 1, start)
 
 

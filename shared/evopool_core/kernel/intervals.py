@@ -16,9 +16,16 @@ from evopool_core.kernel import elementary
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.emitting import Integer, Real, each_function, emitted
 from evopool_core.kernel.lanes import FLOAT, INTEGER, Lanes, broadcast
-from evopool_core.kernel.nodes import Tree
-from evopool_core.kernel.opcodes import COLUMN, CONSTANT, TAKES_MAGNITUDE
+from evopool_core.kernel.nodes import Operand, Program, Tree
+from evopool_core.kernel.opcodes import (
+    COLUMN,
+    CONSTANT,
+    FIRST_ON_REQUEST,
+    IS_DEFINED,
+    TAKES_MAGNITUDE,
+)
 from evopool_core.kernel.trees import first_operand
+from evopool_core.kernel.typed.tracing import FIRST_RESULT, LEFT, ONES, RIGHT
 from evopool_core.kernel.workspace import HIGH, LOW, Workspace, cell
 
 UNBOUNDED = -1
@@ -72,7 +79,7 @@ def _image(
 
 
 @emitted(types.UniTuple(types.float64, 4))
-def bound_slopes(
+def _slope_images(
     builder: Any,
     opcode: Integer,
     left_low: Real,
@@ -104,11 +111,91 @@ def _of_magnitude(function: Function) -> Function:
 
 
 @compiled
-def bound_node(
+def _bound_built_in(
     opcode: int, left_low: float, left_high: float, right_low: float, right_high: float
 ) -> tuple[float, float]:
     low, high = _image(opcode, left_low, left_high, right_low, right_high)
     return low, high
+
+
+@compiled
+def _bound_registers(
+    workspace: Workspace,
+    program: Program,
+    steps: int,
+    left_low: float,
+    left_high: float,
+    right_low: float,
+    right_high: float,
+) -> bool:
+    """Bound the first steps of a user's function. Tell whether they are all defined and finite."""
+    registers = workspace.registers
+    registers[ONES].low = registers[ONES].high = 1.0
+    registers[LEFT].low, registers[LEFT].high = left_low, left_high
+    registers[RIGHT].low, registers[RIGHT].high = right_low, right_high
+    for step in range(steps):
+        instruction, result = program.instructions[step], registers[FIRST_RESULT + step]
+        low, high = _bounds_of(workspace, instruction.left)
+        if TAKES_MAGNITUDE[instruction.opcode] and low < 0:
+            return False
+        other_low, other_high = _bounds_of(workspace, instruction.right)
+        result.low, result.high = _bound_built_in(
+            instruction.opcode, low, high, other_low, other_high
+        )
+        if not abs(result.low) + abs(result.high) < math.inf:
+            return False
+    return True
+
+
+@compiled
+def _bounds_of(workspace: Workspace, operand: Operand) -> tuple[float, float]:
+    register = workspace.registers[operand.register]
+    low, high = operand.weight * register.low, operand.weight * register.high
+    return min(low, high), max(low, high)
+
+
+@compiled
+def bound_node(
+    workspace: Workspace,
+    opcode: int,
+    left_low: float,
+    left_high: float,
+    right_low: float,
+    right_high: float,
+) -> tuple[float, float]:
+    """Bound any function, be it the user's or a built-in one."""
+    if not IS_DEFINED[opcode]:
+        low, high = _bound_built_in(opcode, left_low, left_high, right_low, right_high)
+        return low, high
+    program = workspace.programs[opcode - FIRST_ON_REQUEST]
+    steps = program.value_steps
+    if _bound_registers(workspace, program, steps, left_low, left_high, right_low, right_high):
+        return _bounds_of(workspace, program.value)
+    return math.nan, math.nan
+
+
+@compiled
+def bound_slopes(
+    workspace: Workspace,
+    opcode: int,
+    left_low: float,
+    left_high: float,
+    right_low: float,
+    right_high: float,
+) -> tuple[float, float, float, float]:
+    if not IS_DEFINED[opcode]:
+        slopes = _slope_images(opcode, left_low, left_high, right_low, right_high)
+        return slopes[0], slopes[1], slopes[2], slopes[3]
+    program = workspace.programs[opcode - FIRST_ON_REQUEST]
+    if _bound_registers(
+        workspace, program, program.steps, left_low, left_high, right_low, right_high
+    ):
+        left, right = (
+            _bounds_of(workspace, program.left_slope),
+            _bounds_of(workspace, program.right_slope),
+        )
+        return left[0], left[1], right[0], right[1]
+    return -math.inf, math.inf, -math.inf, math.inf
 
 
 @compiled
@@ -122,7 +209,9 @@ def bound_tree(workspace: Workspace, tree: Tree) -> int:
             low, high = cell(workspace, node.column, LOW), cell(workspace, node.column, HIGH)
         elif node.opcode != CONSTANT:
             left, right = workspace.slots[first_operand(tree, index)], workspace.slots[index - 1]
-            low, high = bound_node(node.opcode, left.low, left.high, right.low, right.high)
+            low, high = bound_node(
+                workspace, node.opcode, left.low, left.high, right.low, right.high
+            )
             magnitudes += TAKES_MAGNITUDE[node.opcode] and left.low < 0 < left.high
         low, high = low * node.weight, high * node.weight
         if not abs(low) + abs(high) < math.inf:

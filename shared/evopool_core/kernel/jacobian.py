@@ -6,6 +6,8 @@ from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.evaluation import KEEP_VALUES, load, residuals_of_block, values_at
 from evopool_core.kernel.loops import TILE_HEIGHT, TILE_WIDTH, dot_tile, multiply, pass_adjoint_down
 from evopool_core.kernel.nodes import REDUNDANT, Tree
+from evopool_core.kernel.opcodes import IS_DEFINED
+from evopool_core.kernel.typed.programs import pass_adjoint_through, set_arguments
 from evopool_core.kernel.workspace import (
     BLOCK_ROWS,
     ONES,
@@ -80,17 +82,28 @@ def _sweep_backward(workspace: Workspace, tree: Tree, start: int, rows: int) -> 
         wanted_below = slot.parameters_before > slots[index + 1 - node.span].parameters_before
         if node.span > 1 and (wanted_below or workspace.keeps_adjoints):
             left, right = slot.first_operand, index - 1
+            left_at, right_at = (
+                values_at(workspace, left, start),
+                values_at(workspace, right, start),
+            )
+            to_left, to_right = slots[left].adjoint_at, slots[right].adjoint_at
+            if IS_DEFINED[node.opcode]:
+                set_arguments(workspace, left_at, nodes[left].weight, right_at, nodes[right].weight)
+                pass_adjoint_through(
+                    workspace, node.opcode, slot.adjoint_at, node.weight, to_left, to_right, rows
+                )
+                continue
             pass_adjoint_down(
                 node.opcode,
                 slot.adjoint_at,
                 values,
                 node.weight,
-                values_at(workspace, left, start),
+                left_at,
                 nodes[left].weight,
-                slots[left].adjoint_at,
-                values_at(workspace, right, start),
+                to_left,
+                right_at,
                 nodes[right].weight,
-                slots[right].adjoint_at,
+                to_right,
                 rows,
             )
 

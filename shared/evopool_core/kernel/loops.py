@@ -3,7 +3,7 @@
 Columns are given by address, so that an operand can lie in the data or in scratch memory.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import binding, ir
@@ -30,25 +30,32 @@ def _with_magnitude(function: Function, arguments: list[Lanes]) -> list[Lanes]:
     return [elementary.abs(arguments[0]), *arguments[1:]] if function.takes_magnitude else arguments
 
 
-@emitted()
-def apply_function(
-    builder: Any,
-    opcode: Integer,
-    out: Address,
-    left: Address,
-    left_weight: Real,
-    right: Address,
-    right_weight: Real,
-    rows: Integer,
-) -> None:
-    """Write a function of the weighted operands. One of one argument ignores `right`."""
-    for function in each_function(builder, opcode):
+def _applier(prepare: Callable[[Function, list[Lanes]], list[Lanes]]) -> Callable[..., Any]:
+    @emitted()
+    def apply(
+        builder: Any,
+        opcode: Integer,
+        out: Address,
+        left: Address,
+        left_weight: Real,
+        right: Address,
+        right_weight: Real,
+        rows: Integer,
+    ) -> None:
+        """Write a function of the weighted operands. One of one argument ignores `right`."""
+        for function in each_function(builder, opcode):
 
-        def body(at: Position, function: Function = function) -> None:
-            arguments = _arguments(at, function, [(left, left_weight), (right, right_weight)])
-            at.store(out, function.value(elementary, *_with_magnitude(function, arguments)))
+            def body(at: Position, function: Function = function) -> None:
+                arguments = _arguments(at, function, [(left, left_weight), (right, right_weight)])
+                at.store(out, function.value(elementary, *prepare(function, arguments)))
 
-        for_rows(builder, rows, ROW_MULTIPLE, body)
+            for_rows(builder, rows, ROW_MULTIPLE, body)
+
+    return apply
+
+
+apply_function = _applier(_with_magnitude)
+apply_as_typed = _applier(lambda _, arguments: arguments)  # a user's root of -1 is undefined
 
 
 @emitted()

@@ -6,6 +6,7 @@ import numpy as np
 
 MAX_NODES = 1024
 MAX_TREE_NODES = MAX_NODES - 64  # the rest is room for a mutation to work in
+MAX_INSTRUCTIONS = 1000
 NOWHERE = -1
 UNSCORED = -1.0
 LEAST_ERROR = 2e-6  # of the target's spread: float32 cannot tell smaller errors apart
@@ -50,3 +51,25 @@ class Tree:
     shared_fitness: float
     expected_offspring: float
     nodes: Annotated[list[Node], MAX_NODES]
+
+
+class Operand:
+    register: int
+    weight: float
+
+
+class Instruction:
+    opcode: int
+    left: Operand
+    right: Operand
+
+
+class Program:
+    """A user's function of one or two arguments, and its slopes: see `typed.tracing`."""
+
+    value_steps: int  # the first so many instructions give the value
+    steps: int
+    value: Operand
+    left_slope: Operand
+    right_slope: Operand
+    instructions: Annotated[list[Instruction], MAX_INSTRUCTIONS]

@@ -10,6 +10,7 @@ from evopool_core.kernel.loops import read_float
 from evopool_core.kernel.nodes import MAX_NODES, NOWHERE, Tree
 from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, SCALES_AS_SUM, SCALING
 from evopool_core.kernel.trees import first_operand
+from evopool_core.kernel.workspace import Workspace
 
 MOST_HALVINGS = 16
 DIRECTION, LOW, HIGH, FACTS = range(4)  # what the domain holds of each column
@@ -44,7 +45,7 @@ class Prover:
 
 
 @compiled
-def prove(prover: Prover, tree: Tree) -> bool:
+def prove(workspace: Workspace, prover: Prover, tree: Tree) -> bool:
     """Any bounds that the tree has must cover the domain."""
     for index in range(tree.count):
         prover.parts[index].is_done = False
@@ -52,10 +53,10 @@ def prove(prover: Prover, tree: Tree) -> bool:
         node = tree.nodes[index]
         if node.opcode == COLUMN and not prover.parts[index].is_done:
             is_free = _fact(prover, node.column, DIRECTION) == 0
-            if not (is_free or _subdivide(prover, tree, node.column)):
+            if not (is_free or _subdivide(workspace, prover, tree, node.column)):
                 return False
     return (prover.low <= tree.low and tree.high <= prover.high) or _subdivide(
-        prover, tree, NOWHERE
+        workspace, prover, tree, NOWHERE
     )
 
 
@@ -66,12 +67,12 @@ def _fact(prover: Prover, column: int, which: int) -> float:
 
 
 @compiled
-def _subdivide(prover: Prover, tree: Tree, column: int) -> bool:
+def _subdivide(workspace: Workspace, prover: Prover, tree: Tree, column: int) -> bool:
     """Prove a column's direction or, with NOWHERE, the range. Boxes are taken depth first."""
     _mark(prover, tree, column)
     depth = prover.halvings = 0
     while True:
-        verdict = _judge(prover, tree, column, depth)
+        verdict = _judge(workspace, prover, tree, column, depth)
         if verdict == _HOLDS:
             while depth > 0 and prover.is_upper[depth - 1]:
                 depth -= 1
@@ -128,11 +129,11 @@ def _choose_column(prover: Prover, tree: Tree, column: int) -> bool:
 
 
 @compiled
-def _judge(prover: Prover, tree: Tree, column: int, depth: int) -> int:
+def _judge(workspace: Workspace, prover: Prover, tree: Tree, column: int, depth: int) -> int:
     for index in range(tree.count):
         part = prover.parts[index]
         part.low = part.high = part.least_slope = part.most_slope = 0.0
-        if part.matters and not _bound(prover, tree, index, depth):
+        if part.matters and not _bound(workspace, prover, tree, index, depth):
             return _IN_DOUBT
     root = prover.parts[tree.count - 1]
     if column == NOWHERE:
@@ -148,7 +149,7 @@ def _judge(prover: Prover, tree: Tree, column: int, depth: int) -> int:
 
 
 @compiled
-def _bound(prover: Prover, tree: Tree, index: int, depth: int) -> bool:
+def _bound(workspace: Workspace, prover: Prover, tree: Tree, index: int, depth: int) -> bool:
     """Bound one node and its slope over the present box. Tell whether they are finite."""
     node, part = tree.nodes[index], prover.parts[index]
     low = high = 1.0
@@ -158,9 +159,11 @@ def _bound(prover: Prover, tree: Tree, index: int, depth: int) -> bool:
         low, high = _range_in_box(prover, node.column, depth)
     elif node.opcode != CONSTANT:
         left, right = prover.parts[first_operand(tree, index)], prover.parts[index - 1]
-        low, high = bound_node(node.opcode, left.low, left.high, right.low, right.high)
+        low, high = bound_node(workspace, node.opcode, left.low, left.high, right.low, right.high)
         if part.has_slope:
-            slopes = bound_slopes(node.opcode, left.low, left.high, right.low, right.high)
+            slopes = bound_slopes(
+                workspace, node.opcode, left.low, left.high, right.low, right.high
+            )
             least, most = _chained(slopes[0], slopes[1], left)
             if ARITY[node.opcode] == 2:
                 further = _chained(slopes[2], slopes[3], right)

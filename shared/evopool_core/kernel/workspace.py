@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import ROW_MULTIPLE, read_flag, read_float
-from evopool_core.kernel.nodes import MAX_NODES
+from evopool_core.kernel.nodes import MAX_INSTRUCTIONS, MAX_NODES, Program
+from evopool_core.kernel.opcodes import SPARE_OPCODES
 
 BLOCK_ROWS = 256  # all a tree's values and derivatives for this many rows stay in the cache
 MAX_BLOCK_ROWS = 1024  # when only a stack of values is kept
 OVERHEAD_ROWS = 128  # starting a loop costs as much work as so many rows
 CACHE_LINE_FLOATS = 16
 
-# Scratch memory is four regions of columns. The odd cache line keeps columns off the same sets.
+# Scratch memory is five regions of columns. The odd cache line keeps columns off the same sets.
 SCRATCH_STRIDE = (MAX_BLOCK_ROWS + CACHE_LINE_FLOATS) * FLOAT_BYTES
 MAX_PANEL_COLUMNS = MAX_NODES + 9  # the weights, slope, offset, residual, and a tile's overhang
-STACK, VALUES, ADJOINTS, PANEL, _SCRATCH_COLUMNS = range(
-    0, 5 * MAX_PANEL_COLUMNS, MAX_PANEL_COLUMNS
+STACK, VALUES, ADJOINTS, PANEL, REGISTERS, _SCRATCH_COLUMNS = range(
+    0, 6 * MAX_PANEL_COLUMNS, MAX_PANEL_COLUMNS
 )
 
 # A table's inputs are columns 0, 1, ...; these lie before them.
@@ -41,6 +42,15 @@ class Slot:
     adjoint_at: int
     first_operand: int
     parameters_before: int
+    low: float
+    high: float
+
+
+class Register:
+    """A value within a user's function: a weighted column, or its bounds."""
+
+    at: int
+    weight: float
     low: float
     high: float
 
@@ -70,6 +80,8 @@ class Workspace:
     factor: Matrix
     solution: Vector
     saved: Vector
+    programs: Annotated[list[Program], SPARE_OPCODES]
+    registers: Annotated[list[Register], MAX_INSTRUCTIONS + 3]
 
 
 def new_scratch() -> NDArray[np.float32]:
@@ -126,6 +138,11 @@ def mask_at(workspace: Workspace, row: int) -> int:
 @compiled
 def column_at(workspace: Workspace, column: int, row: int) -> int:
     return workspace.inputs_at + column * workspace.stride + row * FLOAT_BYTES
+
+
+@compiled
+def ones_at(workspace: Workspace) -> int:
+    return column_at(workspace, ONES, 0)
 
 
 @compiled

@@ -4,20 +4,24 @@ import time
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, cast
 
+from msgspec import msgpack
 from pydantic import BeforeValidator, Field
 
 from evopool_core.errors import InputError, option
+from evopool_core.formula.definitions import read_definitions
 from evopool_core.kinds.kind import Arrival, Fetch, Kind, NewRun, Report, Spec
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import Evolver
 from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpack_dataset
 from evopool_core.protocol.messages import Headline, Message, content_hash
 from evopool_core.regression.data.dataset import Dataset, read_dataset
+from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.layout import version_of
 from evopool_core.regression.model.result import FitResult, fit_result
 from evopool_core.regression.problem import Regression, new_pool
+from evopool_core.regression.search.encoding import Decoder
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.tasks import check_result
 from evopool_core.regression.selection.selected import ScoredFront
@@ -80,6 +84,12 @@ def upgraded(model_file: bytes) -> dict[str, bytes]:
         return {}
     model = Model.from_json(model_file)
     return {"model": model.to_json(), "result": model.result.model_dump_json().encode()}
+
+
+def stored_decoder(scaling_part: bytes, result: FitResult) -> Decoder:
+    """Give what reads the trees of a stored run, without its table."""
+    definitions = read_definitions(tuple(result.settings.get("define", ())))
+    return Decoder(msgpack.decode(scaling_part, type=TableScaling), definitions)
 
 
 def inspect_upload(content: bytes, options: ReadOptions) -> tuple[int, tuple[str, ...]]:

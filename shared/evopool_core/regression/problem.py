@@ -8,8 +8,10 @@ import numpy as np
 from msgspec import msgpack
 
 from evopool_core.errors import InputError
+from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.names import check_not_hidden
+from evopool_core.kernel.typed.tracing import check_definitions
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
@@ -62,8 +64,10 @@ class Regression:
         self.target_spread = train.spread
         if self.target_spread and not scaling.columns:
             raise InputError("every input column is constant, so nothing can explain the target")
+        self._definitions = read_definitions(request.define)
+        check_definitions(self._definitions, observations.names)
         self._starts = [
-            read_start(text, observations.names, scaling, request.max_size)
+            read_start(text, observations.names, scaling, request.max_size, self._definitions)
             for text in request.start_from
         ]
         largest_start = max(map(size, self._starts), default=0)
@@ -168,7 +172,7 @@ class Regression:
         self._changed_parts = set()
 
     def _adopt(self, scaling: TableScaling) -> None:
-        self._scaling, self._decoder = scaling, Decoder(scaling)
+        self._scaling, self._decoder = scaling, Decoder(scaling, self._definitions)
         self.data = msgpack.encode(search_data(self._sample, scaling, self._table_rows))
         target_range = float(np.ptp(self._sample.target)) / scaling.target_scale
         starts = tuple(encode(start, scaling) for start in self._starts)

@@ -51,5 +51,5 @@ def prove_shapes(search: Search, tree: Tree) -> None:
         prover.boxes_left = tuning.FRONT_PROOF_BOXES if is_best else tuning.PROOF_BOXES
         prover.slack = tuning.PROOF_SLACK if tree.error < tuning.NEARLY_EXACT_ERROR else 0.0
         prover.bounded_nodes = 0
-        tree.unproved = not prove(prover, tree)
+        tree.unproved = not prove(search.workspace, prover, tree)
         search.workspace.work += tuning.PROOF_WORK * prover.bounded_nodes

@@ -9,12 +9,15 @@ import numpy as np
 from msgspec import msgpack, structs
 from numpy.typing import NDArray
 
+from evopool_core.formula.definitions import with_definitions
+from evopool_core.formula.functions import DefinedName
 from evopool_core.kernel.compiling import load_or_compile
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED, Tree
 from evopool_core.kernel.opcodes import flags_of
 from evopool_core.kernel.proving import FACTS
 from evopool_core.kernel.records import as_record, layout
+from evopool_core.kernel.typed.tracing import program_of
 from evopool_core.kernel.workspace import SCALE, attach, lay_out_table, new_scratch, reweight
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.regression import tuning
@@ -102,13 +105,18 @@ def _set_rules(search: Any, task: SpeciesTask) -> None:
     search["restart"] = structs.astuple(task.species.restart)
     search["random_state"], search["target_zero"] = task.seed, task.target_zero
     search["workspace"]["jacobian_cost"] = settings.charge_jacobians
-    search["offered"] = search["allowed"] = flags_of(task.functions.names)
+    offered = with_definitions(task.functions.names, task.functions)
+    unnested = with_definitions(task.functions.unnested, task.functions)
+    search["offered"] = search["allowed"] = flags_of(offered)
+    for name in offered:
+        if isinstance(name, DefinedName):
+            search["workspace"]["programs"][name.slot] = program_of(name.function)
     prover, shapes = search["prover"], task.shapes
     prover["domain_at"] = np.frombuffer(shapes.columns, "<f4").ctypes.data if shapes else 0
     prover["low"], prover["high"] = (shapes.low, shapes.high) if shapes else (0, 0)
     search["avoids_poles"] = settings.reject_poles
     pole_error = tuning.NEARLY_EXACT_ERROR if settings.reject_poles else math.inf
-    constraints = pole_error, flags_of(()), flags_of(task.functions.unnested)
+    constraints = pole_error, flags_of(()), flags_of(unnested)
     search["constraints"] = search["own_constraints"] = constraints
 
 

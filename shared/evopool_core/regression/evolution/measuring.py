@@ -4,14 +4,13 @@ import numpy as np
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.nodes import LINEAR, REDUNDANT, Tree
-from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, IS_PERIODIC
+from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, FUNCTION_OF, IS_PERIODIC
 from evopool_core.regression import complexity
 from evopool_core.regression.evolution.state import Search
 from evopool_core.regression.search.tasks import FRONT_PLACES
 
-_LENGTHS = np.array(
-    [0, complexity.COLUMN, *(complexity.function_length(f.name) for f in FUNCTION_OF.values())]
-)
+_LENGTHS = np.array([0, complexity.COLUMN, *[complexity.OPERATOR] * (len(ARITY) - 2)])
+_LENGTHS[list(FUNCTION_OF)] = [complexity.function_length(f.name) for f in FUNCTION_OF.values()]
 range_surcharge = compiled(complexity.range_surcharge)
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from evopool_core.errors import InputError
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Expression, columns_used, size, walk
+from evopool_core.formula.functions import definitions_in, expanded
 from evopool_core.formula.names import check_not_hidden, is_formula_name
-from evopool_core.formula.printing import to_python
+from evopool_core.formula.printing import NAMED, print_in, to_python
 from evopool_core.regression.data.observations import Observations, Rows, typical_magnitude
 from evopool_core.regression.model.behaviour import behaviour
 from evopool_core.regression.model.constants import (
@@ -73,7 +74,10 @@ class Model:
         (output,), inputs = file.outputs, len(file.result.data.inputs)
         parts = output.front, output.starts
         try:
-            front, starts = (tuple(one.expression(inputs) for one in part) for part in parts)
+            defined = [definition.defined() for definition in file.definitions]
+            front, starts = (
+                tuple(one.expression(inputs, defined) for one in part) for part in parts
+            )
             model = cls(file.result, front, starts, tuple(one.digits for one in chain(*parts)))
             model._check()
             return model._printed()
@@ -83,7 +87,8 @@ class Model:
     def to_json(self) -> bytes:
         digits = self.measured_digits or repeat(None)
         formulas = list(map(StoredFormula.of, self.expressions + self.starts, digits))
-        return ModelFile.of(self.result, formulas).model_dump_json().encode() + b"\n"
+        defined = chain(*map(definitions_in, self.expressions + self.starts))
+        return ModelFile.of(self.result, formulas, defined).model_dump_json().encode() + b"\n"
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle as the file: it is versioned, and flat however deep a formula is."""
@@ -172,7 +177,7 @@ class Model:
             starts=entries[len(result.front) :],
             constants=tuple(constant.model_copy(update={"name": name}) for constant, name in named),
         )
-        return model._updated(named_formula=to_python(*model.named()))
+        return model._updated(named_formula=print_in(NAMED, *model.named()))
 
     def _check(self) -> None:
         """Make sure that all that is printed as code is code that a search could have written."""
@@ -184,7 +189,11 @@ class Model:
         for expressions, entries in (self.expressions, result.front), (self.starts, result.starts):
             if list(map(size, expressions)) != [entry.size for entry in entries]:
                 raise ValueError("it does not hold one expression for each formula")
-        nodes = (node for expression in self.expressions + self.starts for node in walk(expression))
+        nodes = (
+            node
+            for expression in self.expressions + self.starts
+            for node in walk(expanded(expression))
+        )
         check_not_hidden({node.function for node in nodes if isinstance(node, Call)}, names)
 
 

@@ -1,6 +1,6 @@
 """The layout of a model file. Formulas are lists of nodes, and no text in it is ever run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, ValidationError
@@ -8,8 +8,18 @@ from pydantic_core import from_json
 
 from evopool_core import __version__
 from evopool_core.errors import InputError
-from evopool_core.formula.expression import Call, Column, Expression, Number, walk
-from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.definitions import MAX_ARGUMENTS, MAX_BODY_NODES, define
+from evopool_core.formula.expression import (
+    Call,
+    Column,
+    Expression,
+    Number,
+    columns_used,
+    size,
+    walk,
+)
+from evopool_core.formula.functions import FUNCTIONS, DefinedName, expanded_size
+from evopool_core.formula.names import is_formula_name
 from evopool_core.regression.data.summary import Record
 from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model.digits import ALL_DIGITS
@@ -39,7 +49,8 @@ class StoredFormula(Record):
     def of(cls, expression: Expression, digits: Sequence[int] | None) -> Self:
         return cls(nodes=list(map(_node, walk(expression))), digits=digits)
 
-    def expression(self, inputs: int) -> Expression:
+    def expression(self, inputs: int, defined: Sequence[DefinedName] = ()) -> Expression:
+        known = {name: name for name in (*FUNCTIONS, *defined)}
         if len(self.nodes) > MAX_NODES:
             raise ValueError(f"a formula has more than {MAX_NODES:,} nodes")
         stack: list[Expression] = []
@@ -50,20 +61,42 @@ class StoredFormula(Record):
                 if node.input >= inputs:
                     raise ValueError("a formula uses an input that the model does not have")
                 stack.append(Column(node.input))
-            elif node not in FUNCTIONS:
+            elif node not in known:
                 raise ValueError(f"it uses the unknown function {node[:40]!r}")
-            elif len(stack) < (arity := FUNCTIONS[node].arity):
+            elif len(stack) < (arity := FUNCTIONS[known[node]].arity):
                 raise ValueError(f"{node!r} lacks an argument")
             else:
-                stack[-arity:] = [Call(node, tuple(stack[-arity:]))]
+                stack[-arity:] = [Call(known[node], tuple(stack[-arity:]))]
         if len(stack) != 1:
             raise ValueError("a list of nodes is not one formula")
+        if defined and expanded_size(stack[0]) > MAX_NODES:
+            raise ValueError(f"a formula has more than {MAX_NODES:,} nodes")
         if self.digits is not None and (
             len(self.digits) != sum(isinstance(node, _Number) for node in self.nodes)
             or not all(0 < count <= ALL_DIGITS for count in self.digits)
         ):
             raise ValueError("a formula's digits do not suit its numbers")
         return stack[0]
+
+
+class StoredDefinition(Record):
+    """A function of the user's own. The inputs of its body are its arguments."""
+
+    name: str
+    arity: StrictInt = Field(ge=1, le=MAX_ARGUMENTS)
+    body: StoredFormula
+
+    @classmethod
+    def of(cls, name: DefinedName) -> Self:
+        body = StoredFormula.of(name.function.body or Column(0), None)
+        return cls(name=str(name), arity=name.function.arity, body=body)
+
+    def defined(self) -> DefinedName:
+        body = self.body.expression(self.arity)
+        is_whole = len(columns_used(body)) == self.arity and size(body) <= MAX_BODY_NODES
+        if not (is_whole and is_formula_name(self.name)) or self.name in FUNCTIONS:
+            raise ValueError(f"its function {self.name[:40]!r} is not one that can be defined")
+        return define(self.name, self.arity, body)
 
 
 class Output(Record):
@@ -80,16 +113,20 @@ class _Header(Record):
 
 class ModelFile(_Header):
     functions: list[str]  # all that its formulas call
+    definitions: list[StoredDefinition] = Field(default_factory=list)  # of the user's own
     result: FitResult
     outputs: tuple[Output]
 
     @classmethod
-    def of(cls, result: FitResult, formulas: list[StoredFormula]) -> Self:
+    def of(
+        cls, result: FitResult, formulas: list[StoredFormula], defined: Iterable[DefinedName]
+    ) -> Self:
         front, starts = formulas[: len(result.front)], formulas[len(result.front) :]
         return cls(
             format="evopool-model",
             format_version=MODEL_FILE.version,
             functions=sorted({n for one in formulas for n in one.nodes if isinstance(n, str)}),
+            definitions=list(map(StoredDefinition.of, sorted(set(defined)))),
             result=result,
             outputs=(
                 Output(target=result.data.target, link="identity", front=front, starts=starts),
@@ -106,7 +143,8 @@ class ModelFile(_Header):
             raise InputError(f"the model file is damaged: {_reason(error)}") from None
         except (LookupError, TypeError, ArithmeticError):
             raise InputError(f"the model file is damaged: it is not of version {version}") from None
-        if unknown := [name for name in file.functions if name not in FUNCTIONS]:
+        known = {*FUNCTIONS, *(definition.name for definition in file.definitions)}
+        if unknown := [name for name in file.functions if name not in known]:
             raise InputError(
                 f"the model uses the function {unknown[0][:40]!r}, which evopool {__version__} "
                 "does not have: upgrade evopool"
@@ -132,4 +170,4 @@ def _reason(error: ValidationError) -> str:
 def _node(node: Expression) -> _Node:
     if isinstance(node, Number):
         return _Number(number=float(node.value), fitted=bool(node.fitted))
-    return _Input(input=node.index) if isinstance(node, Column) else node.function
+    return _Input(input=node.index) if isinstance(node, Column) else str(node.function)

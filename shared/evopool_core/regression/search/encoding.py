@@ -7,7 +7,7 @@ import numpy as np
 
 from evopool_core.errors import InputError
 from evopool_core.formula.expression import Call, Column, Expression, Number, call, size
-from evopool_core.formula.functions import FUNCTIONS, Scaling
+from evopool_core.formula.functions import FUNCTIONS, DefinedName, Scaling, expanded
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED
@@ -21,9 +21,14 @@ Nodes = list[tuple[int, int, float]]  # the fields of `NODE`
 
 
 def read_start(
-    text: str, names: Sequence[str], scaling: TableScaling, max_size: int | None
+    text: str,
+    names: Sequence[str],
+    scaling: TableScaling,
+    max_size: int | None,
+    definitions: Sequence[DefinedName] = (),
 ) -> Expression:
-    expression = Simplifier(scaling.box).simplify(parse_formula(text, names))
+    given = expanded(parse_formula(text, names, definitions), least_arity=3)
+    expression = Simplifier(scaling.box).simplify(given)
     if expression is None:
         raise InputError(f"the formula {text!r} is undefined, or a number in it overflows")
     if size(expression) > (limit := max_size or MAX_SIZE // 2):
@@ -104,8 +109,10 @@ def encode_shapes(shapes: Shapes, scaling: TableScaling) -> ScaledShapes:
 
 
 class Decoder:
-    def __init__(self, scaling: TableScaling) -> None:
-        self._scaling = scaling
+    def __init__(self, scaling: TableScaling, definitions: Sequence[DefinedName] = ()) -> None:
+        self.scaling = scaling
+        own = {OPCODES[name]: name.function for name in definitions if name.slot is not None}
+        self._functions = FUNCTION_OF | own
         self.simplifier = Simplifier(scaling.box)
 
     def expression(self, tree: PackedTrees) -> Expression | None:
@@ -113,7 +120,7 @@ class Decoder:
         return self.simplifier.simplify(self.literal(tree))
 
     def literal(self, tree: PackedTrees) -> Expression:
-        scaling = self._scaling
+        scaling = self.scaling
         stack: list[Expression] = []
         for opcode, column, weight in tree.nodes.tolist():
             if opcode == CONSTANT:
@@ -124,7 +131,7 @@ class Decoder:
                     value = call("-", value, Number.of(shift))
                 stack.append(_times(weight / scaling.scales[column], value))
             else:
-                function = FUNCTION_OF[opcode]
+                function = self._functions[opcode]
                 first, *rest = stack[-function.arity :]
                 first = call("abs", first) if function.takes_magnitude else first
                 stack[-function.arity :] = [_times(weight, Call(function.name, (first, *rest)))]

@@ -1,6 +1,6 @@
 """Trees as they are stored and sent: two flat little-endian arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evopool_core.errors import InvalidResultError
 from evopool_core.kernel.nodes import MAX_TREE_NODES, NOWHERE, UNSCORED
-from evopool_core.kernel.opcodes import ARITY, COLUMN
+from evopool_core.kernel.opcodes import ARITY, COLUMN, IS_DEFINED, OPCODES
 
 # The fields have the names and meanings that they have in `kernel.nodes`.
 HEAD = np.dtype(
@@ -78,7 +78,9 @@ def unpack(packed: PackedTrees, trees: NDArray[Any]) -> None:
         trees["nodes"][field][places] = nodes[field]
 
 
-def check_trees(packed: PackedTrees, columns: int, most_trees: int) -> None:
+def check_trees(
+    packed: PackedTrees, columns: int, most_trees: int, defined: Sequence[str] = ()
+) -> None:
     """Refuse whatever could make compiled code, which checks no index, leave its memory."""
     if len(packed.head_bytes) % HEAD.itemsize or len(packed.node_bytes) % NODE.itemsize:
         raise InvalidResultError("a tree is cut short")
@@ -88,6 +90,8 @@ def check_trees(packed: PackedTrees, columns: int, most_trees: int) -> None:
     _require((counts > 0) & (counts <= MAX_TREE_NODES), "a tree is empty or too large")
     _require(counts.sum() == len(nodes), "the trees' sizes do not add up")
     _require(nodes["opcode"] < len(ARITY), "a function is unknown")
+    spare = nodes["opcode"][IS_DEFINED[nodes["opcode"]]].tolist()
+    _require(set(spare) <= {OPCODES[name] for name in defined}, "a function is not defined")
     _require(nodes["column"][nodes["opcode"] == COLUMN] < columns, "a column is unknown")
     _require((errors >= 0) | (errors == UNSCORED), "an error is not a number")
     _require(heads["size"] > 0, "a size is not positive")

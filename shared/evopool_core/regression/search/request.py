@@ -3,10 +3,12 @@
 from difflib import get_close_matches
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from evopool_core.checking import first_problem
-from evopool_core.formula.functions import ALIASES, FUNCTIONS
+from evopool_core.formula.definitions import read_definitions
+from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.formula.parsing import built_in
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
 from evopool_core.regression.loss import LOSSES, LossName
 from evopool_core.regression.migrations import REQUEST
@@ -26,6 +28,7 @@ class FitRequest(ShapeOptions):
     species: int | None = Field(None, ge=1, le=MAX_SPECIES)
     preset: str = "default"
     settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    define: tuple[str, ...] = ()
     functions: tuple[str, ...] | None = Field(None, min_length=1)
     loss: Literal["auto"] | LossName = "auto"
     prefer: Literal["simple", "accurate"] = "simple"
@@ -46,10 +49,16 @@ class FitRequest(ShapeOptions):
         _require_known("loss", str(name), ["auto", *LOSSES])
         return name
 
-    @field_validator("start_from", mode="before")
+    @field_validator("start_from", "define", mode="before")
     @classmethod
     def _allow_one_formula(cls, formulas: Any) -> Any:
         return (formulas,) if isinstance(formulas, str) else formulas
+
+    @field_validator("define")
+    @classmethod
+    def _read_definitions(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        read_definitions(texts)
+        return texts
 
     @field_validator("functions", "no_nesting", mode="before")
     @classmethod
@@ -58,13 +67,17 @@ class FitRequest(ShapeOptions):
 
     @field_validator("functions", "no_nesting")
     @classmethod
-    def _know_functions(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    def _know_functions(
+        cls, names: tuple[str, ...] | None, info: ValidationInfo
+    ) -> tuple[str, ...] | None:
         if names is None:
             return None
-        wanted = {ALIASES.get(name.strip().lower(), name.strip().lower()) for name in names}
+        defined = list(map(str, read_definitions(info.data.get("define", ()))))
+        given = [name.strip() for name in names]
+        wanted = {name if name in defined else built_in(name) or name for name in given}
         for name in sorted(wanted):
-            _require_known("function", name, list(FUNCTIONS))
-        return tuple(name for name in FUNCTIONS if name in wanted)
+            _require_known("function", name, [*FUNCTIONS, *defined])
+        return tuple(name for name in (*FUNCTIONS, *defined) if name in wanted)
 
     @model_validator(mode="after")
     def _know_settings(self) -> Self:

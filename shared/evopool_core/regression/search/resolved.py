@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.functions import FunctionSet
 from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows
@@ -31,6 +32,7 @@ class ResolvedRequest:
         return {
             "preset": self.preset,
             "functions": list(self.functions.names),
+            "define": list(self.functions.defined),
             "no_nesting": list(self.functions.unnested),
             "start_from": list(self.start_from),
             "loss": self.loss,
@@ -59,10 +61,11 @@ def resolve(
         species = max(species, tuning.SPECIES_PER_WORKER * workers)
     usual_size = max(schedule.size_limit(seconds), 2 * largest_start)
     functions = request.functions or (PAPER_FUNCTIONS if is_paper else DEFAULT_FUNCTIONS)
+    functions = tuple(dict.fromkeys([*functions, *map(str, read_definitions(request.define))]))
     return ResolvedRequest(
         preset=request.preset,
         settings=request.resolved_settings(),
-        functions=FunctionSet(functions, request.no_nesting),
+        functions=FunctionSet(functions, request.no_nesting, request.define),
         start_from=request.start_from,
         loss="squared" if request.loss == "auto" and (is_paper or has_weights) else request.loss,
         prefer=request.prefer,

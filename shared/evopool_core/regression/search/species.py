@@ -9,7 +9,6 @@ from msgspec import msgpack
 
 from evopool_core.formula.expression import size
 from evopool_core.formula.printing import to_python
-from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.search.encoding import Decoder
 from evopool_core.regression.search.packed import PackedTrees
 from evopool_core.regression.search.settings import MAX_SIZE
@@ -43,14 +42,11 @@ def species_part(number: int) -> str:
 
 
 def describe_species(
-    part: bytes, scaling_part: bytes, names: Sequence[str], *, individuals: bool = False
+    part: bytes, decoder: Decoder, names: Sequence[str], *, individuals: bool = False
 ) -> dict[str, Any]:
     """Summarise a stored species for JSON. Its errors are the workers' word, on their sample."""
-    species, scaling = (
-        msgpack.decode(part, type=Species),
-        msgpack.decode(scaling_part, type=TableScaling),
-    )
-    heads, decoder = species.members.heads, Decoder(scaling)
+    species, scaling = msgpack.decode(part, type=Species), decoder.scaling
+    heads = species.members.heads
 
     def describe(tree: PackedTrees) -> dict[str, Any]:
         expression = decoder.expression(tree)

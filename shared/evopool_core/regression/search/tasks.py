@@ -7,6 +7,7 @@ import msgspec
 from msgspec import msgpack
 
 from evopool_core.errors import InvalidResultError
+from evopool_core.formula.definitions import with_definitions
 from evopool_core.formula.functions import FunctionSet
 from evopool_core.kernel.nodes import NOWHERE
 from evopool_core.pool.tasks import Result, Task
@@ -79,9 +80,10 @@ def read_result(task: SpeciesTask, result: Result) -> SpeciesResult:
         read = msgpack.decode(result.payload, type=SpeciesResult)
     except msgspec.DecodeError as error:
         raise InvalidResultError(f"the result cannot be read: {error}") from None
-    check_trees(read.members, task.columns, task.most_trees)
-    check_trees(read.front, task.columns, max(FRONT_PLACES, task.most_trees))
-    check_trees(read.archive, task.columns, ARCHIVE_PLACES)
+    functions = with_definitions(task.functions.names, task.functions)
+    check_trees(read.members, task.columns, task.most_trees, functions)
+    check_trees(read.front, task.columns, max(FRONT_PLACES, task.most_trees), functions)
+    check_trees(read.archive, task.columns, ARCHIVE_PLACES, functions)
     if len(read.places) not in (0, len(read.front)):
         raise InvalidResultError("a tree of the front has no place")
     members = len(read.members)

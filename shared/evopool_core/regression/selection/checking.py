@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from evopool_core.formula.bounds import Box, bounds
+from evopool_core.formula.definitions import with_definitions
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Expression, Number, size, walk
+from evopool_core.formula.functions import expanded, expanded_size
+from evopool_core.formula.parsing import MAX_EXPANDED_NODES
 from evopool_core.kernel.nodes import Node, Tree
 from evopool_core.kernel.opcodes import CONSTANT, OPCODES, flags_of
 from evopool_core.regression.checks import CHECKS, Constraints
@@ -31,11 +34,14 @@ class Checker:
         self._is_sampled = len(scorer.rows.target) < len(train.target)
         rules = self._constraints = Constraints()
         rules.pole_error = scorer.evidence.exact if request.settings.reject_poles else math.inf
-        rules.banned, rules.unnested = flags_of(()), flags_of(request.functions.unnested)
+        unnested = with_definitions(request.functions.unnested, request.functions)
+        rules.banned, rules.unnested = flags_of(()), flags_of(unnested)
 
     def passes(self, candidate: Candidate) -> bool:
+        if expanded_size(candidate.expression) > MAX_EXPANDED_NODES:
+            return False
         tree = Tree()
-        tree.nodes = list(map(_node, walk(candidate.expression)))
+        tree.nodes = list(map(_node, walk(expanded(candidate.expression, least_arity=3))))
         tree.count, tree.error = len(tree.nodes), candidate.rmse
         tree.low, tree.high = bounds(candidate.expression, self._ranges)
         tree.unproved = bool(self._shapes and not self._shapes.hold_for(candidate.expression))

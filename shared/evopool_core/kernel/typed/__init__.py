@@ -1,0 +1,1 @@
+"""What a user typed, as data that the compiled search interprets."""
