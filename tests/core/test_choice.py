@@ -146,3 +146,43 @@ def test_the_users_formula_is_refitted_and_scored_even_if_it_loses():
     (start,) = found.starts
     assert start.given and start.size == 7
     assert found.chosen.train_rmse < start.train_rmse < target.std()
+
+
+def test_a_steep_curve_is_close_on_its_small_values_too():
+    celsius = np.arange(0.0, 361, 20)
+    pressure = np.exp(18.3 - 7300 / (celsius + 273)) * (1 + 0.02 * normal(19))
+    found = search(celsius[:, None], pressure, 3 * EVALUATIONS)
+    assert predict(found, celsius) == pytest.approx(pressure, rel=0.2)
+
+
+def test_no_sine_looks_up_a_subjects_number():
+    subject, age = np.mgrid[1:13, 1:11].reshape(2, -1)
+    target = 10 * np.sqrt(age) + 3 * normal(12, seed=2)[subject - 1] + normal(120)
+    found = search(np.column_stack([subject, age]).astype(float), target, EVALUATIONS)
+    assert not waves(found) and "x1" in found.chosen.formula
+
+
+def test_a_long_linear_truth_is_matched_unless_the_size_is_limited():
+    inputs, new, slopes = uniform(200, 30), uniform(1000, 30, seed=3), normal(30, seed=2)
+    target = inputs @ slopes + normal(200)
+    *linear, offset = np.linalg.lstsq(np.column_stack([inputs, np.ones(200)]), target)[0]
+    own, linear = (
+        np.sqrt(1 + np.mean((values - new @ slopes) ** 2))
+        for values in (predict(search(inputs, target, 10_000), new), new @ linear + offset)
+    )
+    assert own < 1.05 * linear
+    assert search(inputs, target, 5000, max_size=20).chosen.size <= 20
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_target_that_is_mostly_zero_is_no_constant(seed):
+    inputs = uniform(100, 2)
+    target = np.maximum(inputs[:, 0] - 4, 0) * (1 + 0.1 * normal(100))
+    assert search(inputs, target, 30_000, seed=seed).chosen.train_rmse < 0.5 * target.std()
+
+
+def test_a_huge_sentinel_is_set_aside():
+    inputs = uniform(100, 2)
+    target = inputs @ [2, 1] + 0.1 * normal(100)
+    target[3] = 1e300
+    assert search(inputs, target, 4000).outliers == (3,)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from evopool_core.errors import InputError
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.data.scaling import draw_sample
@@ -25,7 +26,7 @@ def test_each_kind_of_noise_gets_its_loss_and_gives_the_law(loss, is_told):
     assert (found.loss, found.chosen.size) == (loss, 5)
     assert largest_relative_error(found, INPUTS, truth) < 0.03
     assert found.outliers == (WILD_ROWS if loss == "robust" else ())
-    assert found.noise.startswith(f"With the {loss} loss") == is_told
+    assert found.noise.startswith("The noise was not inferred") == is_told
 
 
 @pytest.mark.parametrize("loss", ["auto", "poisson"])
@@ -104,3 +105,12 @@ def test_a_row_outside_the_sample_on_which_the_law_is_undefined_does_not_leave_t
     target = np.sinc(inputs[:, 0] / np.pi)
     found = search(inputs, target, 5000, start_from=["sin(x0)/x0"])
     assert found.chosen.train_rmse < 0.5 * target.std()
+
+
+def test_counts_give_their_law():
+    assert search(INPUTS, NOISES["poisson"](7.3 * RATIO), EVALUATIONS).chosen.size == 5
+
+
+def test_the_poisson_loss_refuses_a_negative_target():
+    with pytest.raises(InputError, match="is for counts"):
+        search(INPUTS, RATIO - 1, loss="poisson")

@@ -32,7 +32,7 @@ def assert_goes_on(now, then, train=EXPECTED["split"]["train"], test=EXPECTED["s
     assert holds(now["data"], {key: then["data"][key] for key in kept})
     assert now["seed"] == then["seed"]
     # The sentence tells a loss that was asked for from one that was inferred.
-    assert now["loss"] == "squared" and now["noise"].startswith("With the squared loss")
+    assert now["loss"] == "squared" and now["noise"].startswith("The noise was not inferred")
     assert now["evaluations"] >= then["evaluations"]
     names = [variable["name"] for variable in then["data"]["inputs"]]
     assert now["train_rmse"] == pytest.approx(rmse(now["formula"], names, train))

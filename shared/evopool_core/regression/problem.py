@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import msgpack
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, option
 from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.names import check_not_hidden
@@ -72,6 +72,10 @@ class Regression:
         ]
         largest_start = max(map(size, self._starts), default=0)
         self.request = resolve(request, train, workers, largest_start)
+        if self.request.loss == "poisson" and train.target.min() < 0:
+            raise InputError(
+                f"{option('loss', 'poisson')} is for counts, and the target is negative"
+            )
         check_not_hidden(self.request.functions.names, observations.names)
         self._adopt(scaling)
         self._progress = SearchProgress(self.request.species, self.request.max_size)
@@ -131,8 +135,8 @@ class Regression:
         loss = LOSSES[self._stage.weights.loss]
         archived = front.archive[: math.ceil(work / tuning.SECONDS_PER_ARCHIVED)]
         found = self._decoded(front.reportable() + archived)
-        max_size = self._progress.max_size
-        return self._selector.select(found, self._leaders(front), loss, front.rows, work, max_size)
+        leaders, max_size = self._decoded(front.leaders()), self._progress.max_size
+        return self._selector.select(found, leaders, loss, front.rows, work, max_size)
 
     def report_seconds(self) -> float:
         front = self._front
@@ -195,9 +199,9 @@ class Regression:
     def _review(self) -> None:
         progress, request, before = self._progress, self.request, self._stage
         progress.next_review = tuning.REVIEW_GROWTH * progress.seconds_of_work
-        leaders, seeds = self._leaders(self._front), []
+        leaders, seeds = self._decoded(self._front.leaders()), []
         if request.loss != "squared":
-            self._stage = before.reviewed(leaders)
+            self._stage = before.reviewed(leaders, self._scaling.error_scale)
         if self._stage is not before:
             self._changed_parts.add(WEIGHTS_PART)
             seeds += self._selector.proposals.first_guesses
@@ -206,13 +210,6 @@ class Regression:
         for seed in seeds:
             for home in range(0, min(progress.species, tuning.ONE_KEEPS_GOING_IN), 2):
                 self._islands.send(home, encode(seed, self._scaling))
-
-    def _leaders(self, front: Front) -> list[Expression]:
-        """Give the best tree, and the best at a price too steep for bending to wild rows."""
-        if not front.reportable():
-            return []
-        prices = self._planner.price(front.rows), tuning.STEEP_PRICE
-        return self._decoded(tuple(dict.fromkeys(map(front.shortest_description, prices))))
 
     def _decoded(self, entries: tuple[Entry, ...]) -> list[Expression]:
         return list(filter(None, (self._decoder.expression(entry.tree) for entry in entries)))

@@ -77,17 +77,20 @@ SAME_ERROR = 2e-5  # trees whose errors differ by a smaller share are one functi
 FIRST_REVIEW_SECONDS, REVIEW_GROWTH = 0.012, 2.5
 MATERIAL_CHANGE = 0.3  # the share of the loss that must move to other rows to start a new front
 NOISE_ROWS = 2048  # enough to tell one kind of noise from another
-STEEP_PRICE = 0.01  # of a nat
+STEEPNESS, STEEP_PRICE = 2.0, 0.01  # times the usual price of a nat, and its least
 REWEIGHTINGS = 2  # of the reference formula in a report
 
 # Inferring the noise. A loss other than squared must gain both in all, and for each row.
 CLEAR_EVIDENCE, CLEAR_GAIN, INCUMBENT_SHARE = 4.0, 0.15, 0.8
-FLOOR_QUANTILES = 0.0, 0.05, 0.2, 0.5  # of the predictions: where relative noise may level off
-SMALL_SHARE = 0.05  # of the measured values, whose size limits noise that is the same on all rows
-WEIGHT_RANGE = 1e15  # float32 can still square a weighted column
-MOST_DISPERSION = (
-    2.5  # whole numbers with more noise than this, in roots of the value, are no counts
+FLOOR_QUANTILES = 0.0, 0.05, 0.2, 0.5  # of the measured values: where relative noise may level off
+# A formula fails on the small values if it misses them by so much more than they could be noisy.
+SMALL_SHARE, FAILING_SMALL = 0.05, 4.0
+FLOOR_DEPTH = 30  # values so much smaller again then get no further weight
+SENTINEL_GAP = (
+    1e6  # a target that is so much further out than all others is pulled in for the search
 )
+WEIGHT_RANGE = 1e15  # float32 can still square a weighted column
+MOST_DISPERSION = 2.5  # more noise than so many times the value, or its root, is of neither kind
 WILD_SPREADS, MOST_WILD_SHARE, WILD_ROW_LENGTH = 5.0, 0.12, 2.0  # the length is in nats
 # Wild rows are a feature if this share of them miss as their nearest neighbours do.
 FEATURE_SHARE, NEIGHBOURS_TRIED = 0.35, 32
@@ -106,11 +109,12 @@ NEAR_ZERO = (
     0.1  # a count that comes this close to zero, for its range, will be zero in some new row
 )
 FURTHEST = 30.0  # in spreads of the target: one row that is further off is no worse
-VOTER_MARGIN = 0.15  # formulas with so much longer a description than the best still have a say
-LEAST_VOTERS = 8
+VOTER_MARGIN, MOST_VOTERS = 0.1, 24  # a formula has 1/e of the say for so much longer a description
 
 # Model selection.
 ROWS_PER_NODE = 0.25  # a search over forms uses up freedom, as fitted numbers do
+# Residuals that follow their neighbours in a column so closely are misfit, and count for less.
+LEAST_CORRELATION, LEAST_CORRELATED_ROWS = 0.5, 40
 SCORED_ROWS = 16_384  # or twice the search's, if that is more
 QUICK_ROWS = 1024  # enough for an exact fit or a very short formula
 MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this

@@ -1,6 +1,7 @@
 """The rows that the search sees: shuffled, scaled to about 1, and in float32."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -77,6 +78,7 @@ def choose_scaling(train: Rows, sample: Rows, scaled: bool, domain: Box = ()) ->
         scales.append(root_mean_square(values - shifts[-1]))
     # A shift by the mean would leave float32 no digits for the small values of a wide target.
     shift = float(np.clip(0, sample.target.min(), sample.target.max()))
+    sample = replace(sample, target=_without_sentinels(sample.target))
     weighted = None if sample.weights is None else sample.spread
     return TableScaling(
         columns, shifts, scales, shift, spread(sample.target) or 1.0, box, ranges, weighted
@@ -89,10 +91,20 @@ def search_data(sample: Rows, scaling: TableScaling, table_rows: int) -> SearchD
     box = (np.array(scaling.box)[scaling.columns] - shifts) / scales
     spreads = np.array([spread(column) for column in inputs])
     statistics = np.column_stack([scales, box, spreads, 2 * (shifts != 0)])
-    target = (sample.target - scaling.target_shift) / scaling.target_scale
+    target = (_without_sentinels(sample.target) - scaling.target_shift) / scaling.target_scale
     root_weights = sample.weighted(np.full(len(target), scaling.target_scale / scaling.error_scale))
     root_weights = root_weights.clip(max=tuning.WEIGHT_RANGE)
     return SearchData(table_rows, *map(_as_float32, (inputs, target, root_weights, statistics)))
+
+
+def _without_sentinels(target: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Beside a fill value such as 1e36, float32 could not hold the other rows. It stays wild."""
+    largest = np.sort(np.abs(target))[int((1 - tuning.MOST_WILD_SHARE) * len(target)) - 1 :]
+    below_gaps = largest[:-1][
+        (largest[1:] / tuning.SENTINEL_GAP > largest[:-1]) & (largest[:-1] > 0)
+    ]
+    limit = tuning.SENTINEL_GAP * below_gaps[0] if len(below_gaps) else math.inf
+    return target.clip(-limit, limit)
 
 
 def _as_float32(values: NDArray[Any]) -> bytes:

@@ -41,7 +41,19 @@ class Front(msgspec.Struct, frozen=True):
     stage: int = 0
 
     def shortest_description(self, price: float) -> Entry:
-        return min(self.entries or self.earlier, key=lambda entry: entry.description(price))
+        return min(self.entries, key=lambda entry: entry.description(price))
+
+    def leaders(self) -> tuple[Entry, ...]:
+        """Give the trees whose residuals show the noise: the best, and one too short to bend."""
+        entries = self.entries or self.earlier
+
+        def description(entry: Entry, steepness: float, least_price: float) -> float:
+            free_rows = max(self.rows - entry.place / 2, 0.5)
+            return entry.description(max(steepness / free_rows, least_price))
+
+        prices = [(1.0, 0.0), (tuning.STEEPNESS, tuning.STEEP_PRICE)] if entries else []
+        best = (min(entries, key=lambda e: description(e, *price)) for price in prices)
+        return tuple(dict.fromkeys(best))
 
     def is_for(self, rows: int, stage: int) -> bool:
         return (rows, stage) == (self.rows, self.stage)

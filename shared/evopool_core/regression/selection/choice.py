@@ -12,8 +12,8 @@ from evopool_core.formula.expression import Expression, Number, with_numbers
 from evopool_core.regression import complexity, tuning
 from evopool_core.regression.complexity import ACCURATE, SIMPLE, Preference
 from evopool_core.regression.selection.description import (
-    curved_size,
-    periodic_surcharge,
+    flexibility_surcharge,
+    is_plain,
     reading_surcharge,
 )
 from evopool_core.regression.selection.extrapolation import Consensus
@@ -34,13 +34,10 @@ class Choice:
         self._scorer, self._box, self._parsimony = scorer, box, parsimony
         self.candidates, self.is_allowed = candidates, cache(is_allowed)
         self._description, self._surcharges = cache(scorer.description), cache(self._measure)
-        self._rows = scorer.rows.first(tuning.QUICK_ROWS)
-        ranked = sorted(candidates, key=self._description)
-        self._roughness = complexity.roughness(ranked[0].rmse / scorer.evidence.spread)
-        best = self._description(ranked[0])
-        close = sum(self._description(c) < best + tuning.VOTER_MARGIN for c in ranked)
-        voters = pareto(ranked[: max(close, tuning.LEAST_VOTERS)])
-        self._consensus = Consensus([voter.expression for voter in voters], self._rows)
+        self._roughness = scorer.evidence.roughness
+        voters = sorted(candidates, key=self._description)[: tuning.MOST_VOTERS]
+        votes = {voter.expression: self._description(voter) for voter in voters}
+        self._consensus = Consensus(votes, scorer.rows.first(tuning.QUICK_ROWS))
 
     def simplest_and_most_accurate(self, rounding_work: float) -> tuple[Candidate, Candidate]:
         if not self._parsimony:
@@ -80,9 +77,9 @@ class Choice:
             if len(best) == count and total > best[-1][0]:
                 break  # the rest could not win even with no surcharge, so spare the measuring
             if self.is_allowed(candidate):
-                periodic, risk = self._surcharges(candidate)
+                flexibility, risk = self._surcharges(candidate)
                 surcharge = (
-                    max(preference.reading, preference.risk) * periodic + preference.risk * risk
+                    max(preference.reading, preference.risk) * flexibility + preference.risk * risk
                 )
                 best.append((total + surcharge, candidate.size, candidate))
                 best = sorted(best, key=lambda scored: scored[:2])[:count]
@@ -90,13 +87,14 @@ class Choice:
 
     def _measure(self, candidate: Candidate) -> tuple[float, float]:
         expression = candidate.expression
-        if not curved_size(expression):
-            return 0.0, 0.0
-        low, high = bounds(expression, self._box)
-        reach = (high - low) / (np.ptp(self._scorer.rows.target) or 1.0)
-        risk = complexity.range_surcharge(reach) if math.isfinite(reach) else complexity.UNDEFINED
-        risk += self._consensus.surcharge(expression)
-        return periodic_surcharge(expression, self._rows, self._roughness), self._roughness * risk
+        risk = self._consensus.undefined_surcharge(expression)
+        if not is_plain(expression):
+            low, high = bounds(expression, self._box)
+            reach = (high - low) / (np.ptp(self._scorer.rows.target) or 1.0)
+            risk += complexity.range_surcharge(reach) if low <= high else complexity.UNDEFINED
+            risk += self._consensus.disagreement_surcharge(expression)
+        flexibility = flexibility_surcharge(expression, self._scorer.rows, self._roughness)
+        return flexibility, self._roughness * risk
 
     def _polish(self, work: float) -> None:
         """Refit and round the shortest exact fit or, for about so many seconds, the best forms.
@@ -126,7 +124,9 @@ class Choice:
             self._replace(candidate, scorer.polished(candidate, tuning.ROUNDINGS))
 
     def _replace(self, candidate: Candidate, polished: Candidate) -> None:
-        if self.is_allowed(polished):
+        # A refit minimises the reference's weighted error, which may not be this formula's loss.
+        is_no_worse = self._description(polished) <= self._description(candidate)
+        if is_no_worse and self.is_allowed(polished):
             self.candidates[self.candidates.index(candidate)] = polished
 
 

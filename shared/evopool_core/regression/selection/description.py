@@ -22,6 +22,8 @@ from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.regression import complexity, tuning
 from evopool_core.regression.data.observations import Rows
 
+ARITHMETIC = ("+", "-", "*", "/", "neg")
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -49,19 +51,20 @@ class Evidence:
             count = min(count, math.sqrt(count * len(np.unique(rows.groups))))
         return cls(count, columns, rows.spread or 1e-290, scatter, len(sets) / len(means))
 
-    def in_view_of(self, rmse: float) -> Self:
-        """Note the best error. As far as it is only scatter, repeated rows are independent."""
-        roughness = complexity.roughness(rmse / self.spread)
-        if not self.scatter:
-            return replace(self, roughness=roughness)
-        scatter_share = min(self.scatter / rmse, 1.0) ** 2 * self.repeats / (self.repeats - 1)
-        design_effect = 1 + (self.repeats - 1) * max(1 - scatter_share, 0.0)
-        return replace(
-            self,
-            rows=self.rows * self.repeats / design_effect,
-            repeats=design_effect,
-            roughness=roughness,
-        )
+    def in_view_of(self, rmse: float, correlation: float) -> Self:
+        """Take note of the best formula's error, and of its residuals' correlation."""
+        rows, repeats, roughness = self.rows, self.repeats, complexity.roughness(rmse / self.spread)
+        if self.scatter:  # as far as that is all the error, repeated rows are independent after all
+            independent = min(self.scatter / rmse, 1.0) ** 2 * repeats / (repeats - 1)
+            repeats = 1 + (repeats - 1) * max(1 - independent, 0.0)
+            rows *= self.repeats / repeats
+        is_misfit = correlation > tuning.LEAST_CORRELATION
+        if is_misfit and rmse > tuning.NEARLY_EXACT_ERROR * self.spread:  # so this is no law
+            counted = max(
+                rows * (1 - correlation) / (1 + correlation), tuning.LEAST_CORRELATED_ROWS
+            )
+            rows, roughness = min(rows, counted), max(roughness, correlation)
+        return replace(self, rows=rows, repeats=repeats, roughness=roughness)
 
     @property
     def exact(self) -> float:
@@ -80,15 +83,19 @@ class Evidence:
             return 0.0
         fitted = complexity.fitted_length(self.rows)
         length = complexity.columns_length(len(columns_used(expression)), self.columns)
-        for term in _terms(expression):
+        is_line = not curved_size(expression)
+        for place, term in enumerate(_terms(expression)):
             own = complexity.OPERATOR + sum(map(self._node_length, walk(term)))
             linear = complexity.LINEAR_TERM * fitted * (1 + bool(fitted_count(term))) / 2
             if _is_linear(term):
-                length += linear
+                # Once a linear model is too long to read, a weak term does better in than out.
+                is_unread = is_line and 4 * place > complexity.READABLE_SIZE
+                length += complexity.FURTHER_TERM if is_unread else linear
             elif isinstance(term, Number):
                 length += self._blend(linear, complexity.INTERCEPT)
             elif term is expression and (factors := _power_law_factors(term)):
-                length += self._blend(own, min(own, complexity.INTERCEPT + factors * linear))
+                in_law = own - complexity.POWER_FACTOR * (factors - 1)
+                length += self._blend(in_law, min(in_law, complexity.POWER_LAW + factors * linear))
             else:
                 length += own
         free = min(self.rows, complexity.MOST_COUNTED_ROWS)
@@ -114,23 +121,48 @@ def reading_surcharge(expression: Expression, roughness: float) -> float:
     return complexity.LONG_FORMULA * is_long + roughness * complexity.NODE * curved
 
 
-def periodic_surcharge(expression: Expression, rows: Rows, roughness: float) -> float:
-    """Without several periods that are densely sampled, a sine is a bend or a table of values."""
-    costs = []
-    for node in walk(expression):
-        if isinstance(node, Call) and FUNCTIONS[node.function].turning_step:
+def flexibility_surcharge(expression: Expression, rows: Rows, roughness: float) -> float:
+    """Sines and kinks can bend to any noise. Only a plain sine, densely sampled, shows a period."""
+    calls = [node for node in walk(expression) if isinstance(node, Call)]
+    curves = [node for node in calls if node.function not in ARITHMETIC]
+    costs: list[float] = []
+    for node in curves:
+        if FUNCTIONS[node.function].turning_step:
             angles = np.unique(evaluate(node.arguments[0], rows.inputs))
             periods = (angles[-1] - angles[0]) / math.tau
-            is_dense = len(angles) >= complexity.VALUES_PER_PERIOD * max(periods, 1)
-            if not is_dense or fitted_count(node):  # else its argument is an angle as it stands
-                is_cycle = is_dense and periods >= complexity.LEAST_PERIODS
-                costs.append(complexity.CYCLE if is_cycle else complexity.BEND)
-    return roughness * sum(costs[:1]) + complexity.FURTHER_PERIOD * len(costs[1:])
+            is_nested = any(_holds(node, other) or _holds(other, node) for other in curves)
+            is_cycle = periods >= complexity.LEAST_PERIODS and not is_nested
+            if not len(angles) >= complexity.VALUES_PER_PERIOD * max(periods, 1):
+                costs.append(complexity.LOOKUP)
+            elif fitted_count(node):  # else its argument is an angle as it stands
+                own = complexity.CYCLE if is_cycle else complexity.BEND
+                costs.append(complexity.LOOKUP if costs else roughness * own)
+    kinks = sum(node.function == "abs" for node in calls)
+    return sum(costs) + roughness * complexity.KINK * kinks
+
+
+@np.errstate(all="ignore")
+def residual_correlation(expression: Expression, rows: Rows) -> float:
+    """Give the largest correlation of a residual with the next, in the order of some column."""
+    signs = np.sign(rows.target - evaluate(expression, rows.inputs))  # wild rows cannot sway signs
+    orders = np.argsort(rows.inputs.T[columns_used(expression)], kind="stable")
+    signs = (signs - signs.mean())[orders]
+    agreement = (signs[:, 1:] * signs[:, :-1]).mean(axis=1).max(initial=0.0)
+    return math.sin(math.pi / 2 * agreement)
+
+
+def is_plain(expression: Expression) -> bool:
+    """A linear model or a power law: how it goes on beyond the rows is plain to see."""
+    return not curved_size(expression) or bool(_power_law_factors(expression))
 
 
 def curved_size(expression: Expression) -> int:
     terms = _terms(expression)
     return sum(size(t) for t in terms if not (_is_linear(t) or isinstance(t, Number)))
+
+
+def _holds(outer: Call, inner: Call) -> bool:
+    return inner is not outer and any(part is inner for part in walk(outer))
 
 
 def _terms(expression: Expression) -> Iterator[Expression]:

@@ -1,7 +1,7 @@
 """How a formula behaves between and a little beyond the rows, where the data cannot check it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +13,30 @@ from evopool_core.regression.data.observations import Rows, spread
 
 
 class Consensus:
-    """The median prediction of several good formulas, at made-up rows."""
-
-    def __init__(self, formulas: Sequence[Expression], rows: Rows) -> None:
-        self._inputs, self._spread = made_up_rows(rows.inputs), spread(rows.target) or 1.0
-        values = np.sort([evaluate(formula, self._inputs) for formula in formulas], axis=0)
-        middle = (np.count_nonzero(~np.isnan(values), axis=0) - 1) / 2  # NaN sorts last
-        places = np.arange(len(self._inputs))
-        self._median = sum(values[f(middle).astype(int), places] / 2 for f in (np.floor, np.ceil))
+    """The median prediction of good formulas at made-up rows. The best have most say."""
 
     @np.errstate(all="ignore")
-    def surcharge(self, expression: Expression) -> float:
-        values = evaluate(expression, self._inputs)
-        distances = np.abs(values - self._median) / self._spread
+    def __init__(self, descriptions: Mapping[Expression, float], rows: Rows) -> None:
+        self._inputs = made_up_rows(rows.inputs)
+        values = np.array([evaluate(formula, self._inputs) for formula in descriptions])
+        lengths = np.array(list(descriptions.values()))
+        say = np.exp((lengths.min() - lengths) / tuning.VOTER_MARGIN)[:, None] * np.isfinite(values)
+        order = np.argsort(values, axis=0, kind="stable")
+        running = np.take_along_axis(say, order, axis=0).cumsum(axis=0)
+        middle = (running < running[-1] / 2).sum(axis=0, keepdims=True)
+        self._median = np.take_along_axis(values, np.take_along_axis(order, middle, axis=0), axis=0)
+        # Far outside the target's range, a distance counts against how far that is.
+        outside = np.abs(self._median - self._median.clip(rows.target.min(), rows.target.max()))
+        self._unit = (spread(rows.target) or 1.0) + outside
+
+    @np.errstate(all="ignore")
+    def disagreement_surcharge(self, expression: Expression) -> float:
+        distances = np.abs(evaluate(expression, self._inputs) - self._median) / self._unit
         distances = np.where(np.isfinite(distances), distances.clip(max=tuning.FURTHEST), 0)
-        disagreement = math.log1p(complexity.DISAGREEMENT * np.square(distances).mean()) / 2
-        return disagreement + complexity.UNDEFINED * (not np.isfinite(values).all())
+        return math.log1p(complexity.DISAGREEMENT * np.square(distances).mean()) / 2
+
+    def undefined_surcharge(self, expression: Expression) -> float:
+        return complexity.UNDEFINED * (not np.isfinite(evaluate(expression, self._inputs)).all())
 
 
 @np.errstate(all="ignore")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows
-from evopool_core.regression.selection.description import Evidence, fitted_count
+from evopool_core.regression.selection.description import (
+    Evidence,
+    fitted_count,
+    residual_correlation,
+)
 from evopool_core.regression.selection.refitting import refit
 from evopool_core.regression.selection.rounding import round_constants
 
@@ -24,17 +29,26 @@ class Candidate:
 
 
 class Scorer:
-    def __init__(self, rows: Rows, simplifier: Simplifier) -> None:
-        self.rows, self.evidence, self._simplifier = rows, Evidence.of(rows), simplifier
+    """`misses` gives the magnitudes that stand for the residuals, from the predictions."""
 
+    def __init__(
+        self, rows: Rows, simplifier: Simplifier, misses: Callable[[Any], Any] | None = None
+    ) -> None:
+        self.rows, self.evidence, self._simplifier = rows, Evidence.of(rows), simplifier
+        self._misses = misses or (lambda predicted: predicted - rows.target)
+
+    @np.errstate(all="ignore")
     def score(self, expression: Expression) -> Candidate:
-        return Candidate(size(expression), rmse_of(expression, self.rows), expression)
+        misses = self._misses(evaluate(expression, self.rows.inputs))
+        return Candidate(size(expression), self.rows.rmse(misses), expression)
 
     def weigh_evidence(self, candidates: list[Candidate]) -> None:
         """Let the best formula that cannot pass through all rows show what the rows can tell."""
         most = self.evidence.rows / 2
-        errors = (c.rmse for c in candidates if fitted_count(c.expression) <= most)
-        self.evidence = self.evidence.in_view_of(min(errors, default=math.inf))
+        modest = (c for c in candidates if fitted_count(c.expression) <= most)
+        if best := min(modest, key=lambda candidate: candidate.rmse, default=None):
+            correlation = residual_correlation(best.expression, self.rows.first(tuning.NOISE_ROWS))
+            self.evidence = self.evidence.in_view_of(best.rmse, correlation)
 
     def description(self, candidate: Candidate, length_weight: float = 1.0) -> float:
         """Give the description without its surcharges, which are slower to work out."""
@@ -55,13 +69,6 @@ class Scorer:
         return self.score(
             round_constants(candidate.expression, few, simplify, self.evidence, attempts)
         )
-
-
-@np.errstate(all="ignore")
-def rmse_of(expression: Expression, rows: Rows) -> float:
-    residuals = evaluate(expression, rows.inputs)
-    residuals -= rows.target
-    return rows.rmse(residuals)
 
 
 def pareto(

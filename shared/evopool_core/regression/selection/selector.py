@@ -73,9 +73,9 @@ class ModelSelector:
         rows, data = self.sample.first(self._scored_rows(searched_rows)), self._data
         weighting = self._weighting(leaders, incumbent)
         if not weighting.is_even:
-            rows, found = rows.reweighted(weighting.factors(rows)), [*found, weighting.reference]
-        scorer = Scorer(rows, self.simplifier)
-        starts = [scorer.score(self._refitted(start, rows)) for start in self._starts]
+            found = [*found, weighting.reference]
+        scorer = weighting.scorer(rows, self.simplifier)
+        starts = [scorer.score(self._refitted(start, scorer.rows)) for start in self._starts]
         choice = self._choice(scorer, starts + list(map(scorer.score, found)), max_size)
         simplest, accurate = choice.simplest_and_most_accurate(_rounding(work))
         chosen = accurate if self._request.prefer == "accurate" else simplest

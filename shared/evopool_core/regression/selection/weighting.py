@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression
+from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import tuning
-from evopool_core.regression.data.observations import Rows, root_mean_square
-from evopool_core.regression.loss import Loss
+from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.loss import RELATIVE, Loss
 from evopool_core.regression.selection.description import Evidence
 from evopool_core.regression.selection.noise import Noise, NoiseFitter
 from evopool_core.regression.selection.refitting import refit
+from evopool_core.regression.selection.scoring import Scorer
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,13 @@ class Weighting:
     def is_wild(self, rows: Rows) -> NDArray[np.bool_]:
         return self.noise.is_wild(rows, evaluate(self.reference, rows.inputs))
 
-    @np.errstate(all="ignore")
-    def change_from(self, earlier: NDArray[np.float64], rows: Rows) -> float:
-        """Tell what share of the reference's loss lies on other rows than under earlier factors."""
-        residuals = rows.weighted(rows.target - evaluate(self.reference, rows.inputs))
-        weighted = (residuals * factors for factors in (earlier, self.factors(rows)))
-        before, after = (np.square(one / root_mean_square(one)) for one in weighted)
-        return float(np.abs(after - before).mean())
+    def scorer(self, rows: Rows, simplifier: Simplifier) -> Scorer:
+        """Fit under the reference's weights, but rank by deviance, which holds far from it too."""
+        if self.is_even:
+            return Scorer(rows, simplifier)
+        loss, floor, rows = self.noise.loss, self.noise.floor, rows.reweighted(self.factors(rows))
+        sizes = loss.noise_size(evaluate(self.reference, rows.inputs), floor)
+        return Scorer(rows, simplifier, lambda p: sizes * loss.misses(rows.target, p, floor))
 
     @property
     def is_even(self) -> bool:
@@ -45,6 +47,7 @@ class Weighting:
 class NoiseInference:
     def __init__(self, sample: Rows, wanted: Loss | None) -> None:
         self.rows = sample.first(tuning.NOISE_ROWS)
+        self.may_be_relative = wanted in (None, RELATIVE)
         self._evidence = Evidence.of(self.rows)
         self._fitter = NoiseFitter(self.rows, wanted, self._evidence.rows)
 
