@@ -7,14 +7,23 @@ from evopool_core import __version__
 from evopool_core.errors import ObjectiveError
 
 if TYPE_CHECKING:
+    from evopool.classifier import SymbolicClassifier
     from evopool.estimator import SymbolicRegressor
     from evopool.minimising.api import minimize
     from evopool_core.vector.optimizer import Optimizer
 
-__all__ = ["ObjectiveError", "Optimizer", "SymbolicRegressor", "__version__", "minimize"]
+__all__ = [
+    "ObjectiveError",
+    "Optimizer",
+    "SymbolicClassifier",
+    "SymbolicRegressor",
+    "__version__",
+    "minimize",
+]
 
 # scikit-learn and SciPy take a second to import, which the command line must not pay.
 _HOMES = {
+    "SymbolicClassifier": "evopool.classifier",
     "SymbolicRegressor": "evopool.estimator",
     "minimize": "evopool.minimising.api",
     "Optimizer": "evopool_core.vector.optimizer",

@@ -13,15 +13,17 @@ from evopool_core.errors import caller_spelling, option
 from evopool_core.formula.expression import columns_used, numbers_of
 from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.observations import Observations
+from evopool_core.regression.data.outputs import output_observations
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.digits import ALL_DIGITS, constant_text
 from evopool_core.regression.model.result import FitResult, FrontEntry, LinearScores
-from evopool_core.tables.table import counted
+from evopool_core.tables.table import counted, quoted
 
 MOST_ROWS, MOST_NAMED_ROWS, PROSE_WIDTH = 12, 10, 100
 LEAST_GAIN = 0.01  # among formulas that gain nothing, the longest goes first
 _MARKS = {"chosen": ">", "simplest": "S", "most accurate": "A", "given": "G"}
+_CLASS_SCORES = "log_loss", "auc", "accuracy"
 _STOPPED = {
     None: "Still running",
     "evaluations": "The budget was spent",
@@ -42,8 +44,11 @@ def summary_lines(data: DataSummary) -> list[str]:
         "random": f"{data.test_rows:,} held back at random (split seed {data.split_seed})",
         "last": f"the last {data.test_rows:,} held back",
     }[data.split]
+    predicted = quoted(list(data.targets)) if data.targets else repr(data.target)
+    if data.classes:
+        predicted = f"whether {predicted} is {quoted(list(data.classes), 'or')}"
     lines = [
-        f"Predicting {data.target!r} from {counted(len(data.inputs), 'input')}: "
+        f"Predicting {predicted} from {counted(len(data.inputs), 'input')}: "
         f"{data.train_rows:,} of {data.rows:,} rows to fit, {held_back}.",
         *data.notes,
     ]
@@ -55,10 +60,27 @@ def summary_lines(data: DataSummary) -> list[str]:
 
 def result_text(model: Model, data: Observations | None = None, width: int | None = None) -> str:
     """Lead with the answer. Only a terminal has a `width`, and only there are formulas wrapped."""
-    result, target = model.result, printable(model.result.data.target)
+    result = model.result
+    paragraphs = [_prose(width, *(f"Warning: {warning}" for warning in result.warnings))]
+    for place, output in enumerate(model.outputs):
+        paragraphs += _output_paragraphs(output, data and output_observations(data, place), width)
+    if result.data.link == "softmax":
+        paragraphs.append(_prose(width, link_sentence(result.data)) + _class_table(result))
+    paragraphs.append([run_text(result)])
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _prose(width: int | None, *sentences: str) -> list[str]:
+    return [line for text in sentences for line in _wrapped("", text, width or PROSE_WIDTH)]
+
+
+def _output_paragraphs(
+    model: Model, data: Observations | None, width: int | None
+) -> list[list[str]]:
+    result, target = model.result, printable(model.result.data.subject)
 
     def prose(*sentences: str) -> list[str]:
-        return [line for text in sentences for line in _wrapped("", text, width or PROSE_WIDTH)]
+        return _prose(width, *sentences)
 
     def formula(start: str, text: str) -> list[str]:
         return _wrapped(start, text, width)
@@ -71,17 +93,51 @@ def result_text(model: Model, data: Observations | None = None, width: int | Non
     effects = [f"  {effect}" for effect in result.effects]
     constants = [f"  {name} = {text}" for name, text in shown_constants(model).items()]
     named = ["Its constants, with their standard errors:", *formula("  ", result.named_formula)]
-    paragraphs = [
-        prose(*(f"Warning: {warning}" for warning in result.warnings)),
-        formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own),
-        prose(error_sentence(result)) + (effects and [f"In a typical row, {target}", *effects]),
+    answer = formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own)
+    if result.data.link == "softmax":  # the scores are those of all classes together
+        return [answer]
+    verdict = prose(error_sentence(result))
+    if result.data.classes:
+        verdict = [*prose(link_sentence(result.data)), *_class_table(result), *[""] * bool(effects)]
+    return [
+        answer,
+        verdict + (effects and [f"In a typical row, {target}", *effects]),
         prose(*noise_lines(result, data)),
         _table(model, shown, width) + meanings(others) + prose(_legend(result, shown)),
         constants and named + constants,
         ["The chosen formula with all its digits:", f"{target} = {result.formula}"],
-        [run_text(result)],
     ]
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def link_sentence(data: DataSummary) -> str:
+    if data.link == "logit":
+        return f"The probability of {data.classes[1]!r} is 1/(1 + exp(-log-odds))."
+    return "A class's probability is exp(its score) over the sum of that for all classes."
+
+
+def class_table(result: FitResult) -> list[list[str]]:
+    """Give the scores on the held-back rows, or else on the fitted ones, under their headings."""
+    part, held = "test" if result.data.test_rows else "train", result.data.test_rows
+    rows = f"On {counted(held, 'held-back row')}" if held else "On the fitted rows"
+    models = {"this model": result, "a logistic regression": result.linear}
+    return [[rows, "log loss", "AUC", "accuracy"]] + [
+        [name, *(error_text(getattr(own, f"{part}_{key}")) for key in _CLASS_SCORES)]
+        for name, own in (models | {"the majority": result.majority}).items()
+    ]
+
+
+def _class_table(result: FitResult) -> list[str]:
+    return ["{:<28}{:>10}{:>10}{:>10}".format(*row) for row in class_table(result)]
+
+
+def measure_of(data: DataSummary) -> str:
+    return "log loss" if data.classes else "RMSE"
+
+
+def error_of(scores: FrontEntry | LinearScores, part: str) -> float | None:
+    """Give the RMSE, or for classes the log loss, on the "train" or the "test" rows."""
+    error: float | None = getattr(scores, f"{part}_log_loss")
+    return getattr(scores, f"{part}_rmse") if error is None else error
 
 
 def error_sentence(result: FitResult) -> str:
@@ -116,8 +172,8 @@ def noise_lines(result: FitResult, data: Observations | None = None) -> list[str
 def error_columns(result: FitResult) -> dict[str, Callable[[FrontEntry | LinearScores], str]]:
     """Give each heading of a table's errors, with a way to write the cells below it."""
     columns: dict[str, Callable[[FrontEntry | LinearScores], str]] = {
-        "train RMSE": lambda scores: error_text(scores.train_rmse),
-        "test RMSE": lambda scores: error_text(scores.test_rmse),
+        f"train {measure_of(result.data)}": lambda scores: error_text(error_of(scores, "train")),
+        f"test {measure_of(result.data)}": lambda scores: error_text(error_of(scores, "test")),
     }
     if result.train_percent is not None:
         columns["train %"] = lambda scores: percent_text(scores.train_percent)
@@ -149,7 +205,7 @@ def highlights(result: FitResult) -> list[FrontEntry]:
     """Thin the front out: each time, the formula goes that gains least for its length."""
 
     def worth(step: tuple[FrontEntry, FrontEntry]) -> float:
-        before, after = (entry.train_percent or entry.train_rmse or 1e-300 for entry in step)
+        before, after = (entry.train_percent or entry.train_error or 1e-300 for entry in step)
         return (max(math.log(before) - math.log(after), 0) + LEAST_GAIN) / step[1].size ** 2
 
     longest = max(result.size, (result.most_accurate or result.front[-1]).size)
@@ -215,7 +271,12 @@ def _table(model: Model, shown: list[FrontEntry], width: int | None) -> list[str
         cells = (cell(entry) for cell in columns.values())
         lines += row(mark, entry.size, cells, shown_formula(model, entry))
     cells = (cell(result.linear) for cell in columns.values())
-    return lines + row("", "", cells, "(a linear model of all inputs, for comparison)")
+    return lines + row("", "", cells, f"({baseline_text(result.data)})")
+
+
+def baseline_text(data: DataSummary) -> str:
+    name = "a logistic regression on" if data.classes else "a linear model of"
+    return f"{name} all inputs, for comparison"
 
 
 def _legend(result: FitResult, shown: list[FrontEntry]) -> str:

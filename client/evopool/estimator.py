@@ -1,4 +1,4 @@
-"""`SymbolicRegressor`: the search as a scikit-learn estimator."""
+"""The search as a scikit-learn estimator: what both kinds share, and `SymbolicRegressor`."""
 
 import copy
 import numbers
@@ -16,11 +16,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from evopool.display import noise_lines, result_text, summary_lines, summary_text
+from evopool.display import measure_of, noise_lines, result_text, summary_lines, summary_text
 from evopool.executors import as_executor
 from evopool.frames import checked_inputs
 from evopool.notebook import result_html
@@ -36,15 +36,20 @@ from evopool_core.regression.migrations import ESTIMATOR
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export, gap_values
 from evopool_core.regression.model.inputs import formula_columns
+from evopool_core.regression.model.links import probabilities_of
+from evopool_core.regression.model.outputs import any_of, predict_outputs
 from evopool_core.regression.model.prediction import PIECE_ROWS, predict_rows, predict_table
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.shapes import Limits
+from evopool_core.tables.reading import Rules
 
 _LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy
 
 
-class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
     """Finds a short, accurate formula for `y` in the columns of `X`. No rows are held back.
+
+    A `y` of several columns gets a formula for each, from one budget.
 
     Parameters
     ----------
@@ -75,6 +80,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     formula_ : the chosen formula, as Python arithmetic.
+    formulas_ : one for each target. The other attributes describe the first; see `for_target`.
     named_formula_ : the same, with names in place of its fitted numbers.
     constants_ : those numbers in printed order, as dicts of value, standard_error and name.
     front_ : the best formula at each size, as dicts of formula, size, train_rmse and test_rmse.
@@ -87,6 +93,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     keep_run = False  # for pickles that are older than this parameter
+    _has_classes = False
     run_id_: str | None
 
     _columns: list[str]
@@ -155,7 +162,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         request = self._request(self._model.result.seed if earlier else self._seed())
         # A fit that is refused must leave the last one whole, and validating sets attributes.
         draft = copy.copy(self)
-        dataset = checked_dataset(draft, X, y, sample_weight, groups, rules_for(earlier))
+        dataset = draft._dataset(X, y, sample_weight, groups, rules_for(earlier))
         if self.verbose:
             say(summary_text(dataset.summary))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
@@ -167,22 +174,29 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn("The search was interrupted, and the best so far is kept.", stacklevel=2)
         return self
 
-    def predict(self, X: Any, *, size: int | None = None) -> NDArray[np.float64]:
-        """Evaluate the chosen formula, or the front's one of this `size`: NaN where undefined."""
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any, rules: Rules) -> Dataset:
+        return checked_dataset(self, X, y, sample_weight, groups, rules)
+
+    def _plotted_target(self, y: Any, rows: int) -> NDArray[np.float64]:
+        return checked_target(y, rows)
+
+    def _values(self, X: Any, size: int | None) -> NDArray[np.float64]:
         model = self._fitted()
-        data, expression = model.result.data, model.pick(size)[1]
+        data = model.result.data
         if data.levels:
             table = checked_table(self, X, self._columns, data)
-            predictions = predict_table(data, expression, table)
+            predictions = predict_outputs(model, size, lambda one: predict_table(data, one, table))
         else:
             inputs = checked_array(self, X, self._columns)
             inputs_of = partial(checked_inputs, inputs, self._columns)
             jobs = self._jobs() if len(inputs) > PIECE_ROWS else 1  # counting cores takes a while
-            predictions = predict_rows(data, expression, len(inputs), inputs_of, jobs)
+            predictions = predict_outputs(
+                model, size, lambda one: predict_rows(data, one, len(inputs), inputs_of, jobs)
+            )
         for message in predictions.gaps:
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
         if predictions.extrapolation and predictions.is_far:
-            warnings.warn(predictions.extrapolation, stacklevel=2)
+            warnings.warn(predictions.extrapolation, stacklevel=3)
         return predictions.values
 
     def plot(self, X: Any = None, y: Any = None, *, size: int | None = None) -> Any:
@@ -196,20 +210,27 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model, samples = self._fitted(), getattr(self, "_samples", [])
         if (X is None) != (y is None):
             raise InputError("give plot both X and y, or neither")
+        if model.result.data.targets:
+            raise InputError("a plot shows one target: call for_target(name).plot()")
         if X is not None:
-            data, expression = model.result.data, model.pick(size)[1]
+            data, expression = model.result.data, any_of(model, size)
             table = checked_table(self, X, self._columns, data)
             columns, _ = formula_columns(data, expression, table)
-            samples = [Sample.of("given rows", columns, checked_target(y, table.rows))]
+            samples = [Sample.of("given rows", columns, self._plotted_target(y, table.rows))]
         return model_figure(model, size, samples)
 
     def to_sympy(self, *, size: int | None = None) -> Any:
-        """Give the formula as a SymPy expression, with a plain `Symbol` for each column."""
+        """Give the formula as a SymPy expression, with a plain `Symbol` for each column.
+
+        Several targets or classes give a list. As in all exports, classes give probabilities.
+        """
         from evopool_core.formula.symbolic import to_sympy
 
         model = self._fitted()
-        data, expression = model.result.data, model.pick(size)[1]
-        return to_sympy(expression, model.names, gap_values(data, expression))
+        data, formulas = model.result.data, model.pick_all(size)
+        linked = probabilities_of(formulas) if data.classes else formulas
+        each = [to_sympy(one, model.names, gap_values(data, one)) for one in linked]
+        return each if model.further else each[0]
 
     def to_latex(self, *, size: int | None = None, constants: str = "rounded") -> str:
         """Give the formula for maths mode, with its `constants` "rounded", "exact" or "named"."""
@@ -243,8 +264,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model file. It predicts from the columns that were the fit's inputs."""
-        estimator = cls()
-        estimator._adopt(Model.from_json(Path(path).read_bytes()), None)
+        estimator, model = cls(), Model.from_json(Path(path).read_bytes())
+        if bool(model.result.data.classes) != cls._has_classes:
+            other = "SymbolicRegressor" if cls._has_classes else "SymbolicClassifier"
+            raise InputError(f"this is another kind of model: read it with {other}.load")
+        estimator._adopt(model, None)
         for warning in estimator._model.result.warnings:
             warnings.warn(warning, stacklevel=2)
         return estimator
@@ -262,7 +286,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         executor = as_executor(self.executor)
         if self.url and (self.executor is not None or self.warm_start):
             raise InputError("executor and warm_start are for local fits, so they exclude url")
-        with ProgressDisplay() if self.verbose else nullcontext() as display:
+        with (
+            ProgressDisplay(measure_of(dataset.summary))
+            if self.verbose
+            else nullcontext() as display
+        ):
             if self.url:
                 from evopool.remote import fit_remotely
 
@@ -337,7 +365,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = ESTIMATOR.upgrade(state, state.pop("_format_version", 1))
-        SymbolicRegressor.__init__(self)  # a parameter newer than the pickle keeps its default
+        SymbolicEstimator.__init__(self)  # a parameter newer than the pickle keeps its default
         super().__setstate__(state)
         if "_model" in state:
             self._adopt(Model.from_json(state["_model"]), state["_checkpoint"])
@@ -353,6 +381,23 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
 
+class SymbolicRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):  # type: ignore[misc]
+    __doc__ = SymbolicEstimator.__doc__
+
+    def predict(self, X: Any, *, size: int | None = None) -> NDArray[np.float64]:
+        """Evaluate the chosen formula, or the front's one of this `size`: NaN where undefined."""
+        return self._values(X, size)
+
+    def for_target(self, target: str) -> Self:
+        """Give a fitted estimator of one of several targets, with its own front and plots."""
+        model, own = self._fitted(), copy.copy(self)
+        own._adopt(model.for_target(target), None)
+        if targets := model.result.data.targets:
+            samples = getattr(self, "_samples", [])
+            own._samples = [sample.for_output(targets.index(target)) for sample in samples]
+        return own
+
+
 def _attributes_of(model: Model) -> dict[str, Any]:
     """Give all that a fitted estimator takes from its model."""
     data, result = model.result.data, model.result.model_dump(mode="json")
@@ -361,5 +406,6 @@ def _attributes_of(model: Model) -> dict[str, Any]:
     if data.unnamed_columns is None:
         attributes["feature_names_in_"] = np.array(columns, dtype=object)
     keys = "formula", "named_formula", "constants", "front", "effects", "warnings", "evaluations"
+    attributes["formulas_"] = [output["formula"] for output in result["outputs"]]
     attributes["notes_"] = [*summary_lines(data)[1:], *noise_lines(model.result)]
     return attributes | {f"{key}_": result[key] for key in keys}

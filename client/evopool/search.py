@@ -12,8 +12,8 @@ from evopool_core.pool.local import CtrlC, Threads, Workers, available_cores, ru
 from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
 from evopool_core.regression.model import Model
-from evopool_core.regression.model.result import fit_result
-from evopool_core.regression.problem import new_pool
+from evopool_core.regression.model.outputs import model_of
+from evopool_core.regression.outputs import pool_for
 from evopool_core.regression.search.request import FitRequest
 
 COMPILING = "Compiling the search for this machine. This happens once, and takes up to 30 s."
@@ -38,7 +38,7 @@ class LocalSearch:
         self._request = _same_but_for_budget(earlier, dataset, request) if earlier else request
         self._workers = earlier.workers if earlier else self._jobs
         self._first_version = earlier.first_version if earlier else FORMAT_VERSION
-        self.pool = new_pool(dataset.observations, self._request, workers=self._workers)
+        self.pool = pool_for(dataset.observations, self._request, workers=self._workers)
         if earlier:
             self.pool.restore(earlier.parts)
             self._started -= self.pool.ledger.seconds_used
@@ -91,8 +91,7 @@ class LocalSearch:
             findings = pool.problem.report()
         if workers:
             ledger.seconds_used = time.monotonic() - self._started
-        result = fit_result(pool, findings, self._dataset.summary, self._request.seed)
-        return Model.from_front(result, findings, self._dataset.observations)
+        return model_of(pool, findings, self._dataset, self._request.seed)
 
     def _start_workers(self, executor: Executor | None, say: Callable[[str], None]) -> Workers:
         paused = time.monotonic()
@@ -110,7 +109,7 @@ class LocalSearch:
         wanted = self._wanted
         if wanted.evaluations or wanted.seconds:
             return wanted.evaluations, wanted.seconds
-        return new_pool(self._dataset.observations, wanted).ledger.budget.limit, None
+        return pool_for(self._dataset.observations, wanted).ledger.budget.limit, None
 
 
 def _same_but_for_budget(earlier: Checkpoint, dataset: Dataset, wanted: FitRequest) -> FitRequest:

@@ -1,10 +1,12 @@
 """Checks the estimator's `X` and `y` by scikit-learn's rules."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
@@ -22,7 +24,7 @@ from evopool_core.regression.data.dataset import (
 )
 from evopool_core.regression.data.summary import DataSummary
 from evopool_core.tables.reading import Rules
-from evopool_core.tables.table import NumberColumn, Table
+from evopool_core.tables.table import NumberColumn, Table, TextColumn
 
 Values = NDArray[np.float64]
 
@@ -33,32 +35,39 @@ _AS_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}
 
 
 def checked_dataset(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, rules: Rules
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    rules: Rules,
+    classes: TextColumn | None = None,
 ) -> Dataset:
-    """Every column of `X` is an input, and every row is for training."""
+    """Every column of `X` is an input, and every row is for training. `classes` stand for `y`."""
     is_mixed = has_text_or_dates(X)
-    if y is None:
-        raise InputError("SymbolicRegressor requires y to be passed, but the target y is None")
-    label = getattr(y, "name", None)
-    y = _as_target(y)
+    given = y
+    y = classes.codes[:, None] if classes else _as_targets(y)
     X = validate_data(estimator, X, skip_check_array=is_mixed, ensure_min_samples=2, **_AS_NUMBERS)
     check_consistent_length(X, y)
     is_named = hasattr(estimator, "feature_names_in_")
     names = list(getattr(estimator, "feature_names_in_", (f"x{i}" for i in range(X.shape[1]))))
     if len(set(names)) < len(names):
         raise InputError("the columns of X must have distinct names")
-    label = label if label and isinstance(label, str) else "y"
-    *_, target, weighing, grouping = made_distinct([*names, label, "sample_weight", "groups"])
-    weights = _weights(sample_weight, len(y))
-    outputs = np.column_stack([y, weights])
-    require_finite(outputs, [target, weighing])
+    labels = _target_names(given, y.shape[1])
+    distinct = made_distinct([*names, *labels, "sample_weight", "groups"])
+    *targets, weighing, grouping = distinct[len(names) :]
+    outputs = np.column_stack([y, checked_weights(sample_weight, len(y))])
+    require_finite(outputs, [*targets, weighing])
     columns = frame_columns(X, names) if is_mixed else array_columns(_by_columns(X), names)
-    is_weighted = bool((outputs[:, 1] != 1).any())
-    columns += array_columns(outputs, [target, weighing])[: 1 + is_weighted]
+    is_weighted = bool((outputs[:, -1] != 1).any())
+    columns += array_columns(outputs, [*targets, weighing])[: len(targets) + is_weighted]
+    if classes:
+        columns[len(names)] = replace(classes, name=targets[0])
     if groups is not None:
         columns.append(_groups(grouping, groups, len(outputs)))
     options = TableOptions(
-        target=target,
+        target=tuple(targets),
+        classify=classes is not None,
         columns=tuple(names),
         weights=weighing if is_weighted else None,
         group=None if groups is None else grouping,
@@ -67,6 +76,13 @@ def checked_dataset(
     )
     table = Table(tuple(columns), len(outputs), has_header=is_named, is_file=False)
     return make_dataset(table, options, rules)
+
+
+def _target_names(y: Any, count: int) -> list[str]:
+    names: list[Any] = list(getattr(y, "columns", [None])) if count > 1 else [getattr(y, "name", 0)]
+    if all(name and isinstance(name, str) for name in names):
+        return names
+    return [f"y{place}" for place in range(count)] if count > 1 else ["y"]
 
 
 def _by_columns(X: Values) -> Values:
@@ -83,9 +99,7 @@ def _groups(name: str, groups: Any, rows: int) -> NumberColumn:
     labels = np.asarray(groups)
     if labels.shape not in ((rows,), (rows, 1)):
         raise InputError(f"groups has the shape {labels.shape}, and there are {rows} rows")
-    is_gap = [label is None or str(label) in _GAPS for label in labels.flat]
-    if any(is_gap):
-        raise InputError(f"groups has no label in row {is_gap.index(True)} (counted from 0)")
+    _refuse_gaps("groups", labels)
     codes = np.unique(
         labels.astype(str) if labels.dtype == object else labels, return_inverse=True
     )[1]
@@ -105,7 +119,7 @@ def _categorical(columns: Any, names: list[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _weights(sample_weight: Any, rows: int) -> Values:
+def checked_weights(sample_weight: Any, rows: int) -> Values:
     if sample_weight is None:
         return np.ones(rows)
     weights = np.asarray(sample_weight, np.float64)
@@ -140,16 +154,39 @@ def checked_table(estimator: Any, X: Any, names: list[str], data: DataSummary) -
 
 
 def checked_target(y: Any, rows: int) -> Values:
-    values = _as_target(y)
+    values = np.asarray(column_or_1d(_as_targets(y)))
     if len(values) != rows:
         raise InputError(f"X has {rows} rows, and y has {len(values)}")
     require_finite(values[:, None], ["y"])
     return values
 
 
-def _as_target(y: Any) -> Values:
-    values = check_array(y, ensure_2d=False, input_name="y", **_AS_NUMBERS)
-    return np.asarray(column_or_1d(values, warn=True))
+def checked_labels(y: Any) -> NDArray[Any]:
+    labels = np.asarray(column_or_1d(_given(y), warn=True))
+    if labels.dtype.kind in "fO":
+        _refuse_gaps("y", labels)
+    with np.errstate(invalid="ignore"):  # it casts an infinity before it refuses it
+        check_classification_targets(labels)
+    return labels
+
+
+def _as_targets(y: Any) -> Values:
+    """Give `[row, target]`."""
+    values = check_array(_given(y), ensure_2d=False, input_name="y", **_AS_NUMBERS)
+    is_several = values.ndim == 2 and values.shape[1] > 1
+    return np.asarray(values if is_several else column_or_1d(values, warn=True)[:, None])
+
+
+def _given(y: Any) -> Any:
+    if y is None:
+        raise InputError("this estimator requires y to be passed, but the target y is None")
+    return y
+
+
+def _refuse_gaps(name: str, labels: NDArray[Any]) -> None:
+    is_gap = [label is None or str(label) in _GAPS for label in labels.flat]
+    if any(is_gap):
+        raise InputError(f"{name} has no label in row {is_gap.index(True)} (counted from 0)")
 
 
 def _is_plain(values: NDArray[Any], width: int) -> bool:

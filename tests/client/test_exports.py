@@ -27,7 +27,7 @@ from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.symbolic import to_sympy
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export
-from evopool_core.regression.model.prediction import predict_file
+from evopool_core.regression.model.outputs import predict_file
 from evopool_core.tables import ReadOptions
 
 POINTS = np.random.default_rng(0).uniform(-3, 3, (6, 3)).round(4)

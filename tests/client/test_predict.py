@@ -261,7 +261,7 @@ DAMAGE = {
     "unknown function": with_nodes(ONE, HARM),
     "not distinct identifiers": lambda file: file["result"]["data"]["inputs"][0].update(name=HARM),
     "no formula of size 9": lambda file: file["result"].update(size=9),
-    "should be 'identity'": lambda file: file["outputs"][0].update(link="logit"),
+    "does not suit its target": lambda file: file["outputs"][0].update(link="logit"),
     "does not have": with_nodes({"input": 99}),
     "Field required at 'outputs.0.front.0.nodes.0'": with_nodes({"input": -1}),
     "lacks an argument": with_nodes(ONE, "+"),

@@ -35,7 +35,6 @@ def test_the_target_is_found_whatever_its_case_and_spaces():
     [
         ({"target": "strenght"}, "did you mean 'strength'"),
         ({"drop": ["zzz"]}, "the columns are 'strength', 'kind', 'a' and 'y'"),
-        ({"target": "kind"}, "holds text, and a target must hold numbers"),
         ({"target": "a", "drop": ["a"]}, "cannot be dropped"),
         ({"columns": ["y"]}, "no column is left"),
         ({"test_size": 0.999}, "fewer than 2"),

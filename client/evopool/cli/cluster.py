@@ -165,7 +165,8 @@ def _follow(cluster: Cluster, status: RunStatus, *, is_new: bool = False) -> Run
     try:
         if is_new:
             say(f"Started run {run} on {cluster.store.url}.")
-        with ProgressDisplay("RMSE" if status.kind == "formulas" else "value") as display:
+        measure = "RMSE" if getattr(status.best, "train_log_loss", None) is None else "log loss"
+        with ProgressDisplay(measure if status.kind == "formulas" else "value") as display:
             return cluster.follow(run, display)
     except KeyboardInterrupt:
         say(f"\nDetached; the run goes on. To come back: {_command(cluster, 'watch', run)}")

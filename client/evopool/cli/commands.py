@@ -35,7 +35,13 @@ def _add_fit(subcommands: Subcommands) -> None:
     _add_data(fit)
 
     add = fit.add_argument_group("columns and rows").add_argument
-    add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
+    add(
+        "--target",
+        metavar="COLUMN",
+        action="append",
+        help="the column to predict (default: the last); repeat it for a formula for each",
+    )
+    add("--classify", action="store_true", help="the target's numbers are classes, as texts are")
     add("--columns", metavar="LIST", help="use only these inputs, as in a,b,c")
     add("--drop", metavar="COLUMN", action="append", default=[], help="leave a column out")
     add(
@@ -169,6 +175,7 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--size", type=int, metavar="N", help="take the front's formula of this size instead"
     )
+    parser.add_argument("--target", metavar="COLUMN", help="of several targets, take only this one")
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evopool.cli.cluster_commands import check_backend, cluster_url
 from evopool.cli.files import read_content
-from evopool.display import print_result, summary_text
+from evopool.display import measure_of, print_result, summary_text
 from evopool.outputs import MODEL, REPORT, check_writable, locked, write_fitted
 from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
@@ -73,7 +73,7 @@ def _search(
         search.set_total_budget()
         spent = search.pool.ledger.budget.spent
         say(f"Resuming {arguments.checkpoint} after {spent:,} evaluations.")
-    with ProgressDisplay() as display:
+    with ProgressDisplay(measure_of(dataset.summary)) as display:
         return search.run(say, display, file)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evopool.display import error_text, shown_formula
+from evopool.display import error_of, error_text, measure_of, shown_formula
 from evopool.report.samples import Sample, Values
 from evopool_core.formula.evaluation import evaluate_columns
 from evopool_core.regression.model import Model
@@ -55,9 +55,8 @@ def as_text(text: str, longest: int = LONGEST_LABEL) -> str:
 def front_chart(model: Model, marked: FrontEntry) -> Chart:
     result = model.result
     front, is_scored = result.front, result.data.test_rows > 0
-    lines = {"train": [entry.train_rmse for entry in front]} | (
-        {"test": [entry.test_rmse for entry in front]} if is_scored else {}
-    )
+    parts = ("train", "test")[: 1 + is_scored]
+    lines = {part: [error_of(entry, part) for entry in front] for part in parts}
     common = {
         "x": [entry.size for entry in front],
         "text": [_hover(entry, model) for entry in front],
@@ -68,12 +67,12 @@ def front_chart(model: Model, marked: FrontEntry) -> Chart:
         common | _series(name) | {"y": errors, "line": {"shape": "hv", "width": 1.5}}
         for name, errors in lines.items()
     ]
-    linear = result.linear.test_rmse if is_scored else result.linear.train_rmse
+    linear = error_of(result.linear, parts[-1])
     if linear is not None:
-        name = f"linear model ({'test' if is_scored else 'train'})"
-        traces.append(_guide([0, front[-1].size + 1], [linear, linear]) | _in_legend(name))
+        name = f"{'logistic regression' if result.data.classes else 'linear model'} ({parts[-1]})"
+        traces.append(guide([0, front[-1].size + 1], [linear, linear]) | _in_legend(name))
     ring = {"symbol": "circle-open", "size": 15, "color": INK, "line": {"width": 2}}
-    point = {"x": [marked.size], "y": [marked.train_rmse], "mode": "markers", "hoverinfo": "skip"}
+    point = {"x": [marked.size], "y": [marked.train_error], "mode": "markers", "hoverinfo": "skip"}
     name = "chosen" if marked.size == result.size else "shown"
     traces.append(point | {"marker": ring} | _in_legend(name))
 
@@ -81,8 +80,8 @@ def front_chart(model: Model, marked: FrontEntry) -> Chart:
     least, most = LOGARITHMIC_RATIOS
     is_wide = least * min(errors) < max(errors) < most * min(errors)
     scale = {"type": "log", "dtick": 1} if is_wide else {"rangemode": "tozero"}
-    sizes = _axis("size", dtick=1 if front[-1].size < 10 else None)
-    return Chart("Error against size", traces, sizes, _axis("RMSE", **scale))
+    sizes = axis("size", dtick=1 if front[-1].size < 10 else None)
+    return Chart("Error against size", traces, sizes, axis(measure_of(result.data), **scale))
 
 
 @np.errstate(all="ignore")
@@ -97,13 +96,13 @@ def fit_charts(model: Model, size: int | None, samples: Sequence[Sample]) -> lis
             _points(sample, predicted, sample.target - predicted, "predicted", "residual")
         )
     ends = [float(f(np.concatenate([s.target for s in samples]))) for f in (np.min, np.max)]
-    predictions = _axis(f"predicted {target}")
-    misses = _axis("actual \N{MINUS SIGN} predicted", zerolinecolor=GREY)
+    predictions = axis(f"predicted {target}")
+    misses = axis("actual \N{MINUS SIGN} predicted", zerolinecolor=GREY)
     return [
         Chart(
             "Predicted against actual",
-            [*agreement, _guide(ends, ends)],
-            _axis(f"actual {target}"),
+            [*agreement, guide(ends, ends)],
+            axis(f"actual {target}"),
             predictions,
         ),
         Chart(
@@ -123,7 +122,9 @@ def effect_charts(model: Model, size: int | None, sample: Sample | None) -> list
     changes = np.concatenate([[0], *(e.low for e in effects), *(e.high for e in effects)])
     low, high = float(np.nanmin(changes)), float(np.nanmax(changes))
     margin = (high - low) / 10 or 1
-    y = _axis("change in prediction", range=[low - margin, high + margin], zerolinecolor=GREY)
+    data = model.result.data
+    changed = as_text(data.subject, 28) if data.classes else "prediction"
+    y = axis(f"change in {changed}", range=[low - margin, high + margin], zerolinecolor=GREY)
     return [
         _bars(effect, y) if effect.levels else _curve(effect, y, low - 0.75 * margin)
         for effect in effects
@@ -142,7 +143,7 @@ def _curve(effect: Effect, y: Spec, floor: float) -> Chart:
         | {"x": _listed(effect.seen), "y": [floor] * len(effect.seen)}
         | {"mode": "markers", "marker": ticks},
     ]
-    x = _axis(as_text(effect.column), type="log" if effect.is_logarithmic else "linear")
+    x = axis(as_text(effect.column), type="log" if effect.is_logarithmic else "linear")
     return Chart(effect.column, traces, x, y)
 
 
@@ -165,7 +166,7 @@ def _bars(effect: Effect, y: Spec) -> Chart:
         "showlegend": False,
     }
     labels = [as_text(level, LONGEST_LEVEL) for level in effect.levels]
-    x = _axis(as_text(effect.column), tickvals=places, ticktext=labels)
+    x = axis(as_text(effect.column), tickvals=places, ticktext=labels)
     return Chart(effect.column, [bars], x, y)
 
 
@@ -185,12 +186,12 @@ def _in_legend(name: str) -> Spec:
     return {"name": name, "legendgroup": name, "showlegend": True}
 
 
-def _guide(x: list[float], y: list[float]) -> Spec:
+def guide(x: list[float], y: list[float]) -> Spec:
     line = {"color": INK, "width": 1, "dash": "dash"}
     return {"x": x, "y": y, "mode": "lines", "line": line, "hoverinfo": "skip", "showlegend": False}
 
 
-def _axis(title: str, **options: object) -> Spec:
+def axis(title: str, **options: object) -> Spec:
     return _AXIS | {"title": {"text": title, "standoff": 8}} | options
 
 
@@ -199,9 +200,9 @@ def _hover_xy(x_name: str, y_name: str) -> Spec:
 
 
 def _hover(entry: FrontEntry, model: Model) -> str:
-    scores = f"size {entry.size}, train {error_text(entry.train_rmse)}"
+    scores = f"size {entry.size}, train {error_text(entry.train_error)}"
     if model.result.data.test_rows:
-        scores += f", test {error_text(entry.test_rmse)}"
+        scores += f", test {error_text(error_of(entry, 'test'))}"
     lines = textwrap.wrap(shown_formula(model, entry), HOVER_WIDTH, max_lines=HOVER_LINES)
     return "<br>".join([f"<b>{scores}</b>", *(as_text(line, HOVER_WIDTH) for line in lines)])
 

@@ -6,6 +6,7 @@ from typing import Any
 from plotly.subplots import make_subplots
 
 from evopool.report.charts import LAYOUT, as_text, effect_charts, fit_charts, front_chart
+from evopool.report.class_charts import class_charts
 from evopool.report.samples import Sample
 from evopool_core.regression.model import Model
 
@@ -15,9 +16,13 @@ ROW_PIXELS, GAP_PIXELS = 230, 110
 
 def model_figure(model: Model, size: int | None, samples: Sequence[Sample]) -> Any:
     charts = [front_chart(model, model.pick(size)[0])]
-    charts += fit_charts(model, size, samples) if samples else []
+    if samples and model.result.data.classes:
+        charts += class_charts(model, size, samples[-1])
+    elif samples:
+        charts += fit_charts(model, size, samples)
     titles = [chart.title for chart in charts]
-    effects = effect_charts(model, size, samples[0] if samples else None)
+    sample, own_size = samples[0] if samples else None, None if model.further else size
+    effects = [chart for one in model.outputs for chart in effect_charts(one, own_size, sample)]
     charts += effects
     titles += [f"Effect of {as_text(chart.title, 24)}" for chart in effects]
 

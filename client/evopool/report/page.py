@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from importlib.resources import files
+from types import SimpleNamespace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from evopool.display import (
+    class_table,
     error_columns,
     error_text,
     highlights,
+    link_sentence,
     noise_lines,
     percent_text,
     renamed_inputs,
@@ -20,9 +23,11 @@ from evopool.display import (
     summary_lines,
 )
 from evopool.report.charts import LAYOUT, Chart, Spec, effect_charts, fit_charts, front_chart
-from evopool.report.samples import samples_of_fit
+from evopool.report.class_charts import class_charts
+from evopool.report.samples import Sample, samples_of_fit
 from evopool_core.formula.mathml import to_mathml
 from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.data.outputs import output_observations
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.effects import inputs_by_column
 from evopool_core.regression.model.result import FrontEntry
@@ -33,8 +38,6 @@ MOST_NOTES = 40
 
 def report_page(model: Model, data: Observations) -> bytes:
     result, samples = model.result, samples_of_fit(model, data)
-    scored = data.test or data.train
-    rmse = result.test_rmse if data.test else result.train_rmse
     templates = Environment(
         loader=PackageLoader("evopool.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -46,25 +49,41 @@ def report_page(model: Model, data: Observations) -> bytes:
     }
     page = templates.get_template("page.html").render(
         result=result,
+        outputs=[
+            _output(one, output_observations(data, k), [sample.for_output(k) for sample in samples])
+            for k, one in enumerate(model.outputs)
+        ],
+        class_table=class_table(result) if result.data.classes else None,
+        link=link_sentence(result.data),
+        class_charts=class_charts(model, None, samples[-1]) if result.data.classes else [],
+        samples=samples,
+        notes=_abridged(summary_lines(result.data)),
+        run=run_text(result),
+        plotly=Markup((files("plotly") / "package_data/plotly.min.js").read_text("utf-8")),
+    )
+    return page.encode()
+
+
+def _output(model: Model, data: Observations, samples: list[Sample]) -> SimpleNamespace:
+    """Gather what the page shows of one target or class."""
+    result = model.result
+    rmse = result.test_rmse if data.test else result.train_rmse
+    return SimpleNamespace(
+        result=result,
         typeset=lambda entry: _typeset(model, entry),
-        r_squared=_r_squared(rmse, scored),
+        r_squared=_r_squared(rmse, data.test or data.train),
         renamed=lambda entries: renamed_inputs(model, entries),
         highlights=highlights(result),
         roles=lambda entry: roles(result, entry),
         error_columns=error_columns(result),
         named=Markup(to_mathml(*model.named())) if result.size <= LARGEST_TYPESET else "",
         noise=noise_lines(result, data),
-        samples=samples,
         front=front_chart(model, result),
         constants=shown_constants(model),
-        fits=fit_charts(model, None, samples),
+        fits=[] if result.data.classes else fit_charts(model, None, samples),
         effects=effect_charts(model, None, samples[0]),
         columns=list(inputs_by_column(model.pick()[1], result.data)),
-        notes=_abridged(summary_lines(result.data)),
-        run=run_text(result),
-        plotly=Markup((files("plotly") / "package_data/plotly.min.js").read_text("utf-8")),
     )
-    return page.encode()
 
 
 def _typeset(model: Model, entry: FrontEntry) -> Markup:

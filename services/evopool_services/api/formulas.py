@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
+from evopool_core.formula.mathml import to_mathml
 from evopool_core.kinds import formulas
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import EXPORTS, export
@@ -20,12 +21,12 @@ router = APIRouter(prefix="/v1/runs/{id}", tags=["results"])
 
 class TypesetEntry(FrontEntry):
     chosen: bool
-    mathml: str = Field(description="As `export?to=mathml` gives it.")
+    mathml: str = Field(description="The formula, rounded for reading.")
 
 
 @router.get("/front")
 async def get_front(run: RunId, store: TheStore) -> list[TypesetEntry]:
-    """The front by rising size, with each formula as MathML. All are of the same moment."""
+    """The first output's front by rising size, with each formula as MathML, all of one moment."""
     return await store.off_loop(_typeset, await store.document(run, "model"))
 
 
@@ -35,10 +36,11 @@ async def get_export(
     store: TheStore,
     to: Annotated[str, Query(description=f"One of {', '.join(EXPORTS)}.")],
     size: Annotated[int | None, Query(description="By default the chosen formula.")] = None,
+    target: Annotated[str | None, Query(description="Of several, by default all.")] = None,
 ) -> PlainTextResponse:
     """One formula of the front, written for another tool."""
     model = Model.from_json(await store.document(run, "model"))
-    text = await store.off_loop(export, model, to, size)
+    text = await store.off_loop(export, model.for_target(target), to, size)
     return PlainTextResponse(
         text.rstrip("\n") + "\n", headers={"X-Content-Type-Options": "nosniff"}
     )
@@ -79,9 +81,10 @@ async def _species(
         fit = FitResult.model_validate_json(result)
         names = [variable.name for variable in fit.data.inputs]
         decoder = formulas.stored_decoder(parts[SCALING_PART], fit)
+        options = {"individuals": individuals, "has_classes": bool(fit.data.classes)}
         return [
             {"number": number}
-            | describe_species(parts[species_part(number)], decoder, names, individuals=individuals)
+            | describe_species(parts[species_part(number)], decoder, names, **options)
             for number in numbers
         ]
 
@@ -94,7 +97,7 @@ def _typeset(model_file: bytes) -> list[TypesetEntry]:
         TypesetEntry(
             **dict(entry),
             chosen=entry.size == model.result.size,
-            mathml=export(model, "mathml", entry.size),
+            mathml=to_mathml(model.shown(entry), model.names),
         )
         for entry in model.result.front
     ]

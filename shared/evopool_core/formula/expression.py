@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 ROUND_DENOMINATOR, LARGEST_ROUND_NUMBER = 12, 1000
 
@@ -38,6 +39,10 @@ Expression = Number | Column | Call
 
 def call(function: str, *arguments: Expression) -> Call:
     return Call(function, arguments)
+
+
+def sum_of(terms: Iterable[Expression]) -> Expression:
+    return reduce(lambda total, term: call("+", total, term), terms)
 
 
 def walk(expression: Expression) -> Iterator[Expression]:

@@ -4,7 +4,7 @@ import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
-from evopool_core.kernel.loops import apply_function, write_residuals
+from evopool_core.kernel.loops import apply_function, write_logistic_residuals, write_residuals
 from evopool_core.kernel.nodes import Tree
 from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, IS_DEFINED
 from evopool_core.kernel.trees import first_operand
@@ -14,8 +14,8 @@ from evopool_core.kernel.workspace import (
     MAX_BLOCK_ROWS,
     ONES,
     OVERHEAD_ROWS,
+    ROW_FACTORS,
     STACK,
-    TARGET,
     VALUES,
     Workspace,
     column_at,
@@ -26,6 +26,7 @@ from evopool_core.kernel.workspace import (
 
 # What a pass keeps for every node. The rest lives on a stack, which stays in the cache.
 KEEP_NOTHING, KEEP_VALUES, KEEP_ADJOINTS = range(3)
+LOGISTIC_NODES = 10  # that loss costs as much work as so many nodes
 
 
 @compiled
@@ -80,15 +81,17 @@ def evaluate_block(workspace: Workspace, tree: Tree, start: int, rows: int) -> i
 @compiled
 def residuals_of_block(workspace: Workspace, tree: Tree, start: int, rows: int, out: int) -> float:
     """Write the loaded tree's residuals, and give the sum of their squares."""
-    squares: float = write_residuals(
-        out,
-        column_at(workspace, TARGET, start),
-        mask_at(workspace, start),
-        evaluate_block(workspace, tree, start, rows),
-        tree.slope * tree.nodes[tree.count - 1].weight,
-        tree.offset,
-        rows,
-    )
+    target, mask = workspace.target_at + start * FLOAT_BYTES, mask_at(workspace, start)
+    values = evaluate_block(workspace, tree, start, rows)
+    slope = tree.slope * tree.nodes[tree.count - 1].weight
+    if workspace.is_logistic:
+        workspace.work += LOGISTIC_NODES * rows
+        factors = scratch_at(workspace, ROW_FACTORS)
+        squares: float = write_logistic_residuals(
+            out, factors, target, mask, values, slope, tree.offset, rows
+        )
+    else:
+        squares = write_residuals(out, target, mask, values, slope, tree.offset, rows)
     return squares
 
 

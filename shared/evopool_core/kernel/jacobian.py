@@ -13,6 +13,7 @@ from evopool_core.kernel.workspace import (
     ONES,
     OVERHEAD_ROWS,
     PANEL,
+    ROW_FACTORS,
     SCRATCH_STRIDE,
     Workspace,
     column_at,
@@ -55,6 +56,8 @@ def linearise_block(
     count, root = workspace.parameter_count, tree.count - 1
     squares = residuals_of_block(workspace, tree, start, rows, scratch_at(workspace, PANEL + count))
     mask, ones = mask_at(workspace, start), column_at(workspace, ONES, 0)
+    if workspace.is_logistic:
+        mask = scratch_at(workspace, ROW_FACTORS)
     multiply(
         scratch_at(workspace, PANEL + count - 1), mask, ones, 1.0 * workspace.fits_offset, rows
     )

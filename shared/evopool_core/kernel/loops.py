@@ -124,6 +124,41 @@ def write_residuals(
 
 
 @emitted(types.float64)
+def write_logistic_residuals(
+    builder: Any,
+    out: Address,
+    factors: Address,
+    target: Address,
+    mask: Address,
+    value: Address,
+    slope: Real,
+    offset: Real,
+    rows: Integer,
+) -> Any:
+    """Write the residuals and row factors of Newton's step on the log-odds. Give the deviance.
+
+    The curvature p(1 - p) vanishes on a row that is confidently wrong, and the step would have
+    no bound. So no row may ask for much more than to bring its log-odds back to zero.
+    """
+
+    def body(at: Position) -> list[Lanes]:
+        log_odds = at.load_weighted(value, slope) + broadcast(builder, offset, at.width)
+        size, root_weight = elementary.abs(log_odds), at.load(mask)
+        odds_against = elementary.exp(-size)
+        doubt = odds_against / (1 + odds_against)
+        verdict_miss = at.load(target) - elementary.where(log_odds > 0, size.like(1), 0)
+        miss = verdict_miss + elementary.copysign(doubt, log_odds)
+        curvature, least = doubt * (1 - doubt), elementary.abs(miss) / (3 + size) + 1e-20
+        root = elementary.sqrt(elementary.where(curvature > least, curvature, least))
+        at.store(factors, root_weight * root)
+        at.store(out, root_weight * miss / root)
+        loss = elementary.log(1 + odds_against) - verdict_miss * log_odds
+        return [2 * root_weight * root_weight * loss]
+
+    return for_rows(builder, rows, 2 * REGISTER_WIDTH, body)[0]
+
+
+@emitted(types.float64)
 def sum_of_squares(builder: Any, column: Address, rows: Integer) -> Any:
     return for_rows(builder, rows, ROW_MULTIPLE, lambda at: [at.load(column) * at.load(column)])[0]
 

@@ -23,6 +23,8 @@ STACK, VALUES, ADJOINTS, PANEL, REGISTERS, _SCRATCH_COLUMNS = range(
     0, 6 * MAX_PANEL_COLUMNS, MAX_PANEL_COLUMNS
 )
 
+ROW_FACTORS = VALUES - 1  # of the logistic loss; no stack grows so high
+
 # A table's inputs are columns 0, 1, ...; these lie before them.
 # The mask multiplies each row's error, and is 0 on padding rows.
 ONES, MASK, TARGET = -3, -2, -1
@@ -59,6 +61,8 @@ class Workspace:
     inputs_at: int
     stride: int  # in bytes, from one column of the table to the next
     mask_at: int  # the table's own mask, or one with a loss's weights
+    target_at: int
+    is_logistic: bool  # trees give log-odds, and a deviance stands for each sum of squares
     columns: int
     rows: int  # the first so many rows are in use
     scratch_at: int
@@ -115,19 +119,16 @@ def attach(workspace: Any, table: NDArray[np.float32], scratch: NDArray[np.float
     """Point a workspace's record at arrays, which the caller keeps alive."""
     workspace["inputs_at"] = table[-ONES:, CACHE_LINE_FLOATS:].ctypes.data
     workspace["mask_at"] = table[MASK - ONES, CACHE_LINE_FLOATS:].ctypes.data
+    workspace["target_at"] = table[TARGET - ONES, CACHE_LINE_FLOATS:].ctypes.data
     workspace["stride"], workspace["columns"] = table.strides[0], len(table) + ONES
     workspace["scratch_at"], workspace["fits_offset"] = scratch.ctypes.data, True
 
 
-def reweight(
-    workspace: Any, table: NDArray[np.float32], factors: NDArray[np.float64]
-) -> NDArray[np.float32]:
-    """Multiply the first rows' errors by factors. The caller keeps the array that this gives."""
-    own = table[MASK - ONES, CACHE_LINE_FLOATS:]
-    mask = aligned_zeros(1, len(factors) + ROW_MULTIPLE).ravel()
-    mask[: len(factors)] = own[: len(factors)] * factors
-    workspace["mask_at"] = mask.ctypes.data
-    return mask
+def as_column(values: NDArray[Any]) -> NDArray[np.float32]:
+    """Lay out a target or a mask to stand in for the table's own."""
+    column = aligned_zeros(1, len(values) + ROW_MULTIPLE).ravel()
+    column[: len(values)] = values
+    return column
 
 
 @compiled

@@ -19,8 +19,10 @@ from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.layout import version_of
-from evopool_core.regression.model.result import FitResult, fit_result
-from evopool_core.regression.problem import Regression, new_pool
+from evopool_core.regression.model.outputs import model_of
+from evopool_core.regression.model.result import FitResult
+from evopool_core.regression.outputs import pool_for
+from evopool_core.regression.problem import Regression
 from evopool_core.regression.search.encoding import Decoder
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.tasks import check_result
@@ -64,15 +66,13 @@ class Search:
 
     @classmethod
     def prepare(cls, dataset: Dataset, request: FitRequest, workers: int) -> Self:
-        pool = new_pool(dataset.observations, request, workers=max(workers, 1))
+        pool = pool_for(dataset.observations, request, workers=max(workers, 1))
         return cls(pool, dataset, request.seed)
 
     def report(self) -> Report:
-        front = self.pool.problem.report()
-        result = fit_result(self.pool, front, self.dataset.summary, self.seed)
-        model = Model.from_front(result, front, self.dataset.observations)
+        model = model_of(self.pool, self.pool.problem.report(), self.dataset, self.seed)
         return Report(
-            headline=Headline.model_validate(dict(result)).model_dump_json().encode(),
+            headline=Headline.model_validate(dict(model.result)).model_dump_json().encode(),
             result=model.result.model_dump_json().encode(),
             model=model.to_json(),
         )
@@ -96,7 +96,8 @@ def inspect_upload(content: bytes, options: ReadOptions) -> tuple[int, tuple[str
     """Give an upload's number of rows and its columns, or raise `InputError`."""
     if is_packed(content):
         summary = unpack_dataset(content).summary
-        columns = dict.fromkeys([*(variable.column for variable in summary.inputs), summary.target])
+        inputs = (variable.column for variable in summary.inputs)
+        columns = dict.fromkeys([*inputs, summary.target, *summary.targets])
         return summary.train_rows + summary.test_rows, tuple(columns)
     table = read_table(content, options)
     return table.rows, tuple(table.names)

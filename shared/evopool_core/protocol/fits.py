@@ -12,6 +12,8 @@ from pydantic import ConfigDict, Field
 from evopool_core.errors import InputError
 from evopool_core.formula.names import is_formula_name
 from evopool_core.protocol.messages import HASH_PATTERN
+from evopool_core.regression.data.classes import MAX_CLASSES
+from evopool_core.regression.data.columns import MAX_TARGETS
 from evopool_core.regression.data.dataset import Dataset, TableOptions
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.data.summary import DataSummary
@@ -43,7 +45,7 @@ class RunRequest(FitRequest, TableOptions):
 
 
 class _Packed(msgspec.Struct, kw_only=True):
-    """Each block of numbers holds the input columns one after another, the target, any weights."""
+    """Each block of numbers holds the input columns one after another, the targets, any weights."""
 
     summary: bytes
     groups: bytes = b""  # of the training rows, and then of the test rows
@@ -91,7 +93,7 @@ def unpack_dataset(content: bytes) -> Dataset:
 
 
 def _block(rows: Rows) -> bytes:
-    parts = (rows.inputs, rows.target, rows.weights)
+    parts = (rows.inputs, rows.target, rows.further, rows.weights)
     return b"".join(np.asarray(part, _FLOAT).tobytes("F") for part in parts if part is not None)
 
 
@@ -112,11 +114,18 @@ def _halves(content: bytes, summary: DataSummary) -> Sequence[NDArray[np.int32] 
 
 def _rows(block: memoryview, rows: int, summary: DataSummary) -> Rows:
     inputs, is_weighted = len(summary.inputs), summary.weights is not None
-    if len(block) != _FLOAT.itemsize * rows * (inputs + 1 + is_weighted):
+    targets, classes = len(summary.targets) or 1, len(summary.classes)
+    if classes == 1 or classes > MAX_CLASSES or targets > (1 if classes else MAX_TARGETS):
+        raise ValueError("it has a number of classes or targets that no run may have")
+    if len(block) != _FLOAT.itemsize * rows * (inputs + targets + is_weighted):
         raise ValueError("it does not hold as many numbers as it says")
     columns = np.frombuffer(block, _FLOAT).astype(np.float64).reshape(-1, rows)
     if not np.isfinite(columns).all():
         raise ValueError("it holds NaN or infinity")
     if is_weighted and columns[-1].min() <= 0:
         raise ValueError("it holds a weight that is not above zero")
-    return Rows(columns[:inputs].T, columns[inputs], columns[-1] if is_weighted else None)
+    if classes and not np.isin(columns[inputs], range(classes)).all():
+        raise ValueError("it holds a class that it does not name")
+    further = columns[inputs + 1 : inputs + targets].T if targets > 1 else None
+    weights = columns[-1] if is_weighted else None
+    return Rows(columns[:inputs].T, columns[inputs], weights, further=further)

@@ -57,12 +57,14 @@ class Headline(Message):
 
     formula: str
     size: int
-    train_rmse: float
+    train_rmse: float | None
     test_rmse: float | None
+    train_log_loss: float | None = None  # in their place, for classes
+    test_log_loss: float | None = None
 
     @property
     def error(self) -> float:
-        return self.train_rmse
+        return self.train_rmse or self.train_log_loss or 0.0
 
 
 class LeastValue(Message):

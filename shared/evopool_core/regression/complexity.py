@@ -39,6 +39,10 @@ UNDEFINED = 0.3  # if it has no value somewhere there
 # A fit with far less error than this, as a share of the target's spread, may be the law itself.
 ROUGH_ERROR = 0.1
 
+# In a model of classes. A marginal likelihood pays for the coefficients there.
+CLASS_COLUMN, ANY_SIGNAL = 0.5, 3.0  # in nats: for each linear term, and for not being a constant
+CLASS_NODE = 0.0001  # in a row's log loss
+
 # The search cannot tell one periodic function from another, and ranks its front in whole places.
 SEARCHED_PERIODIC = 0.08
 PLACE_LENGTH, PLACE_SURCHARGE = 2.0, 0.008  # each is about a node

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from msgspec import msgpack
 
 from evopool_core.errors import InputError, option
@@ -16,7 +15,7 @@ from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression import tuning
-from evopool_core.regression.data.observations import Observations, check_magnitudes
+from evopool_core.regression.data.observations import Observations, Rows, check_magnitudes
 from evopool_core.regression.data.scaling import (
     TableScaling,
     choose_scaling,
@@ -53,11 +52,18 @@ def new_pool(
 
 
 class Regression:
-    def __init__(self, observations: Observations, request: FitRequest, workers: int) -> None:
+    def __init__(
+        self,
+        observations: Observations,
+        request: FitRequest,
+        workers: int,
+        output: int = 0,
+        sample: Rows | None = None,
+    ) -> None:
         train, settings = observations.train, request.resolved_settings()
         check_magnitudes(observations)
         self._observations, self._table_rows = observations, len(train.target)
-        self._sample = draw_sample(train, settings.sample_rows)
+        self._output, self._sample = output, sample or draw_sample(train, settings.sample_rows)
         self._shapes = Shapes.of(request, observations)
         domain = self._shapes.domain if self._shapes else ()
         scaling = choose_scaling(train, self._sample, settings.scale_columns, domain)
@@ -82,6 +88,10 @@ class Regression:
         self._islands = Islands([Species()] * self.request.species)
         self._front, self._stage = Front(), Stage(RowWeights(), self._selector)
         self._changed_parts = {SCALING_PART, FRONT_PART}
+
+    @property
+    def data(self) -> bytes:
+        return msgpack.encode(search_data(self._sample, self._scaling, self._table_rows))
 
     @property
     def ending(self) -> StopReason | None:
@@ -113,6 +123,7 @@ class Regression:
             self._changed_parts.add(FRONT_PART)
         progress.tasks_since_exact += progress.exact_size is not None
         is_due = progress.seconds_of_work >= progress.next_review and progress.exact_size is None
+        is_due &= not self.request.is_logistic
         if is_due and self._front.entries and self._front.stage == self._stage.weights.stage:
             self._review()
 
@@ -177,12 +188,17 @@ class Regression:
 
     def _adopt(self, scaling: TableScaling) -> None:
         self._scaling, self._decoder = scaling, Decoder(scaling, self._definitions)
-        self.data = msgpack.encode(search_data(self._sample, scaling, self._table_rows))
-        target_range = float(np.ptp(self._sample.target)) / scaling.target_scale
+        target_range = self._sample.span / scaling.target_scale
         starts = tuple(encode(start, scaling) for start in self._starts)
         shapes = encode_shapes(self._shapes, scaling) if self._shapes else None
         self._planner = Planner(
-            self.request, scaling, len(self._sample.target), target_range, starts, shapes
+            self.request,
+            scaling,
+            len(self._sample.target),
+            target_range,
+            starts,
+            shapes,
+            self._output,
         )
         self._selector = ModelSelector(
             self._observations, self._sample, scaling, self.request, self._starts, self._shapes

@@ -126,5 +126,13 @@ PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so man
 SHARP_ERROR = 0.05  # a number known so well is not near 1 by chance
 SHARED_ERROR = 2.0  # rows with the same inputs share an error if their means miss by so much more
 
+# Several outputs, and classes.
+MOST_DEFAULT_BUDGETS = 3  # with no limit given, up to so many outputs each get a whole one
+LEAST_PRICED_DEVIANCE = 0.1  # of a row: nearly separable classes must still be able to grow terms
+MOST_CLASS_TERMS, MOST_RIDGE_PRODUCTS = 200, 5e7  # linear terms; and their square times the rows
+PRUNED_SHARE = 0.2  # of the terms, between two fits
+HOPELESS_NATS = 10.0  # pruning ends once it has lost so much
+USUAL_CLASS_TERMS, SECONDS_PER_TERM_ROW = 4, 1e-6  # what the choice for all classes costs
+
 # What a report costs. These are measured rates.
 REPORT_SECONDS, SECONDS_PER_NODE, SECONDS_PER_NODE_ROW, POLISHING_PASSES = 0.03, 3e-5, 2e-9, 12

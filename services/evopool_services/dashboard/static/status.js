@@ -21,9 +21,21 @@ export function stateBadge(run) {
 /** The error on held-back rows if there are any, or the objective's least value. */
 export function bestOf(run) {
   if (isMinimising(run)) return { label: "Best value", value: figure(run.best.fun, 6) };
-  const { test_rmse, train_rmse } = run.best;
-  const label = test_rmse === null ? "Train RMSE" : "Test RMSE";
-  return { label, value: figure(test_rmse ?? train_rmse) };
+  const { measure, train, test } = errorsIn(run.best);
+  return { label: `${test === null ? "Train" : "Test"} ${measure}`, value: figure(test ?? train) };
+}
+
+/** A formula for classes has a log loss in place of an RMSE. */
+export function errorsIn(scores) {
+  const key = (scores.train_log_loss ?? null) === null ? "rmse" : "log_loss";
+  const measure = key === "rmse" ? "RMSE" : "log loss";
+  return { measure, train: scores[`train_${key}`], test: scores[`test_${key}`] };
+}
+
+/** What the formulas of a result's first output give. */
+export function subjectOf({ target, classes, formula_class }) {
+  if (!classes.length) return target;
+  return `${classes.length === 2 ? "log-odds" : "score"}(${target} = ${formula_class})`;
 }
 
 /** The share that is spent of whichever limit is nearer. */

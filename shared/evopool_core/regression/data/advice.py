@@ -29,7 +29,11 @@ _UNIT_OF_STUDY = re.compile(
 
 def advice(table: Table, chosen: Selection) -> Iterator[str]:
     first = int(table.is_file)  # people count a file's rows from 1, and an array's from 0
-    numeric = (c for c in (chosen.target, *chosen.inputs) if isinstance(c, NumberColumn))
+    targets = [] if chosen.classes else [chosen.target, *chosen.further]
+    if len(targets) == 1 and _is_binary(chosen.target.values[chosen.rows]):
+        how = f"add {option('classify', True)}" if table.is_file else "use SymbolicClassifier"
+        yield f"{chosen.target.name!r} holds only 0 and 1. If those are classes, {how}."
+    numeric = (c for c in (*targets, *chosen.inputs) if isinstance(c, NumberColumn))
     found = ((column, sentinels) for column in numeric if (sentinels := _sentinels(column.values)))
     for column, sentinels in islice(found, MOST_NAMED):
         rows = np.flatnonzero(np.isin(column.values, sentinels)) + first
@@ -45,6 +49,10 @@ def advice(table: Table, chosen: Selection) -> Iterator[str]:
     if chosen.groups is None and (name := _likely_group(table, chosen)):
         how = f"add {option('group', name)}" if table.is_file else "pass it to fit as groups"
         yield f"{name!r} may tell which rows are of one subject or specimen. If so, {how}."
+
+
+def _is_binary(values: NDArray[np.float64]) -> bool:
+    return bool(values.min() == 0 and values.max() == 1 and not (values % 1).any())
 
 
 def _sentinels(values: NDArray[np.float64]) -> list[float]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from evopool_core.errors import InputError, option
+from evopool_core.regression.data.classes import MAX_CLASSES, check_is_words, numbered_classes
 from evopool_core.regression.data.groups import group_by_name, group_codes
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
@@ -23,6 +24,7 @@ from evopool_core.tables.table import (
 )
 
 MAX_LEVELS = 20
+MAX_TARGETS = 100
 MAX_CATEGORIES = 100  # of a column that the user calls categorical
 FEWEST_ROW_NUMBERS = 5  # a shorter count may well be a measurement
 SPARSE_SHARE = 0.1  # only a column with this share of gaps may go to save rows
@@ -40,7 +42,10 @@ InputColumn = NumberColumn | TextColumn
 
 
 class ColumnOptions(ReadOptions):
-    target: str | None = Field(None, description="The column to predict; by default the last.")
+    target: str | tuple[str, ...] | None = Field(
+        None, description="The column to predict, or several; by default the last."
+    )
+    classify: bool = Field(False, description="The target's numbers are classes, as its texts are.")
     columns: tuple[str, ...] | None = Field(None, min_length=1, description="The only inputs.")
     drop: tuple[str, ...] = Field((), description="Columns to leave out.")
     weights: str | None = Field(None, description="A column that multiplies each squared error.")
@@ -48,6 +53,10 @@ class ColumnOptions(ReadOptions):
         None, description="A column that names each row's subject, whose rows are not split up."
     )
     categorical: tuple[str, ...] = Field((), description="Columns whose numbers are labels.")
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target,) if isinstance(self.target, str) else self.target or ()
 
 
 @dataclass(frozen=True)
@@ -60,22 +69,24 @@ class Selection:
     group: str | None
     groups: NDArray[np.int32] | None  # a code from 0 for each of `rows`
     notes: list[str]
+    further: list[NumberColumn]  # the targets after the first
+    classes: tuple[str, ...]  # if there are any, `target` holds their numbers
 
 
 def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
     """Choose target, inputs and rows. Columns that the options name are used, or refused."""
     named = None if options.columns is None else [table.find(name) for name in options.columns]
     labelled = {table.find(name).name for name in options.categorical}
-    weighing = None if options.weights is None else _weights(table, options.weights, options.target)
+    weighing = (
+        None if options.weights is None else _weights(table, options.weights, options.targets)
+    )
     group = None if options.group is None else table.find(options.group)
-    if group and any(group is table.find(n) for n in (options.target, options.weights) if n):
+    if group and any(group is table.find(n) for n in (*options.targets, options.weights) if n):
         raise InputError(f"{group.name!r} is the target or the weights, so it cannot be the group")
     dropped = {table.find(name).name for name in options.drop}
     dropped |= {column.name for column in (weighing, group) if column}
-    goal = _target(table, options.target, dropped)
-    if goal.name in labelled:
-        raise InputError(f"{goal.name!r} is the target, so it cannot be categorical")
-    dropped.add(goal.name)
+    goal, *further = goals = _targets(table, options, dropped, labelled)
+    dropped |= {column.name for column in goals}
     notes: list[str] = []
     if group is None and rules.groups_by_name:
         others = [column for column in table.columns if column.name not in dropped]
@@ -90,13 +101,19 @@ def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
         raise InputError(f"no column is left to predict {goal.name!r} from.{reasons}")
     if named is None:
         inputs = _without_sparse(inputs, ~goal.gaps, notes)
-    rows = _complete_rows([*inputs, goal, *([weighing] if weighing else [])], notes)
+    rows = _complete_rows([*inputs, *goals, *([weighing] if weighing else [])], notes)
     if weighing:
-        rows = _rows_with_weight(weighing, rows, notes)
+        rows = _rows_with_weight(weighing, rows, notes, isinstance(goal, TextColumn))
+    classes: tuple[str, ...] = ()
+    if isinstance(goal, TextColumn):
+        notes += _respellings(goal)
+        is_words = table.is_file and isinstance(table.find(goal.name), TextColumn)
+        goal, classes = numbered_classes(goal, rows, weighing, sort=is_words)
     by_name = options.group is None
     groups = group_codes(group.labels(), rows, notes, by_name=by_name) if group else None
     name = group.name if group else None
-    return Selection(goal, weighing, inputs, offered, rows, name, groups, notes)
+    numeric = [column for column in further if isinstance(column, NumberColumn)]
+    return Selection(goal, weighing, inputs, offered, rows, name, groups, notes, numeric, classes)
 
 
 def holds_dates(column: NumberColumn) -> bool:
@@ -107,7 +124,31 @@ def holds_dates(column: NumberColumn) -> bool:
     return bool(20_000 < low <= high < 80_000 or 19_000_000 < low <= high < 22_000_000)
 
 
-def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
+def _targets(
+    table: Table, options: ColumnOptions, dropped: set[str], labelled: set[str]
+) -> list[InputColumn]:
+    """A target of classes comes as text."""
+    if len(options.targets) > MAX_TARGETS:
+        raise InputError(f"a run may have {MAX_TARGETS} targets, not {len(options.targets):,}")
+    found = (_target(table, name, dropped) for name in options.targets or [None])
+    goals = list({goal.name: goal for goal in found}.values())
+    for goal in goals:
+        if goal.name in labelled:
+            raise InputError(
+                f"{goal.name!r} is the target, so it cannot be categorical: "
+                f"{option('classify', True)} makes classes of it"
+            )
+        if len(goals) > 1 and (options.classify or isinstance(goal, TextColumn)):
+            raise InputError(
+                f"{goal.name!r} is a target of classes, which needs a run of its own: "
+                f"name only one {option('target')}"
+            )
+        if isinstance(goal, TextColumn) and not options.classify:
+            check_is_words(goal)
+    return [goals[0].labels()] if options.classify else goals
+
+
+def _target(table: Table, name: str | None, dropped: set[str]) -> InputColumn:
     kept = [column for column in table.columns if column.name not in dropped]
     if not kept:
         raise InputError("every column was dropped")
@@ -116,21 +157,23 @@ def _target(table: Table, name: str | None, dropped: set[str]) -> NumberColumn:
         raise InputError(f"{column.name!r} is the target, so it cannot be dropped")
     if isinstance(column, UnclearColumn):
         raise InputError(column.problem())
-    if not isinstance(column, NumberColumn):
+    is_names = isinstance(column, TextColumn) and len(column.levels) > MAX_CLASSES
+    if is_names or isinstance(column, DateColumn):
         role = "the last column" if name is None else "the target"
-        content = "dates" if isinstance(column, DateColumn) else "text"
+        content = "too many different texts" if is_names else "dates"
         numeric = [other.name for other in kept if isinstance(other, NumberColumn)]
         how = option("target")
         advice = f"choose {quoted(numeric, 'or')} with {how}" if numeric else "no column does"
         raise InputError(
-            f"{role}, {column.name!r}, holds {content}, and a target must hold numbers: {advice}"
+            f"{role}, {column.name!r}, holds {content}, and a target must hold numbers or up to "
+            f"{MAX_CLASSES} classes: {advice}"
         )
     return column
 
 
-def _weights(table: Table, name: str, target: str | None) -> NumberColumn:
+def _weights(table: Table, name: str, targets: tuple[str, ...]) -> NumberColumn:
     column = table.find(name)
-    if target is not None and column is table.find(target):
+    if any(column is table.find(target) for target in targets):
         raise InputError(f"{column.name!r} cannot be both the target and the weights")
     if isinstance(column, UnclearColumn):
         raise InputError(column.problem())
@@ -143,12 +186,13 @@ def _weights(table: Table, name: str, target: str | None) -> NumberColumn:
 
 
 def _rows_with_weight(
-    weights: NumberColumn, rows: NDArray[np.intp], notes: list[str]
+    weights: NumberColumn, rows: NDArray[np.intp], notes: list[str], has_classes: bool
 ) -> NDArray[np.intp]:
     kept: NDArray[np.intp] = rows[weights.values[rows] > 0]
     if len(kept) < 2:
         raise InputError("a fit needs at least 2 rows whose weight is above zero")
-    notes.append(f"Each row's squared error is multiplied by {weights.name!r}, in every RMSE too.")
+    loss, score = ("log loss", "score") if has_classes else ("squared error", "RMSE")
+    notes.append(f"Each row's {loss} is multiplied by {weights.name!r}, in every {score} too.")
     if len(kept) < len(rows):
         notes.append(f"Left out {counted(len(rows) - len(kept), 'row')} of weight 0.")
     return kept
@@ -169,10 +213,14 @@ def _usable(
             notes.append(f"Left out {column.name!r}: {reason}.")
         elif isinstance(column, InputColumn):
             usable.append(column)
-            if isinstance(column, TextColumn) and column.respelt:
-                respelt = quoted(list(column.respelt))
-                notes.append(f"In {column.name!r}, took {respelt} for its usual spelling.")
+            notes += _respellings(column)
     return usable
+
+
+def _respellings(column: InputColumn) -> list[str]:
+    if isinstance(column, TextColumn) and column.respelt:
+        return [f"In {column.name!r}, took {quoted(list(column.respelt))} for its usual spelling."]
+    return []
 
 
 def _without_row_labels(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from evopool_core.formula.names import formula_names
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.regression.data.advice import advice
+from evopool_core.regression.data.classes import small_classes
 from evopool_core.regression.data.columns import InputColumn, Selection, select
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.data.splitting import FEWEST_ROWS_TO_SPLIT, SplitOptions, hold_back
@@ -79,9 +80,15 @@ def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> D
     if split == "none" and len(chosen.rows) < FEWEST_ROWS_TO_SPLIT:
         train_rows = _distinct(train_rows, notes)
     weighing = chosen.weights.name if chosen.weights else "repeats"
+    targets = tuple(column.name for column in (chosen.target, *chosen.further))
+    is_numbered = chosen.classes and isinstance(table.find(targets[0]), NumberColumn)
     summary = DataSummary(
         hash=digest,
         target=chosen.target.name,
+        targets=targets if chosen.further else (),
+        classes=chosen.classes,
+        class_type="number" if is_numbered else "text",
+        small_classes=small_classes(chosen.classes, chosen.target.values[chosen.rows], is_test),
         weights=None if train_rows.weights is None else weighing,
         inputs=tuple(map(partial(_described, table), variables, names, train_rows.inputs.T)),
         levels=levels,
@@ -123,6 +130,7 @@ def _gather(
 ) -> tuple[Rows, Rows, str]:
     """Give the training rows, the test rows and their hash."""
     digest = hashlib.sha256(json.dumps([names, int(np.count_nonzero(~is_test))]).encode())
+    digest.update(json.dumps(chosen.classes).encode() if chosen.classes else b"")
     parts = []
     with ThreadPoolExecutor(1) as hasher:  # it takes in each column while the next is copied
         for part in (~is_test, is_test):
@@ -134,9 +142,11 @@ def _gather(
             target = chosen.target.values[rows]
             weights = chosen.weights.values[rows] if chosen.weights else None
             groups = None if chosen.groups is None else chosen.groups[part]
-            for values in (target, weights, groups):
+            others = [column.values[rows] for column in chosen.further]
+            further = np.column_stack(others) if others else None
+            for values in (target, weights, groups, further):
                 hasher.submit(digest.update, b"" if values is None else values.data)
-            parts.append(Rows(inputs, target, weights, groups, rows.astype(np.int32)))
+            parts.append(Rows(inputs, target, weights, groups, rows.astype(np.int32), further))
     return parts[0], parts[1], digest.hexdigest()
 
 
@@ -146,9 +156,8 @@ def _distinct(rows: Rows, notes: list[str]) -> Rows:
     scikit-learn wants a weight of 2 to act as a repeated row, in any order. For a random search
     that holds only if both give it the very same numbers.
     """
-    table = np.column_stack(
-        [part for part in (rows.inputs, rows.target, rows.groups) if part is not None]
-    )
+    parts = rows.inputs, rows.target, rows.further, rows.groups
+    table = np.column_stack([part for part in parts if part is not None])
     distinct, firsts, merged = np.unique(table, axis=0, return_index=True, return_inverse=True)
     if len(distinct) < 2:
         return rows

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from evopool_core.tables.table import fold, quoted
 
 LARGEST_MAGNITUDE = 1e300
 QUANTILE_ROWS = 16_384  # so many tell a quantile well enough
+
+Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Rows:
     groups: NDArray[np.int32] | None = None  # the code, from 0, of each row's specimen or subject
     # Each row's index among the table's data rows; of merged rows, the first one's.
     places: NDArray[np.int32] | None = None
+    further: NDArray[np.float64] | None = None  # the other targets, as `[row, target]`
+    is_logistic: ClassVar[bool] = False
 
     @cached_property
     def root_weights(self) -> NDArray[np.float64] | None:
@@ -45,6 +50,27 @@ class Rows:
 
     def rmse(self, residuals: NDArray[np.float64]) -> float:
         return root_mean_square(self.weighted(residuals))
+
+    def error(self, values: NDArray[np.float64]) -> float:
+        """Score a formula's values. The logarithm is a row's negative log-likelihood."""
+        return self.rmse(values - self.target)
+
+    def linearised(self, values: NDArray[np.float64]) -> tuple[Values, Values]:
+        """Give the residuals of a least-squares step, and what multiplies each row's slopes."""
+        return self.weighted(self.target - values), self.weighted(np.ones(len(self.target)))
+
+    def predicted(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Turn a formula's values into the target's units."""
+        return values
+
+    @property
+    def span(self) -> float:
+        """How widely a formula's values must range."""
+        return float(np.ptp(self.target))
+
+    @property
+    def best_constant(self) -> float:
+        return float(self.mean(self.target) if self.spread else self.target[0])
 
     @cached_property
     def spread(self) -> float:
@@ -76,7 +102,8 @@ class Rows:
         groups, places = (
             None if part is None else part[rows] for part in (self.groups, self.places)
         )
-        return Rows(inputs, self.target[rows], weights, groups, places)
+        further = None if self.further is None else self.further[rows]
+        return type(self)(inputs, self.target[rows], weights, groups, places, further)
 
 
 @dataclass(frozen=True)
@@ -87,6 +114,11 @@ class Observations:
     train: Rows
     test: Rows | None = None
     summary: DataSummary | None = None  # it knows what the table calls the columns
+
+    @property
+    def classes(self) -> int:
+        """Count the target's classes. A row's target is then the number of its class, from 0."""
+        return len(self.summary.classes) if self.summary else 0
 
     def place_of(self, name: str, where: str) -> int:
         """Find the input that an option names, as the table or as a formula spells it."""
@@ -99,7 +131,7 @@ class Observations:
             raise InputError(
                 f"{where}: {name!r} holds labels, and became {quoted(labels)}: name one of those"
             )
-        if self.summary and name == self.summary.target:
+        if self.summary and name in (self.summary.target, *self.summary.targets):
             raise InputError(f"{where}: {name!r} is the target, and not an input")
         by_folded = {fold(own): own for own in spellings}
         if len(same := {place for own, place in spellings.items() if fold(own) == fold(name)}) == 1:

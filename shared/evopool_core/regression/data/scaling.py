@@ -48,6 +48,7 @@ class SearchData(
     target: bytes
     root_weights: bytes  # what each row's error is multiplied by
     statistics: bytes  # of each column: scale, low, high, spread, and its shift's nodes in print
+    further: tuple[tuple[bytes, bytes], ...] = ()  # the target and root weights of other outputs
 
 
 def draw_sample(train: Rows, bounded: bool) -> Rows:
@@ -76,6 +77,8 @@ def choose_scaling(train: Rows, sample: Rows, scaled: bool, domain: Box = ()) ->
         is_far = abs(mean) > FAR_FROM_ZERO * spreads[index]
         shifts.append(round(mean, -math.floor(math.log10(spreads[index]))) if is_far else 0.0)
         scales.append(root_mean_square(values - shifts[-1]))
+    if sample.is_logistic:
+        return TableScaling(columns, shifts, scales, 0.0, 1.0, box, ranges)
     # A shift by the mean would leave float32 no digits for the small values of a wide target.
     shift = float(np.clip(0, sample.target.min(), sample.target.max()))
     sample = replace(sample, target=_without_sentinels(sample.target))
@@ -94,7 +97,8 @@ def search_data(sample: Rows, scaling: TableScaling, table_rows: int) -> SearchD
     target = (_without_sentinels(sample.target) - scaling.target_shift) / scaling.target_scale
     root_weights = sample.weighted(np.full(len(target), scaling.target_scale / scaling.error_scale))
     root_weights = root_weights.clip(max=tuning.WEIGHT_RANGE)
-    return SearchData(table_rows, *map(_as_float32, (inputs, target, root_weights, statistics)))
+    arrays: list[Any] = list(map(_as_float32, (inputs, target, root_weights, statistics)))
+    return SearchData(table_rows, *arrays)
 
 
 def _without_sentinels(target: NDArray[np.float64]) -> NDArray[np.float64]:

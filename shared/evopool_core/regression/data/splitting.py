@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from evopool_core.errors import InputError, option
+from evopool_core.regression.data.classes import stratified
 from evopool_core.regression.data.columns import ColumnOptions, InputColumn, Selection, holds_dates
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import DateColumn, NumberColumn, Table, runs_in_order, time_order
@@ -68,6 +69,8 @@ def hold_back(
                 notes.append(f"{clock.name!r} shows time order, so the latest rows are held back.")
             return "last", is_test
     generator = np.random.default_rng(options.split_seed)
+    if units is None and chosen.classes:
+        units = np.arange(len(rows))
     if units is None:
         is_test = np.zeros(len(rows), np.bool_)
         is_test[generator.permutation(len(rows))[-held:]] = True
@@ -76,6 +79,8 @@ def hold_back(
     order = generator.permutation(len(sizes))
     if options.split == "last":
         order = np.unique(units, return_index=True)[1]
+    elif chosen.classes:
+        order = stratified(order, units, chosen.target.values[rows])
     keys = np.where(2 * sizes > len(rows), -1, order)[units]  # most rows must be fitted
     if (is_test := _last_keys(keys, held)) is None:
         raise InputError(

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from evopool_core.tables.table import Delimiter, Word
 
+Link = Literal["identity", "logit", "softmax"]  # how formulas become predictions
+
 
 class Record(BaseModel):
     """Plain JSON data: nothing in it is NaN or infinite."""
@@ -38,6 +40,11 @@ class Input(Record):
 class DataSummary(Record):
     hash: str  # SHA-256 of the names and numbers that the run was given
     target: str
+    targets: tuple[str, ...] = ()  # all of them, if there are several
+    classes: tuple[str, ...] = ()  # of the target, in the order of their probabilities
+    class_type: Literal["text", "number", "boolean"] = "text"  # as which they were given
+    small_classes: tuple[str, ...] = ()  # those with too few rows to trust
+    formula_class: str | None = None  # the one whose log-odds a result's formulas give
     weights: str | None = None  # the column of the rows' weights, or "repeats"
     inputs: tuple[Input, ...]
     levels: dict[str, tuple[str, ...]] = {}  # all the texts of each column behind indicators
@@ -55,6 +62,18 @@ class DataSummary(Record):
     decimal: Literal[".", ","] | None = None  # as it was given, or as the numbers showed it
     unnamed_columns: int | None = None  # how many the table had, if it had no header
     notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user
+
+    @property
+    def link(self) -> Link:
+        return "softmax" if len(self.classes) > 2 else "logit" if self.classes else "identity"
+
+    @property
+    def subject(self) -> str:
+        """Say what a result's formulas give."""
+        if self.formula_class is None:
+            return self.target
+        kind = "log-odds" if len(self.classes) == 2 else "score"
+        return f"{kind}({self.target} = {self.formula_class})"
 
     @property
     def missing_numbers(self) -> list[float]:

@@ -18,7 +18,7 @@ from evopool_core.kernel.opcodes import flags_of
 from evopool_core.kernel.proving import FACTS
 from evopool_core.kernel.records import as_record, layout
 from evopool_core.kernel.typed.tracing import program_of
-from evopool_core.kernel.workspace import SCALE, attach, lay_out_table, new_scratch, reweight
+from evopool_core.kernel.workspace import SCALE, as_column, attach, lay_out_table, new_scratch
 from evopool_core.pool.tasks import Result, StopFlag, Task
 from evopool_core.regression import tuning
 from evopool_core.regression.data.scaling import SearchData
@@ -41,7 +41,7 @@ class _ThreadMemory(threading.local):
 
     def __init__(self) -> None:
         self.searches = np.zeros(1, layout(Search))
-        self.scratch = self.mask = new_scratch()
+        self.scratch = new_scratch()
         self._trees = np.zeros(0, layout(Tree))
 
     def trees(self, count: int) -> NDArray[Any]:
@@ -62,6 +62,10 @@ class RegressionEvolver:
         mask = np.frombuffer(sample.root_weights, "<f4")
         self._table = lay_out_table(inputs, target, mask, statistics)
         self._shape, self._table_rows = inputs.shape, sample.table_rows
+        self._outputs = [
+            [as_column(np.frombuffer(part, "<f4")) for part in output]
+            for output in ((sample.target, sample.root_weights), *sample.further)
+        ]
 
     def evolve(self, task: Task, stop: StopFlag) -> Result:
         compile_search()
@@ -75,10 +79,11 @@ class RegressionEvolver:
         workspace["rows"], workspace["work"] = given.rows, 0
         workspace["rows_spent"], workspace["rows_allowed"] = 0, task.allowance * self._table_rows
         workspace["stop_at"], workspace["exhausted"] = stop.cell.ctypes.data, False
+        target, mask = self._outputs[given.output]
         if given.row_weights:
-            _memory.mask = reweight(
-                workspace, self._table, factors_of(given.row_weights, given.rows)
-            )
+            mask = as_column(mask[: given.rows] * factors_of(given.row_weights, given.rows))
+        workspace["target_at"], workspace["mask_at"] = target.ctypes.data, mask.ctypes.data
+        workspace["is_logistic"] = given.is_logistic
         _set_rules(search, given)
         _set_trees(search, trees, given)
 

@@ -30,6 +30,7 @@ FEWEST_DIGITS, ALL_DIGITS = 3, 17
 # Rounding may move the predictions by this share of an error, and so the error by no more.
 # The promise is 1%, and the rest is for the rows that are not looked at.
 TOLERANCE = 0.007
+LOG_ODDS_ERROR = 0.5  # stands for an RMSE: a log loss moves by at most the share that log-odds do
 PROBED_ROWS = 2048  # of the training rows, and as many of the held-back ones
 MOST_TUNED_NUMBERS = 40  # in a formula with more, all get the same digits
 SLOPE_ROWS, SLOPE_STEP = 64, 1e-10
@@ -79,7 +80,7 @@ def digits_without_rows(expression: Expression, entry: FrontEntry, data: DataSum
         shares = random.uniform(-0.5, 1.5, PROBED_ROWS).clip(0, 1)  # half are at an end
         columns[place] = (1 - shares) * variable.low + shares * variable.high
     probe = Probe(columns, np.full(PROBED_ROWS, 10 * math.sqrt(PROBED_ROWS)))  # and a spare digit
-    return needed_digits(expression, [(probe, entry.train_rmse), (probe, entry.test_rmse)])
+    return needed_digits(expression, [(probe, entry.train_error), (probe, entry.test_rmse)])
 
 
 @np.errstate(all="ignore")

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, product
 
 from evopool_core.errors import InputError
 from evopool_core.formula import printing
-from evopool_core.formula.expression import Expression, columns_used
+from evopool_core.formula.expression import Expression, columns_used, sum_of
 from evopool_core.formula.mathml import to_mathml
 from evopool_core.formula.names import GREEK, NUMBERED, made_distinct
 from evopool_core.formula.printing import print_in
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.regression.model.file import Model
+from evopool_core.regression.model.links import SCORE, SOFTMAX, probabilities_of
 
 LONGEST_EXCEL_FORMULA = 8192
 # Keywords, the macros that compilers predefine, and what the function's body uses.
@@ -34,6 +35,20 @@ static inline double GREATER(double a, double b) { return a > b || isnan(a) ? a 
 #endif
 
 """
+_NUMPY_LINKS = {
+    "identity": "return prediction",
+    "logit": "return 1 / (1 + np.exp(-prediction[..., 0]))",
+    "softmax": "prediction = np.exp(prediction - prediction.max(axis=-1, keepdims=True))\n"
+    "    return prediction / prediction.sum(axis=-1, keepdims=True)",
+}
+_C_SOFTMAX = """\
+    {
+        double most = prediction[0], total = 0;
+        for (int k = 1; k < COUNT; k++) if (prediction[k] > most) most = prediction[k];
+        for (int k = 0; k < COUNT; k++) total += prediction[k] = exp(prediction[k] - most);
+        for (int k = 0; k < COUNT; k++) prediction[k] /= total;
+    }
+"""
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,7 @@ class _Formula:
     expression: Expression
     data: DataSummary
     names: list[str]  # of its inputs, and then of any named constants
+    function: str = "predict"
 
     @property
     def used(self) -> list[int]:
@@ -52,7 +68,7 @@ class _Formula:
 
     def comment(self, start: str, names: list[str]) -> str:
         """Say what is predicted, and over what range of each input it was fitted."""
-        lines = [f"Predicts {self.data.target!r}, or NaN where the formula is undefined."]
+        lines = [f"Predicts {self.data.subject!r}, or NaN where the formula is undefined."]
         for place in self.used:
             variable = self.data.inputs[place]
             line = f"  {names[place]}: "
@@ -64,8 +80,30 @@ class _Formula:
 
 def export(model: Model, to: str, size: int | None = None) -> str:
     """Print the front's formula of this size, by default the chosen one, for the tool `to`."""
-    if to not in _WRITERS:
+    if to not in EXPORTS:
         raise InputError(f"cannot export to {to!r}: choose from {', '.join(EXPORTS)}")
+    model.pick_all(size)
+    first, *further = model.outputs
+    formulas = [_formula(first, to, size), *(_formula(one, to, None) for one in further)]
+    if to in _PROGRAMS:
+        return _PROGRAMS[to](formulas)
+    kind, classes = to.partition("-")[0], model.result.data.classes
+    if len(classes) > 2 and kind in SOFTMAX:  # written out for each class, nobody could read it
+        return "\n".join(
+            [*(_score(f, kind, at) for at, f in enumerate(formulas, 1)), SOFTMAX[kind]]
+        )
+    if classes:
+        linked = probabilities_of([one.expression for one in formulas], capped=to == "excel")
+        formulas = [replace(one, expression=e) for one, e in zip(formulas, linked, strict=True)]
+    return "\n".join(map(_WRITERS[to], formulas))
+
+
+def _score(formula: _Formula, kind: str, number: int) -> str:
+    text, start = _WRITERS[kind](formula), SCORE[kind].format(number)
+    return start + text if kind == "latex" else text.replace(">", ">" + start, 1)
+
+
+def _formula(model: Model, to: str, size: int | None) -> _Formula:
     (entry, expression), names = model.pick(size), model.names
     if to in ("latex", "mathml"):  # these are for reading
         expression = model.shown(entry)
@@ -73,7 +111,7 @@ def export(model: Model, to: str, size: int | None = None) -> str:
         if entry.size != model.result.size:
             raise InputError("only the chosen formula's constants have names")
         expression, names = model.named()
-    return _WRITERS[to](_Formula(expression, model.result.data, names))
+    return _Formula(expression, model.result.data, names)
 
 
 def gap_values(data: DataSummary, expression: Expression) -> list[tuple[int, float]]:
@@ -117,8 +155,75 @@ def _mathml(formula: _Formula) -> str:
     return to_mathml(formula.expression, formula.names)
 
 
+def _numpy_program(formulas: list[_Formula]) -> str:
+    names, data = _renamed(formulas[0], _numpy_name), formulas[0].data
+    parts, whole = _as_functions(formulas, names)
+    functions = list(map(_numpy, parts))
+    if whole:
+        used = [names[place] for place in whole.used]
+        # Constants alone are given once for each row of whichever columns there are.
+        each = (_call(p, names) if used else f"{p.function}({', '.join(names)})" for p in parts)
+        calls = "".join(f"        {one},\n" for one in each)
+        steps = f"prediction = np.stack(np.broadcast_arrays(\n{calls}    ), axis=-1)\n    "
+        steps += _NUMPY_LINKS[data.link]
+        functions.append(
+            f"# {outputs_sentence(data)}\n"
+            '@np.errstate(all="ignore")\n'
+            f"def predict({', '.join(used or (f'{name}=0' for name in names))}):\n    {steps}"
+        )
+    imports = "import math\n\n" * any("math.erf" in text for text in functions)
+    return "\n\n\n".join([f"{imports}import numpy as np", *functions])
+
+
+def _c_program(formulas: list[_Formula]) -> str:
+    names, data = _renamed(formulas[0], _c_name), formulas[0].data
+    parts, whole = _as_functions(formulas, names)
+    functions = list(map(_c, parts))
+    if whole:
+        parameters = [f"double {names[place]}" for place in whole.used]
+        head = f"void predict({', '.join([*parameters, f'double prediction[{len(parts)}]'])})"
+        body = "".join(f"    prediction[{k}] = {_call(p, names)};\n" for k, p in enumerate(parts))
+        if len(data.classes) == 2:
+            head = f"double predict({', '.join(parameters) or 'void'})"
+            body = f"    return 1 / (1 + exp(-{_call(parts[0], names)}));\n"
+        elif data.classes:
+            body += _C_SOFTMAX.replace("COUNT", str(len(parts)))
+        functions.append(f"// {outputs_sentence(data)}\n{head}\n{{\n{body}}}")
+    text = "\n\n".join(functions)
+    choices = _C_CHOICES if re.search(r"(LESSER|GREATER)[(]", text) else ""
+    return f"#include <math.h>\n\n{choices}{text}"
+
+
+def _as_functions(
+    formulas: list[_Formula], names: list[str]
+) -> tuple[list[_Formula], _Formula | None]:
+    """Unless a lone formula is the prediction, name each, and give one with all their inputs."""
+    first = formulas[0]
+    if not (first.data.classes or first.data.targets):
+        return formulas, None
+    own = made_distinct([*names, *(f"formula_{k + 1}" for k in range(len(formulas)))])[len(names) :]
+    whole = sum_of(one.expression for one in formulas)
+    parts = [replace(one, function=name) for one, name in zip(formulas, own, strict=True)]
+    return parts, replace(first, expression=whole)
+
+
+def _call(formula: _Formula, names: list[str]) -> str:
+    return f"{formula.function}({', '.join(names[place] for place in formula.used)})"
+
+
+def outputs_sentence(data: DataSummary) -> str:
+    if len(data.classes) == 2:
+        return f"Gives the probability that {data.target!r} is {data.classes[1]!r}."
+    listed = ", ".join(map(repr, data.classes or data.targets))
+    return f"Gives {'the probabilities of ' * bool(data.classes)}{listed}, in this order."
+
+
+def _numpy_name(name: str) -> str:
+    return f"{name}_" if name in ("np", "math") else name
+
+
 def _numpy(formula: _Formula) -> str:
-    names = _renamed(formula, lambda name: f"{name}_" if name in ("np", "math") else name)
+    names = _renamed(formula, _numpy_name)
     parameters = [names[place] for place in formula.used]
     conversions = "".join(f"    {p} = np.asarray({p}, dtype=np.float64)\n" for p in parameters)
     text = print_in(printing.NUMPY, formula.expression, names)
@@ -127,12 +232,10 @@ def _numpy(formula: _Formula) -> str:
         shapes = ", ".join(f"np.shape({name})" for name in names)
         text = f"np.full(np.broadcast_shapes({shapes}), {text}, np.float64)"
     checks = "".join(f" & ({names[place]} != {value!r})" for place, value in formula.gaps)
-    imports = "import math\n\n" * ("math.erf" in text)
     return (
-        f"{imports}import numpy as np\n\n\n"
         f"{formula.comment('#', names)}"
         '@np.errstate(all="ignore")\n'
-        f"def predict({', '.join(parameters)}):\n"
+        f"def {formula.function}({', '.join(parameters)}):\n"
         f"{conversions}"
         f"    prediction = {text}\n"
         f"    return np.where(np.isfinite(prediction){checks}, prediction, np.nan)"
@@ -145,10 +248,8 @@ def _c(formula: _Formula) -> str:
     checks = "".join(f" && {names[place]} != {value!r}" for place, value in formula.gaps)
     text = print_in(printing.C, formula.expression, names)
     return (
-        "#include <math.h>\n\n"
-        f"{_C_CHOICES if re.search(r'(LESSER|GREATER)[(]', text) else ''}"
         f"{formula.comment('//', names)}"
-        f"double predict({parameters or 'void'})\n"
+        f"double {formula.function}({parameters or 'void'})\n"
         "{\n"
         f"    const double prediction = {text};\n"
         f"    return isfinite(prediction){checks} ? prediction : NAN;\n"
@@ -209,8 +310,7 @@ _WRITERS = {
     "latex-exact": _latex,
     "latex-named": _latex,
     "mathml": _mathml,
-    "numpy": _numpy,
-    "c": _c,
     "excel": _excel,
 }
-EXPORTS = tuple(_WRITERS)
+_PROGRAMS = {"numpy": _numpy_program, "c": _c_program}
+EXPORTS = ("sympy", "latex", "latex-exact", "latex-named", "mathml", "numpy", "c", "excel")

@@ -9,13 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, caller_spelling, option
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Expression, columns_used, size, walk
-from evopool_core.formula.functions import definitions_in, expanded
+from evopool_core.formula.functions import DefinedName, definitions_in, expanded
 from evopool_core.formula.names import check_not_hidden, is_formula_name
 from evopool_core.formula.printing import NAMED, print_in, to_python
 from evopool_core.regression.data.observations import Observations, Rows, typical_magnitude
+from evopool_core.regression.data.outputs import output_summary
+from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.model.behaviour import behaviour
 from evopool_core.regression.model.constants import (
     constant_names,
@@ -24,6 +26,7 @@ from evopool_core.regression.model.constants import (
     with_own_signs,
 )
 from evopool_core.regression.model.digits import (
+    LOG_ODDS_ERROR,
     PROBED_ROWS,
     Probe,
     all_digits,
@@ -34,9 +37,10 @@ from evopool_core.regression.model.digits import (
     with_digits,
 )
 from evopool_core.regression.model.held_back import held_back_warnings
-from evopool_core.regression.model.layout import ModelFile, StoredFormula
+from evopool_core.regression.model.layout import ModelFile, Output, StoredFormula
 from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.regression.selection.selected import ScoredFront
+from evopool_core.tables.table import quoted
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Model:
     expressions: tuple[Expression, ...]
     starts: tuple[Expression, ...] = ()  # for the result's `starts`, which may not be on the front
     measured_digits: tuple[Sequence[int] | None, ...] = ()  # for the front, then for the starts
+    further: tuple["Model", ...] = ()  # for the targets or classes after the first
 
     @classmethod
     def from_front(cls, result: FitResult, front: ScoredFront, data: Observations) -> Self:
@@ -71,24 +76,75 @@ class Model:
     def from_json(cls, content: bytes) -> Self:
         """Read a model file, or raise `InputError` with the reason."""
         file = ModelFile.parse(content)
-        (output,), inputs = file.outputs, len(file.result.data.inputs)
-        parts = output.front, output.starts
         try:
             defined = [definition.defined() for definition in file.definitions]
-            front, starts = (
-                tuple(one.expression(inputs, defined) for one in part) for part in parts
+            first, *further = (
+                cls._read(one.result or file.result, one, defined) for one in file.outputs
             )
-            model = cls(file.result, front, starts, tuple(one.digits for one in chain(*parts)))
-            model._check()
-            return model._printed()
+            _check_outputs([model.result.data for model in (first, *further)])
         except ValueError as error:
             raise InputError(f"the model file is damaged: {error}") from None
+        return replace(first, further=tuple(further))._updated(
+            further=tuple(model.result for model in further)
+        )
+
+    @classmethod
+    def _read(cls, result: FitResult, output: Output, defined: Sequence[DefinedName]) -> Self:
+        if output.link != result.data.link:
+            raise ValueError(f"the link {output.link!r} does not suit its target")
+        parts, inputs = (output.front, output.starts), len(result.data.inputs)
+        front, starts = (tuple(one.expression(inputs, defined) for one in part) for part in parts)
+        model = cls(result, front, starts, tuple(one.digits for one in chain(*parts)))
+        model._check()
+        return model._printed()
 
     def to_json(self) -> bytes:
+        outputs = [model._stored(is_first=not place) for place, model in enumerate(self.outputs)]
+        formulas = (one for model in self.outputs for one in model.expressions + model.starts)
+        defined = chain(*map(definitions_in, formulas))
+        return ModelFile.of(self.result, outputs, defined).model_dump_json().encode() + b"\n"
+
+    def _stored(self, *, is_first: bool) -> Output:
         digits = self.measured_digits or repeat(None)
         formulas = list(map(StoredFormula.of, self.expressions + self.starts, digits))
-        defined = chain(*map(definitions_in, self.expressions + self.starts))
-        return ModelFile.of(self.result, formulas, defined).model_dump_json().encode() + b"\n"
+        return Output.of(self.result, formulas, is_first=is_first)
+
+    def with_further(self, further: Sequence["Model"]) -> Self:
+        """Add the other outputs of a new model. The first's warnings then speak for all."""
+        results, warnings = [self.result, *(m.result for m in further)], self.result.warnings
+        if self.result.data.targets:
+            warnings = tuple(f"For {r.data.target!r}: {w}" for r in results for w in r.warnings)
+        model = replace(self, further=tuple(further))
+        return model._updated(further=tuple(results[1:]), warnings=warnings)
+
+    @property
+    def outputs(self) -> tuple["Model", ...]:
+        """Give each output as a model of its own."""
+        return replace(self, further=()), *self.further
+
+    def pick_all(self, size: int | None = None) -> list[Expression]:
+        """Give a formula for each output. Only a lone one can be picked by its size."""
+        if size is not None and self.result.data.targets:
+            how = "for_target" if caller_spelling.get() == "keyword" else option("target")
+            raise InputError(f"{option('size')} picks from one target's front: name it with {how}")
+        if self.further and size not in (None, self.result.size):
+            raise InputError(
+                f"{option('size')} cannot pick among the formulas of several classes, which hold "
+                f"only together: fit again with {option('max_size')}"
+            )
+        return [self.pick(size)[1], *(model.pick()[1] for model in self.further)]
+
+    def for_target(self, target: str | None) -> "Model":
+        """Give the part of the model that predicts this target: by default all of it."""
+        if target is None:
+            return self
+        targets = self.result.data.targets or (self.result.data.target,)
+        if target not in targets:
+            raise InputError(f"the model predicts {quoted(list(targets))}, and not {target!r}")
+        if len(targets) == 1:
+            return self
+        own = self.outputs[targets.index(target)]
+        return own._updated(further=(), data=own.result.data.model_copy(update={"targets": ()}))
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle as the file: it is versioned, and flat however deep a formula is."""
@@ -155,6 +211,8 @@ class Model:
                 yield all_digits(expression)
                 continue
             errors = [(probe, getattr(entry, score)) for score, probe in probes.items()]
+            if result.data.classes:
+                errors = [(probe, LOG_ODDS_ERROR) for probe in probes.values()]
             yield needed_digits(expression, errors + typical * (entry.size >= result.size))
 
     def _updated(self, **fields: Any) -> Self:
@@ -195,6 +253,14 @@ class Model:
             for node in walk(expanded(expression))
         )
         check_not_hidden({node.function for node in nodes if isinstance(node, Call)}, names)
+
+
+def _check_outputs(summaries: list[DataSummary]) -> None:
+    first = summaries[0]
+    count = len(first.targets) or (len(first.classes) if len(first.classes) > 2 else 1)
+    is_classes = len(first.classes) != 1 and not (first.classes and first.targets)
+    if not is_classes or summaries != [output_summary(first, place) for place in range(count)]:
+        raise ValueError("it does not hold one output for each target or class")
 
 
 def _without(rows: Rows, places: Sequence[int]) -> Rows:

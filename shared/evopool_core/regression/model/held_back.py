@@ -7,9 +7,10 @@ import numpy as np
 
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression
+from evopool_core.regression.data.classes import FEWEST_TRUSTED_ROWS
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.model.result import FitResult
-from evopool_core.tables.table import counted
+from evopool_core.tables.table import counted, quoted
 
 # By chance, the logarithm of an RMSE on n rows varies by about 1/sqrt(2n). To count, a ratio of two
 # must exceed its bar by so many deviations: by 1.8 times on a dozen rows, and 1.13 times on 250.
@@ -22,6 +23,8 @@ NEGLIGIBLE = 1e-3  # of the target's spread, or of its values: no smaller error 
 def held_back_warnings(
     result: FitResult, expression: Expression, data: Observations
 ) -> tuple[str, ...]:
+    if result.data.classes:
+        return tuple(_class_warnings(result, data.test))
     if (test := data.test) is None:
         return ()
     misses = np.abs(test.weighted(evaluate(expression, test.inputs) - test.target))
@@ -38,13 +41,35 @@ def held_back_warnings(
     return (warning,)
 
 
+def _class_warnings(result: FitResult, test: Rows | None) -> Iterator[str]:
+    if small := result.data.small_classes:
+        yield (
+            f"There are fewer than {FEWEST_TRUSTED_ROWS} rows to learn {quoted(list(small))} from, "
+            "which is too few to trust the probabilities."
+        )
+    if not (test and result.majority):
+        return
+    if (loss := result.test_log_loss) is None:
+        yield "A formula is undefined on a held-back row."
+        return
+    others = {"the majority": result.majority, "a logistic regression": result.linear}
+    for name, other in ((name, scores.test_log_loss) for name, scores in others.items()):
+        # A row's log loss varies by about the root of its mean.
+        if other is not None and loss > WORSE * other + math.sqrt(loss / _evidence(test)):
+            yield (
+                f"On the held-back rows the model is worse than {name} "
+                f"(log loss {loss:.4g} against {other:.4g})."
+            )
+            return
+
+
 def _failures(result: FitResult, train: Rows, test: Rows) -> Iterator[str]:
     def exceeds(error: float, other: float | None, bar: float, other_rows: float) -> bool:
         chance = math.sqrt(1 / (2 * _evidence(test)) + 1 / (2 * other_rows))
         return other is not None and error > other * bar * math.exp(DEVIATIONS * chance)
 
     rmse, of_mean = result.test_rmse or 0.0, test.rmse(test.target - train.mean(train.target))
-    error, linear, fitted = rmse, result.linear.test_rmse, result.train_rmse
+    error, linear, fitted = rmse, result.linear.test_rmse, result.train_error
     unit, floor, bar_for_mean = "RMSE {:.4g}", NEGLIGIBLE * of_mean, WORSE
     if result.test_percent is not None and result.train_percent is not None:
         # Under relative noise an RMSE hangs on the few largest values, and tells only of disaster.

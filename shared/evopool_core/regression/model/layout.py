@@ -20,7 +20,7 @@ from evopool_core.formula.expression import (
 )
 from evopool_core.formula.functions import FUNCTIONS, DefinedName, expanded_size
 from evopool_core.formula.names import is_formula_name
-from evopool_core.regression.data.summary import Record
+from evopool_core.regression.data.summary import Link, Record
 from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model.digits import ALL_DIGITS
 from evopool_core.regression.model.result import FitResult
@@ -101,9 +101,20 @@ class StoredDefinition(Record):
 
 class Output(Record):
     target: str
-    link: Literal["identity"]  # what turns a formula's value into a prediction
+    link: Link
     front: list[StoredFormula]  # one for each entry of the result's front
     starts: list[StoredFormula] = Field(default_factory=list)  # and for each of its `starts`
+    result: FitResult | None = None  # the first output's is the file's own
+
+    @classmethod
+    def of(cls, result: FitResult, formulas: list[StoredFormula], *, is_first: bool) -> Self:
+        return cls(
+            target=result.data.target,
+            link=result.data.link,
+            front=formulas[: len(result.front)],
+            starts=formulas[len(result.front) :],
+            result=None if is_first else result,
+        )
 
 
 class _Header(Record):
@@ -115,22 +126,18 @@ class ModelFile(_Header):
     functions: list[str]  # all that its formulas call
     definitions: list[StoredDefinition] = Field(default_factory=list)  # of the user's own
     result: FitResult
-    outputs: tuple[Output]
+    outputs: tuple[Output, ...] = Field(min_length=1)
 
     @classmethod
-    def of(
-        cls, result: FitResult, formulas: list[StoredFormula], defined: Iterable[DefinedName]
-    ) -> Self:
-        front, starts = formulas[: len(result.front)], formulas[len(result.front) :]
+    def of(cls, result: FitResult, outputs: list[Output], defined: Iterable[DefinedName]) -> Self:
+        formulas = [one for output in outputs for one in output.front + output.starts]
         return cls(
             format="evopool-model",
             format_version=MODEL_FILE.version,
             functions=sorted({n for one in formulas for n in one.nodes if isinstance(n, str)}),
             definitions=list(map(StoredDefinition.of, sorted(set(defined)))),
             result=result,
-            outputs=(
-                Output(target=result.data.target, link="identity", front=front, starts=starts),
-            ),
+            outputs=tuple(outputs),
         )
 
     @classmethod

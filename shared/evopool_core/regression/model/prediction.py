@@ -12,15 +12,12 @@ import numpy as np
 from evopool_core.formula.evaluation import evaluate_columns
 from evopool_core.formula.expression import Expression, columns_used
 from evopool_core.regression.data.summary import DataSummary, Input
-from evopool_core.regression.model.file import Model
 from evopool_core.regression.model.inputs import (
     Values,
     formula_columns,
     lacking_message,
-    read_as_fitted,
 )
-from evopool_core.tables import Content
-from evopool_core.tables.table import ReadOptions, Table, counted, quoted
+from evopool_core.tables.table import Table, counted, quoted
 
 PIECE_ROWS = 2**15
 MOST_THREADS = 4  # more would only queue for the interpreter
@@ -34,13 +31,6 @@ class Predictions:
     extrapolation: str | None  # a warning of inputs outside their ranges in training
     is_far: bool = False  # whether one is further out than rows like the fitted ones would be
     notes: tuple[str, ...] = ()  # on how the file was read
-
-
-def predict_file(
-    model: Model, content: Content, options: ReadOptions, size: int | None = None
-) -> Predictions:
-    data, expression = model.result.data, model.pick(size)[1]
-    return predict_table(data, expression, read_as_fitted(data, expression, content, options))
 
 
 def predict_table(data: DataSummary, expression: Expression, table: Table) -> Predictions:

@@ -1,9 +1,9 @@
 """The one object that `--json` prints and the HTTP API answers with."""
 
 import math
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from evopool_core import __version__
 from evopool_core.pool.pool import Pool
@@ -19,15 +19,34 @@ if TYPE_CHECKING:
 class FrontEntry(Record):
     formula: str
     size: int
-    train_rmse: float
+    train_rmse: float | None  # null for classes
     test_rmse: float | None  # null with no held-back rows, or if it is undefined on one
     # Under the relative loss: the error that about two rows in three keep within.
     train_percent: float | None = None
     test_percent: float | None = None
     given: bool = False  # the user started from this formula
+    train_log_loss: float | None = None  # of the whole model of classes
+    test_log_loss: float | None = None
+
+    @property
+    def train_error(self) -> float:
+        return self.train_rmse or self.train_log_loss or 0.0
 
 
-class LinearScores(Record):
+class ClassScores(Record):
+    """All are null unless the target has classes."""
+
+    train_log_loss: float | None = None
+    test_log_loss: float | None = None
+    train_auc: float | None = None  # of several classes, the mean of each against the rest
+    test_auc: float | None = None
+    train_accuracy: float | None = None
+    test_accuracy: float | None = None
+
+
+class LinearScores(ClassScores):
+    """For classes, those of a logistic regression."""
+
     train_rmse: float | None
     test_rmse: float | None
     train_percent: float | None = None
@@ -40,7 +59,7 @@ class Constant(Record):
     name: str = ""  # in `named_formula`
 
 
-class FitResult(FrontEntry):
+class FitResult(ClassScores, FrontEntry):
     """The chosen formula, the front by rising size, and all that is needed to repeat the run."""
 
     warnings: tuple[str, ...] = ()  # to be read before trusting it
@@ -53,10 +72,11 @@ class FitResult(FrontEntry):
     simplest: FrontEntry | None = None  # what each preference gives; null in results of 0.1
     most_accurate: FrontEntry | None = None
     starts: tuple[FrontEntry, ...] = ()  # the user's formulas, refitted, on the front or not
-    loss: LossName = "squared"
+    loss: LossName | Literal["logistic"] = "squared"
     noise: str = ""  # what was found of it, in one sentence
     outliers: tuple[int, ...] = ()  # the rows set aside, from 0 among the table's data rows
     linear: LinearScores
+    majority: ClassScores | None = None  # of giving every row the classes' shares in training
     evaluations: int
     seconds: float
     seed: int
@@ -64,29 +84,33 @@ class FitResult(FrontEntry):
     settings: dict[str, Any]
     version: str
     data: DataSummary
+    further: tuple["FitResult", ...] = Field((), exclude=True)  # the outputs after the first
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def outputs(self) -> list[dict[str, Any]]:
-        """One for each target. The keys above describe the first."""
-        own = self.model_dump(
-            include={*FrontEntry.model_fields, "named_formula", "constants", "effects", "front"}
-        )
-        return [{"target": self.data.target, "class": None, **own}]
+        """One for each target or class. The keys above describe the first."""
+        keys = {*FrontEntry.model_fields, "named_formula", "constants", "effects", "front"}
+        keys |= {"most_accurate", "loss", "noise", "outliers", "linear"}
+        return [
+            {"target": one.data.target, "class": one.data.formula_class}
+            | one.model_dump(include=keys)
+            for one in (self, *self.further)
+        ]
 
 
 def fit_result(
     pool: Pool[ScoredFront], findings: ScoredFront, summary: DataSummary, seed: int
 ) -> FitResult:
     return FitResult(
-        **dict(_entry(findings.chosen)),
+        **dict(_entry(findings.chosen)) | _class_scores(findings, "chosen"),
         constants=tuple(
             Constant(value=constant.value, standard_error=_finite(constant.standard_error))
             for constant in findings.constants
         ),
         front=tuple(map(_entry, findings.front)),
-        simplest=_entry(findings.simplest),
-        most_accurate=_entry(findings.most_accurate),
+        simplest=findings.simplest and _entry(findings.simplest),
+        most_accurate=findings.most_accurate and _entry(findings.most_accurate),
         starts=tuple(map(_entry, findings.starts)),
         loss=findings.loss,
         noise=findings.noise,
@@ -96,7 +120,9 @@ def fit_result(
             test_rmse=_finite(findings.linear_test_rmse),
             train_percent=_finite(findings.linear_percents[0]),
             test_percent=_finite(findings.linear_percents[1]),
+            **_class_scores(findings, "linear"),
         ),
+        majority=ClassScores(**_class_scores(findings, "majority")) if summary.classes else None,
         evaluations=pool.ledger.budget.spent,
         seconds=round(pool.ledger.seconds_used, 3),
         seed=seed,
@@ -116,7 +142,14 @@ def _entry(scored: ScoredFormula) -> FrontEntry:
         train_percent=_finite(scored.train_percent),
         test_percent=_finite(scored.test_percent),
         given=scored.given,
+        train_log_loss=_finite(scored.train_log_loss),
+        test_log_loss=_finite(scored.test_log_loss),
     )
+
+
+def _class_scores(findings: ScoredFront, name: str) -> dict[str, Any]:
+    parts = zip(("train", "test"), findings.class_scores.get(name, ()), strict=False)
+    return {f"{part}_{key}": value for part, own in parts for key, value in vars(own).items()}
 
 
 def _finite(error: float | None) -> float | None:

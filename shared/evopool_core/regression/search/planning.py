@@ -29,6 +29,7 @@ class Planner:
     target_range: float  # in the search's units
     starts: tuple[PackedTrees, ...]
     shapes: ScaledShapes | None
+    output: int = 0
 
     def task(
         self,
@@ -73,6 +74,8 @@ class Planner:
             shapes=self.shapes,
             stage=weights.stage,
             row_weights=weights.codes[:rows],
+            output=self.output,
+            is_logistic=self.request.is_logistic,
         )
 
     def rows_allowed(self, task: SpeciesTask) -> int:
@@ -108,6 +111,9 @@ class Planner:
         elif settings.parsimony and keeps_readable(own):
             goals.max_size = min(goals.max_size, complexity.READABLE_SIZE + tuning.READABLE_MARGIN)
             goals.surcharge_weight = settings.parsimony
+        if self.request.is_logistic and front.entries:
+            # The square of an error is a deviance, so a share of a small one is worth few nats.
+            goals.price /= max(front.entries[-1].error ** 2, tuning.LEAST_PRICED_DEVIANCE)
         return goals
 
 

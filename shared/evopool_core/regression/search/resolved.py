@@ -27,6 +27,7 @@ class ResolvedRequest:
     evaluations: int | None
     seed: int
     knowledge: dict[str, Any]  # what was said of shapes and units
+    is_logistic: bool = False  # then `loss` is "squared", for no noise is inferred
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -35,7 +36,7 @@ class ResolvedRequest:
             "define": list(self.functions.defined),
             "no_nesting": list(self.functions.unnested),
             "start_from": list(self.start_from),
-            "loss": self.loss,
+            "loss": "logistic" if self.is_logistic else self.loss,
             "prefer": self.prefer,
             **self.knowledge,
             **self.settings.model_dump(),
@@ -48,6 +49,8 @@ def resolve(
     is_paper, rows = request.preset != "default", len(train.target)
     # Whole numbers may count repeated rows, and then say nothing about the noise.
     has_weights = train.weights is not None and bool((train.weights % 1).any())
+    if train.is_logistic:
+        request = request.model_copy(update={"loss": "squared"})
     evaluations = request.evaluations
     if evaluations is None and request.seconds is None:
         evaluations = schedule.default_evaluations(rows)
@@ -77,4 +80,5 @@ def resolve(
         knowledge=request.model_dump(
             mode="json", include={*ShapeOptions.model_fields}, exclude_defaults=True
         ),
+        is_logistic=train.is_logistic,
     )

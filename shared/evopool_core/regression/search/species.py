@@ -42,7 +42,12 @@ def species_part(number: int) -> str:
 
 
 def describe_species(
-    part: bytes, decoder: Decoder, names: Sequence[str], *, individuals: bool = False
+    part: bytes,
+    decoder: Decoder,
+    names: Sequence[str],
+    *,
+    individuals: bool = False,
+    has_classes: bool = False,
 ) -> dict[str, Any]:
     """Summarise a stored species for JSON. Its errors are the workers' word, on their sample."""
     species, scaling = msgpack.decode(part, type=Species), decoder.scaling
@@ -51,10 +56,13 @@ def describe_species(
     def describe(tree: PackedTrees) -> dict[str, Any]:
         expression = decoder.expression(tree)
         error = float(tree.heads["error"][0]) * scaling.error_scale
+        errors = {"rmse": error if 0 <= error < math.inf else None}
+        if has_classes:  # the error is the root of a deviance
+            errors = {"rmse": None, "log_loss": errors["rmse"] and error * error / 2}
         return {
             "formula": expression and to_python(expression, names),
             "size": expression and size(expression),
-            "rmse": error if 0 <= error < math.inf else None,
+            **errors,
         }
 
     description: dict[str, Any] = {

@@ -53,6 +53,8 @@ class SpeciesTask(msgspec.Struct, frozen=True, kw_only=True):
     shapes: ScaledShapes | None = None
     stage: int = 0
     row_weights: bytes = b""  # see `RowWeights`
+    output: int = 0  # which of the data's targets it is for
+    is_logistic: bool = False
 
     @property
     def most_trees(self) -> int:

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import cache
 from itertools import accumulate, pairwise, repeat
 
-import numpy as np
-
 from evopool_core.formula.bounds import Box, bounds
 from evopool_core.formula.expression import Expression, Number, with_numbers
 from evopool_core.regression import complexity, tuning
@@ -90,7 +88,7 @@ class Choice:
         risk = self._consensus.undefined_surcharge(expression)
         if not is_plain(expression):
             low, high = bounds(expression, self._box)
-            reach = (high - low) / (np.ptp(self._scorer.rows.target) or 1.0)
+            reach = (high - low) / (self._scorer.rows.span or 1.0)
             risk += complexity.range_surcharge(reach) if low <= high else complexity.UNDEFINED
             risk += self._consensus.disagreement_surcharge(expression)
         flexibility = flexibility_surcharge(expression, self._scorer.rows, self._roughness)

@@ -47,6 +47,8 @@ class Evidence:
         means = np.bincount(sets, weights * rows.target) / np.bincount(sets, weights).clip(1e-300)
         count: float = len(means)
         scatter = rows.rmse(rows.target - means[sets]) if count < len(sets) else 0.0
+        if rows.is_logistic:  # each row is a draw of its own, whatever its inputs
+            count, scatter = len(sets), 0.0
         if rows.groups is not None:
             count = min(count, math.sqrt(count * len(np.unique(rows.groups))))
         return cls(count, columns, rows.spread or 1e-290, scatter, len(sets) / len(means))
@@ -84,10 +86,10 @@ class Evidence:
         fitted = complexity.fitted_length(self.rows)
         length = complexity.columns_length(len(columns_used(expression)), self.columns)
         is_line = not curved_size(expression)
-        for place, term in enumerate(_terms(expression)):
-            own = complexity.OPERATOR + sum(map(self._node_length, walk(term)))
+        for place, term in enumerate(terms_of(expression)):
+            own = self.term_length(term)
             linear = complexity.LINEAR_TERM * fitted * (1 + bool(fitted_count(term))) / 2
-            if _is_linear(term):
+            if is_linear(term):
                 # Once a linear model is too long to read, a weak term does better in than out.
                 is_unread = is_line and 4 * place > complexity.READABLE_SIZE
                 length += complexity.FURTHER_TERM if is_unread else linear
@@ -102,6 +104,9 @@ class Evidence:
         free -= fitted_count(expression)
         free -= tuning.ROWS_PER_NODE * curved_size(expression)
         return length / free if free > 0 else math.inf
+
+    def term_length(self, term: Expression) -> float:
+        return complexity.OPERATOR + sum(map(self._node_length, walk(term)))
 
     def _blend(self, in_law: float, in_approximation: float) -> float:
         return in_law + self.roughness * (in_approximation - in_law)
@@ -144,6 +149,8 @@ def flexibility_surcharge(expression: Expression, rows: Rows, roughness: float) 
 @np.errstate(all="ignore")
 def residual_correlation(expression: Expression, rows: Rows) -> float:
     """Give the largest correlation of a residual with the next, in the order of some column."""
+    if rows.is_logistic:  # a residual's sign is then the class, which neighbours mostly share
+        return 0.0
     signs = np.sign(rows.target - evaluate(expression, rows.inputs))  # wild rows cannot sway signs
     orders = np.argsort(rows.inputs.T[columns_used(expression)], kind="stable")
     signs = (signs - signs.mean())[orders]
@@ -157,22 +164,22 @@ def is_plain(expression: Expression) -> bool:
 
 
 def curved_size(expression: Expression) -> int:
-    terms = _terms(expression)
-    return sum(size(t) for t in terms if not (_is_linear(t) or isinstance(t, Number)))
+    terms = terms_of(expression)
+    return sum(size(t) for t in terms if not (is_linear(t) or isinstance(t, Number)))
 
 
 def _holds(outer: Call, inner: Call) -> bool:
     return inner is not outer and any(part is inner for part in walk(outer))
 
 
-def _terms(expression: Expression) -> Iterator[Expression]:
+def terms_of(expression: Expression) -> Iterator[Expression]:
     while isinstance(expression, Call) and expression.function in ("+", "-"):
         expression, last = expression.arguments
         yield last
     yield expression
 
 
-def _is_linear(term: Expression) -> bool:
+def is_linear(term: Expression) -> bool:
     match term:
         case Column() | Call("neg", (Column(),)) | Call("*", (Number(), Column())):
             return True

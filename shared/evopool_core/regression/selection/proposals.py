@@ -43,7 +43,7 @@ class Proposals:
 
 
 def mean_of(rows: Rows) -> Expression:
-    return _number(float(rows.mean(rows.target) if rows.spread else rows.target[0]))
+    return _number(rows.best_constant)
 
 
 def linear_models(rows: Rows) -> Iterator[Expression]:

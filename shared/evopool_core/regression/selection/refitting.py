@@ -18,7 +18,7 @@ from evopool_core.formula.expression import (
 )
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.regression import tuning
-from evopool_core.regression.data.observations import Rows, root_mean_square
+from evopool_core.regression.data.observations import Rows, Values
 
 LEAST_DAMPING = 1e-13
 
@@ -50,11 +50,10 @@ def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_ST
     fitted = [number.fitted for number in numbers_of(expression)]
     free = np.flatnonzero(fitted)
     sensitivities = np.zeros(len(numbers))
-    residuals = tape.residuals(numbers)
-    rmse, damping, moved = root_mean_square(residuals), LEAST_DAMPING, True
+    rmse, damping, moved = tape.error(numbers), LEAST_DAMPING, True
     for _ in range(steps if len(free) and rmse < math.inf else 0):
         if moved:
-            jacobian = tape.jacobian(free)
+            residuals, jacobian = tape.linearised(free)
             lengths = np.abs(jacobian).max(axis=1).clip(1e-300)
             jacobian /= lengths[:, None]
             # einsum, because BLAS rounds differently with another number of threads.
@@ -65,16 +64,15 @@ def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_ST
             sensitivities[free] = np.sqrt(np.abs(inverse.diagonal())) / lengths
         trial = numbers.copy()
         trial[free] += np.einsum("ij,j->i", inverse, gradient) / lengths
-        trial_residuals = tape.residuals(trial)
-        trial_rmse = root_mean_square(trial_residuals)
+        trial_rmse = tape.error(trial)
         has_settled = abs(trial_rmse - rmse) <= 1e-4 * rmse
         if moved := trial_rmse < rmse:
-            numbers, residuals, rmse = trial, trial_residuals, trial_rmse
+            numbers, rmse = trial, trial_rmse
         if has_settled:
             break
         damping = max(damping / 100, LEAST_DAMPING) if moved else max(100 * damping, 1e-7)
-    spare_rows = max(len(residuals) - len(free), 1)
-    sensitivities[free] *= math.sqrt(len(residuals) / spare_rows)
+    spare_rows = max(len(rows.target) - len(free), 1)
+    sensitivities[free] *= math.sqrt(len(rows.target) / spare_rows)
     sensitivities[np.isnan(sensitivities)] = np.inf
     return Fit(
         with_numbers(expression, map(Number, numbers.tolist(), fitted)),
@@ -96,7 +94,7 @@ class _Tape:
             self._operands.append(stack[len(stack) - arity :])
             stack[len(stack) - arity :] = [index]
 
-    def residuals(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    def error(self, numbers: NDArray[np.float64]) -> float:
         remaining, values = iter(numbers), self._values
         values.clear()
         for node, operands in zip(self._nodes, self._operands, strict=True):
@@ -106,12 +104,13 @@ class _Tape:
                 values.append(self._rows.inputs[:, node.index])
             else:
                 values.append(next(remaining))
-        return self._rows.weighted(self._rows.target - values[-1])
+        return self._rows.error(values[-1])
 
-    def jacobian(self, wanted: NDArray[np.intp]) -> NDArray[np.float64]:
-        """Give a row for each wanted number. Where a function has no slope, it counts as flat."""
+    def linearised(self, wanted: NDArray[np.intp]) -> tuple[Values, Values]:
+        """Give the residuals, and a row of slopes for each wanted number: 0 where there is none."""
         values = self._values
-        adjoints = {len(self._nodes) - 1: self._rows.weighted(np.ones(len(self._rows.target)))}
+        residuals, factors = self._rows.linearised(values[-1])
+        adjoints = {len(self._nodes) - 1: factors}
         for index in reversed(range(len(self._nodes))):
             if isinstance(node := self._nodes[index], Call):
                 operands, adjoint = self._operands[index], adjoints.pop(index)
@@ -123,4 +122,4 @@ class _Tape:
         places = [index for index, node in enumerate(self._nodes) if isinstance(node, Number)]
         jacobian = np.array([adjoints[places[number]] for number in wanted])
         jacobian[~np.isfinite(jacobian)] = 0
-        return jacobian
+        return residuals, jacobian

@@ -35,12 +35,13 @@ class Scorer:
         self, rows: Rows, simplifier: Simplifier, misses: Callable[[Any], Any] | None = None
     ) -> None:
         self.rows, self.evidence, self._simplifier = rows, Evidence.of(rows), simplifier
-        self._misses = misses or (lambda predicted: predicted - rows.target)
+        self._misses = misses
 
     @np.errstate(all="ignore")
     def score(self, expression: Expression) -> Candidate:
-        misses = self._misses(evaluate(expression, self.rows.inputs))
-        return Candidate(size(expression), self.rows.rmse(misses), expression)
+        rows, values = self.rows, evaluate(expression, self.rows.inputs)
+        error = rows.rmse(self._misses(values)) if self._misses else rows.error(values)
+        return Candidate(size(expression), error, expression)
 
     def weigh_evidence(self, candidates: list[Candidate]) -> None:
         """Let the best formula that cannot pass through all rows show what the rows can tell."""

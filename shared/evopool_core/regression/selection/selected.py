@@ -1,6 +1,8 @@
 """What a search for a formula has found."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -19,11 +21,20 @@ class ScoredFormula:
     expression: Expression
     formula: str
     size: int
-    train_rmse: float
+    train_rmse: float | None  # a formula for classes has a log loss instead
     test_rmse: float | None  # infinite if the formula is undefined on a test row
     train_percent: float | None = None  # only under the relative loss
     test_percent: float | None = None
     given: bool = False
+    train_log_loss: float | None = None
+    test_log_loss: float | None = None
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    log_loss: float | None = None
+    auc: float | None = None
+    accuracy: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,16 +51,20 @@ class ScoredFront:
 
     front: tuple[ScoredFormula, ...]
     chosen: ScoredFormula
-    simplest: ScoredFormula
-    most_accurate: ScoredFormula
+    simplest: ScoredFormula | None
+    most_accurate: ScoredFormula | None
     starts: tuple[ScoredFormula, ...]  # the user's formulas, refitted
     constants: tuple[Constant, ...]  # the chosen formula's, as printed, but for fixed ones
     linear_train_rmse: float | None
     linear_test_rmse: float | None
     linear_percents: tuple[float | None, ...]  # on the training and the test rows
-    loss: LossName
+    loss: LossName | Literal["logistic"]
     noise: str  # what was found of it, in one sentence
     outliers: tuple[int, ...]  # places among the table's data rows
+    allows: Callable[[Expression], bool] = field(compare=False)  # whether it passes the checks
+    # Of "chosen", "linear" and "majority": on the training rows, and on any test rows.
+    class_scores: Mapping[str, Sequence[ClassScores]] = field(default_factory=dict)
+    further: tuple["ScoredFront", ...] = ()  # for the outputs after the first
     shapes: Shapes | None = None  # they hold for all of the front
 
 

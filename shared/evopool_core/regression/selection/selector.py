@@ -107,6 +107,7 @@ class ModelSelector:
             noise=noise.sentence(len(wild), is_inferred),
             outliers=tuple(sorted(places.tolist())),
             shapes=self._shapes,
+            allows=lambda expression: choice.is_allowed(scorer.score(expression)),
         )
 
     def _weighting(self, leaders: list[Expression], incumbent: Loss) -> Weighting:
@@ -118,7 +119,8 @@ class ModelSelector:
 
     def _choice(self, scorer: Scorer, found: list[Candidate], max_size: int | None) -> Choice:
         request, parsimony = self._request, self._request.settings.parsimony
-        baselines = self.proposals.baselines(scorer.rows) if parsimony else []
+        is_fitted_here = parsimony and not request.is_logistic  # classes get theirs afterwards
+        baselines = self.proposals.baselines(scorer.rows) if is_fitted_here else []
         mean = mean_of(scorer.rows)
         mean = self._shapes.nearest(mean) if self._shapes else mean
         own = [scorer.score(one) for one in (mean, *baselines)]

@@ -5,13 +5,13 @@ import { attempt, banner, el, patch } from "../dom.js";
 
 const EXPORTS = ["SymPy", "LaTeX", "LaTeX-exact", "MathML", "NumPy", "C", "Excel"];
 
-export function exportBar(id, sizeInView) {
+export function exportBar(id, inView) {
   const problem = banner();
   const said = el("small.muted", { role: "status" });
   const box = el("textarea", { readOnly: true, hidden: true, rows: 4, ariaLabel: "The export" });
   const button = (name) => {
     const onclick = attempt(problem, async () => {
-      const query = { to: name.toLowerCase(), size: sizeInView() };
+      const query = { to: name.toLowerCase(), ...inView() };
       box.value = (await (await request("GET", `runs/${id}/export`, { query })).text()).trimEnd();
       box.hidden = false;
       const outcome = (await copy(box)) ? "Copied" : "Selected, for you to copy:";

@@ -4,6 +4,7 @@ import { get } from "../api.js";
 import { Chart } from "../charts.js";
 import { banner, card, el, patch } from "../dom.js";
 import { counted, figure, whole } from "../format.js";
+import { errorsIn, subjectOf } from "../status.js";
 import { errorsOf, Front } from "./front.js";
 import { bestFigure } from "./history.js";
 import { Species } from "./species.js";
@@ -20,6 +21,7 @@ export class FormulaRun {
   #behaviour = el("div.about");
   #history = [];
   #reported;
+  #measure;
 
   constructor(id, signal) {
     this.#id = id;
@@ -44,15 +46,19 @@ export class FormulaRun {
     const reported = JSON.stringify([result.formula, result.front]);
     if (reported !== this.#reported) this.#front.show(await get(`${path}/front`), result);
     this.#reported = reported;
+    this.#measure = errorsIn(result).measure;
     this.#species.show(run, this.#history);
-    patch(this.#warnings, result.warnings.map((warning) => `Warning: ${warning}`).join("\n"));
+    const notices = result.warnings.map((warning) => `Warning: ${warning}`);
+    const count = result.outputs.length;
+    if (count > 1) notices.push(`This page shows the first of ${count} formulas. The model has all.`);
+    patch(this.#warnings, notices.join("\n"));
     patch(this.#behaviour, describeBehaviour(result));
     patch(this.#about, describeTable(result));
   }
 
   async draw() {
     await this.#front.draw();
-    await this.#errors.draw(() => bestFigure(this.#history, "RMSE"));
+    await this.#errors.draw(() => bestFigure(this.#history, this.#measure));
     await this.#species.draw();
   }
 }
@@ -65,7 +71,7 @@ function describeBehaviour({ data, effects, noise, outliers, size, starts, typic
   const typical = typical_error ? ` It is typically off by ${figure(typical_error, 3)}.` : "";
   const unsaid = size > 1 ? "Its effects were not measured." : "It is a constant.";
   return [
-    effects.length ? el("p", "In a typical row, ", el("b", data.target)) : el("p", unsaid),
+    effects.length ? el("p", "In a typical row, ", el("b", subjectOf(data))) : el("p", unsaid),
     el("ul", effects.map((effect) => el("li", effect))),
     el("p.muted", noise + setAside + typical),
     starts.map((start) => [
@@ -85,7 +91,7 @@ function describeTable({ data, seed }) {
     el(
       "p",
       "Predicting ",
-      el("b", data.target),
+      el("b", data.targets.join(", ") || data.target),
       ` from ${counted(data.inputs.length, "input")}. Of ${counted(data.rows, "row")}, `,
       `${whole(data.train_rows)} are fitted and ${heldBack}. The seed is ${seed}.`,
     ),

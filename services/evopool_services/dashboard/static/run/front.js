@@ -3,6 +3,7 @@
 import { axisFor, Chart, colour } from "../charts.js";
 import { card, el, patch } from "../dom.js";
 import { figure } from "../format.js";
+import { errorsIn, subjectOf } from "../status.js";
 import { exportBar } from "./exports.js";
 import { typeset } from "./typeset.js";
 
@@ -29,7 +30,8 @@ export class Front {
     addEventListener("resize", () => this.#result && this.#display(), { signal });
     this.#picker.onchange = () => this.#pick(Number(this.#picker.value));
     const heading = el("div.heading", el("h2", "Formula"), this.#picker);
-    const exports = exportBar(id, () => this.#picked().size);
+    const picked = () => ({ size: this.#picked().size, target: this.#result.data.target });
+    const exports = exportBar(id, picked);
     this.element = el(
       "div.pair.front",
       el("section.card.stack", heading, this.#formula, this.#remarks, exports),
@@ -74,13 +76,14 @@ export class Front {
     this.#formula.classList.toggle("long", entry.size > LONG_SIZE);
     const em = parseFloat(getComputedStyle(this.#formula).fontSize);
     const room = this.#formula.offsetWidth / (CHARACTER_EMS * em);
-    patch(this.#formula, typeset(data.target, entry.mathml, room));
+    patch(this.#formula, typeset(subjectOf(data), entry.mathml, room));
+    const baseline = data.classes.length ? "A logistic regression: " : "A linear model: ";
     const names = new Set(entry.formula.split(/[-+*/(), ]+/));
     const renamed = data.inputs.filter(({ name, column }) => name !== column && names.has(name));
     patch(
       this.#remarks,
       el("p", errorsOf("", entry, data.test_rows)),
-      el("p.muted", errorsOf("A linear model: ", linear, data.test_rows)),
+      el("p.muted", errorsOf(baseline, linear, data.test_rows)),
       renamed.map((input) => el("p.muted", el("code", input.name), ` is ${meaningOf(input)}.`)),
     );
   }
@@ -89,11 +92,12 @@ export class Front {
 export function errorsOf(start, scores, isTested) {
   const inPercent = scores.train_percent !== null;
   const error = (part) => {
-    const value = scores[`${part}_${inPercent ? "percent" : "rmse"}`];
+    const value = inPercent ? scores[`${part}_percent`] : errorsIn(scores)[part];
     return value === null ? "undefined" : inPercent ? `${figure(value, 3)}%` : figure(value);
   };
   const heldBack = isTested ? `, ${error("test")} on held-back rows` : "";
-  return `${start}${inPercent ? "Typical error" : "RMSE"} ${error("train")} in training${heldBack}.`;
+  const measure = inPercent ? "Typical error" : errorsIn(scores).measure.replace("log", "Log");
+  return `${start}${measure} ${error("train")} in training${heldBack}.`;
 }
 
 function meaningOf({ column, level }) {
@@ -103,20 +107,20 @@ function meaningOf({ column, level }) {
 function frontFigure(entries, picked, linear) {
   const x = entries.map((entry) => entry.size);
   const size = entries.map((entry) => (entry === picked ? 13 : 6));
-  const series = (name, field, color) => ({
+  const series = (name, part, color) => ({
     name,
     x,
-    y: entries.map((entry) => entry[field]),
+    y: entries.map((entry) => errorsIn(entry)[part]),
     mode: "lines+markers",
     line: { color, width: 1.5 },
     marker: { size, opacity: 1, line: { width: 0 } },
     hovertemplate: "%{y:.4~g}",
   });
-  const traces = [series("training", "train_rmse", colour("accent"))];
-  if (entries.some((entry) => entry.test_rmse !== null)) {
-    traces.push(series("held back", "test_rmse", colour("second")));
+  const traces = [series("training", "train", colour("accent"))];
+  if (entries.some((entry) => errorsIn(entry).test !== null)) {
+    traces.push(series("held back", "test", colour("second")));
   }
-  const baseline = linear.test_rmse ?? linear.train_rmse;
+  const baseline = errorsIn(linear).test ?? errorsIn(linear).train;
   if (baseline !== null) {
     traces.push({
       name: "linear model",
@@ -132,7 +136,7 @@ function frontFigure(entries, picked, linear) {
   return {
     traces,
     x: { title: "size", showspikes: false, unifiedhovertitle: { text: "size %{x}" } },
-    y: axisFor("RMSE", errors),
+    y: axisFor(errorsIn(picked).measure, errors),
     hovermode: "x unified",
     showlegend: true,
     legend: { ...above, itemclick: false, itemdoubleclick: false },

@@ -89,7 +89,7 @@ function listing(id) {
   const columns = [
     ["Species", ({ number }) => [swatch(number), number]],
     ["Size", ({ best }) => best?.size ?? "–", ".number"],
-    ["RMSE", ({ best }) => figure(best?.rmse), ".number"],
+    ["Error", ({ best }) => figure(best?.rmse ?? best?.log_loss), ".number"],
     ["Best formula", ({ best }) => el("code.clipped", best?.formula ?? "–"), ".wide"],
   ];
   const ontoggle = attempt(problem, async ({ target }) => {

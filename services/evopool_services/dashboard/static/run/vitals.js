@@ -2,7 +2,7 @@
 
 import { el, patch } from "../dom.js";
 import { counted, duration, figure, short } from "../format.js";
-import { bestOf, budgetBar, isMinimising } from "../status.js";
+import { bestOf, errorsIn, budgetBar, isMinimising } from "../status.js";
 
 const PACE_WINDOW_SECONDS = 20;
 const ENDINGS = {
@@ -51,8 +51,8 @@ function stat(label, value, detail) {
 
 function besideBest(run) {
   if (isMinimising(run)) return run.best.fun === null ? "none is finite yet" : "the least found";
-  const { size, train_rmse, test_rmse } = run.best;
-  return test_rmse === null ? `at size ${size}` : `${figure(train_rmse)} in training`;
+  const { train, test } = errorsIn(run.best);
+  return test === null ? `at size ${run.best.size}` : `${figure(train)} in training`;
 }
 
 function outlook(run, pace) {

@@ -1,0 +1,1 @@
+"""What a fit of classes adds to model selection: one choice for all classes, and their scores."""
