@@ -48,7 +48,8 @@ def test_whole_weights_and_repeated_rows_are_alike(loss):
     )
     assert weighted.result_["loss"] == repeated.result_["loss"] == loss
     assert weighted.named_formula_ == repeated.named_formula_
-    assert weighted.predict(table[:, :-1]) == pytest.approx(repeated.predict(table[:, :-1]), 1e-9)
+    # Only under 50 rows are repeats merged. Here two searches end at one optimum, within its error.
+    assert weighted.predict(table[:, :-1]) == pytest.approx(repeated.predict(table[:, :-1]), 1e-4)
     # Every copy of a wild row is named.
     is_wild = np.isin(np.arange(len(table)), weighted.result_["outliers"])
     assert repeated.result_["outliers"] == np.flatnonzero(is_wild.repeat(counts)).tolist()
