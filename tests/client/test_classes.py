@@ -210,6 +210,15 @@ def test_splits_are_stratified(group):
         assert not group or not set(data.train.groups) & set(data.test.groups)
 
 
+def test_groups_of_mixed_classes_are_stratified_too():
+    clinics = np.arange(400) // 5
+    labels = np.where(np.arange(400) % 5 < np.where(clinics % 2, 1, 3), "ill", "well")
+    table = X.assign(clinic=clinics, state=labels).to_csv(index=False).encode()
+    for seed in range(5):
+        test = read_dataset(table, TableOptions(split_seed=seed, group="clinic")).observations.test
+        assert test.target.mean() == pytest.approx(0.6, abs=0.015)
+
+
 def test_a_small_class_gets_a_warning_and_groups_are_kept(evopool):
     table = write(TWO.mask(TWO.index < 2, "dead"), ward=np.arange(400) // 5)
     outcome = evopool("fit", table, *QUICK, "--group", "ward")

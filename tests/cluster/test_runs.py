@@ -1,15 +1,19 @@
 """Whole runs on a cluster with two workers."""
 
+import json
 import resource
 import signal
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from evopool.search import LocalSearch
 from evopool_core.protocol.client import RefusedError
 from evopool_core.protocol.messages import Extension
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.model.export import export
 from evopool_core.regression.search.request import FitRequest
 from tests.core.searching import noisy_table
 from tests.rigs.cluster import (
@@ -58,6 +62,30 @@ def test_an_inferred_loss_gives_the_result_that_it_does_locally(rig, loss):
     result = rig.finish(rig.cluster.start(dataset, request).id)
     assert result.loss == loss
     assert outcome(result) == outcome(LocalSearch(dataset, request, 1, 0.0).run(print).result)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [{"target": "two", "classify": True}, {"target": "three"}, {"target": ["a", "b"]}],
+    ids=["two classes", "three classes", "two targets"],
+)
+def test_classes_and_several_targets_give_the_result_that_they_do_locally(rig, table):
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, 200))
+    three = np.array(["p", "q", "r"])[np.digitize(a + noise, [-1, 1])]
+    frame = pd.DataFrame({"a": a, "b": b, "c": c, "two": (a * b > noise / 3) * 1, "three": three})
+    content = frame.to_csv(index=False).encode()
+    run = rig.store.start({"dataset": rig.store.upload(content).id, "evaluations": 9000} | table).id
+    dataset = read_dataset(content, TableOptions(**table))
+    locally = LocalSearch(dataset, FitRequest(evaluations=9000), 1, 0.0).run(print)
+    rig.finish(run)
+    assert outcome(rig.cluster.model(run).result) == outcome(locally.result)
+
+    def get(path):
+        return rig.store.request("GET", f"/v1/runs/{run}/{path}")
+
+    assert get("result").json()["outputs"] == json.loads(locally.to_json())["result"]["outputs"]
+    assert get("export?to=c").text == export(locally, "c") + "\n"
+    assert get("species").json()[0]["best"]["formula"] and get("front").json()
 
 
 def test_species_and_history_are_shown(rig):

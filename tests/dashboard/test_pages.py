@@ -295,3 +295,15 @@ def test_a_run_says_what_its_formula_does_and_warns_if_it_fails(page, rig, worke
     expect(page.get_by_role("listitem").filter(has_text=result.effects[0])).to_be_visible()
     expect(page.get_by_text("Set aside, counting the data rows from 1: row 18.")).to_be_visible()
     expect(page.get_by_text(f"Your formula, refitted: {result.starts[0].formula}")).to_be_visible()
+
+
+def test_numbers_are_classified_on_request(page, rig, worker):
+    worker.start()
+    x, noise = np.random.default_rng(0).normal(size=(2, 120))
+    page.get_by_role("link", name="Upload a table").click()
+    upload(page, "x,ill\n" + "\n".join(f"{a},{int(a > b)}" for a, b in zip(x, noise, strict=True)))
+    page.get_by_label("Its numbers are classes").check()
+    page.get_by_label("Evaluations").fill("3000")
+    button(page, "Start").click()
+    expect(page.get_by_text("A logistic regression: Log loss")).to_be_visible()
+    expect(page.get_by_text("In a typical row, log-odds(ill = 1)")).to_be_visible()

@@ -122,8 +122,9 @@ def effect_charts(model: Model, size: int | None, sample: Sample | None) -> list
     changes = np.concatenate([[0], *(e.low for e in effects), *(e.high for e in effects)])
     low, high = float(np.nanmin(changes)), float(np.nanmax(changes))
     margin = (high - low) / 10 or 1
-    data = model.result.data
-    changed = as_text(data.subject, 28) if data.classes else "prediction"
+    changed = {"identity": "prediction", "logit": "log-odds", "softmax": "score"}[
+        model.result.data.link
+    ]
     y = axis(f"change in {changed}", range=[low - margin, high + margin], zerolinecolor=GREY)
     return [
         _bars(effect, y) if effect.levels else _curve(effect, y, low - 0.75 * margin)

@@ -16,6 +16,7 @@ MAX_CLASSES, FEWEST_TRUSTED_ROWS = 30, 5
 # So many rows, in all, count for the other side, which keeps separable classes' numbers finite.
 DOUBTED_ROWS = 0.1
 USUAL_LOG_ODDS = 10.0
+SHARE_STEPS = 3  # in a split, groups of mixed classes are of so many kinds, and one more
 _NUMBER = re.compile(r"[<>~≤≥]?\s*[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -109,12 +110,14 @@ def stratified(
 ) -> NDArray[np.intp]:
     """Turn an order of the units into one whose every stretch has each class in its share.
 
-    A unit goes with the rarest class that it has.
+    Units are alike if they have the same rarest class, in about the same share of their rows.
     """
     classes, sizes = target.astype(np.intp), np.bincount(units)
-    rarity = np.bincount(classes).argsort(kind="stable").argsort()
-    strata, keys = np.full(len(sizes), len(rarity)), np.zeros(len(sizes))
-    np.minimum.at(strata, units, rarity[classes])
+    rarities = np.bincount(classes).argsort(kind="stable").argsort()[classes]
+    rarest, keys = np.full(len(sizes), MAX_CLASSES), np.zeros(len(sizes))
+    np.minimum.at(rarest, units, rarities)
+    shares = np.bincount(units, rarities == rarest[units]) / sizes.clip(1)
+    strata = rarest * (SHARE_STEPS + 1) + np.rint(SHARE_STEPS * shares)
     in_order = np.argsort(order)
     for stratum in np.unique(strata):
         own = in_order[strata[in_order] == stratum]

@@ -101,6 +101,7 @@ async function send(file, query) {
 class ColumnChoice {
   #target = el("select", { onchange: () => this.#hideTarget() });
   #ticks = el("div.ticks");
+  #classify = el("input", { type: "checkbox" });
   #insist = el("input", { type: "checkbox" });
   #boxes = [];
 
@@ -108,6 +109,7 @@ class ColumnChoice {
     "div.stack",
     { hidden: true },
     field("Column to predict", this.#target),
+    el("label.tick", this.#classify, el("small", "Its numbers are classes, such as 0 and 1")),
     el("fieldset", el("legend", "From"), this.#ticks),
   );
 
@@ -127,14 +129,14 @@ class ColumnChoice {
   }
 
   chosen() {
-    const target = this.#target.value;
+    const [target, classify] = [this.#target.value, this.#classify.checked];
     const inputs = (checked) =>
       this.#boxes
         .filter((box) => box.value !== target && box.checked === checked)
         .map((box) => box.value);
     return this.#insist.checked
-      ? { target, columns: inputs(true) }
-      : { target, drop: inputs(false) };
+      ? { target, classify, columns: inputs(true) }
+      : { target, classify, drop: inputs(false) };
   }
 
   #hideTarget() {
