@@ -36,7 +36,7 @@ def cost(x):
         time.sleep(600)
     return float(((x - 1) ** 2).sum())
 """
-SEARCH = {"bounds": [(-5, 5), (0, 9, "int")], "x0": [4, 4], "seed": 0}
+SEARCH = {"bounds": [(-5, 5), (0, 9, "int")], "x0": [4, 4], "seed": 0, "batch": 8}
 ARGUMENTS = ["model:cost", "--bounds", "-5:5,0:9:int", "--x0", "4,4"]
 
 
@@ -222,7 +222,7 @@ def test_a_bad_request_is_refused_with_its_cause(http, fields, cause):
 
 def test_call_seed_escape_codes_and_an_earlier_log_are_as_in_a_local_run(rig, evopool, capsys):
     words = ["minimize", "model:seeded", "--bounds", "0:1", "--seed", "5", "--log", "seeded.csv"]
-    assert main(words) == 1
+    assert main([*words, "--batch", "8"]) == 1
     error = capsys.readouterr().err.splitlines()[-1]
     with offering(rig, "model:seeded"):
         code, _, err = evopool(*words)

@@ -62,7 +62,7 @@ def test_results_that_came_before_their_turn_are_kept(run, file, how):
     if how == "crash":
         file.write_bytes(saved[0])
     resumed = run(lambda x: calls.append(x) or bowl(x), x0=[0, 0], same_objective=True)
-    assert course(resumed) == course(run(bowl, x0=[0, 0], checkpoint=None))
+    assert course(resumed) == course(run(bowl, x0=[0, 0], batch=8, checkpoint=None))
     assert len(calls) <= 100 - 3 if how == "crash" else len(calls) == 100 - stopped.nfev
 
 
@@ -143,19 +143,19 @@ def test_calls_that_only_the_journal_holds_are_checked_too(run, file):
         run()
 
 
-def test_noise_from_call_seed_passes_the_check_and_other_noise_is_told_the_way_on(run, file):
+def test_noise_passes_the_check_and_a_change_beyond_it_does_not(run, file):
     def seeded(x, call_seed):
         return bowl(x) + np.random.default_rng(call_seed).random()
 
     run(seeded, evaluations=20)
     assert course(run(seeded)) == course(run(seeded, checkpoint=None))
     file.unlink()
-    noise = np.random.default_rng(0)
-    run = partial(run, lambda x: bowl(x) + noise.random())
-    run(evaluations=20)
-    with pytest.raises(ValueError, match=r"or is noisy.*same_objective=True"):
+    noise, simulation = np.random.default_rng(0), Simulation()
+    run = partial(run, lambda x: simulation.cost(x) + noise.random())
+    assert [run(evaluations=calls).nfev for calls in (1, 5, 30, 40)] == [1, 5, 30, 40]
+    simulation.shift = 5
+    with pytest.raises(ValueError, match=r"has changed.*same_objective=True"):
         run()
-    assert run(same_objective=True).nfev == 100
 
 
 @pytest.mark.parametrize("shared", ["checkpoint", "log"])

@@ -28,7 +28,7 @@ def hostile(x):
     raise ValueError("\\x1b[2J\\x9b\\a")
 
 def fragile(x):
-    return cost(x) if x[0] == -1 else os._exit(7)
+    return cost(x) if x.tolist() == [-1, 0.5, 3] else os._exit(7)
 
 def stalling(x, scratch):
     with open("calls", "a") as calls:
@@ -66,7 +66,7 @@ def test_json_is_alone_on_standard_output(tmp_path):
     words = "model:cost --bounds -5:5 --dimensions 2 --x0 -1,2 --target -1e-3 --evaluations 30"
     with command(f"{words} --jobs 2 --json", tmp_path) as process:
         out, err = process.communicate()
-    assert json.loads(out).items() >= expected(evaluations=30, x0=[-1, 2]).items()
+    assert json.loads(out).items() >= expected(evaluations=30, x0=[-1, 2], batch=2).items()
     assert process.returncode == 0 and "calling" in err and "a program prints" in err
 
 
@@ -80,8 +80,8 @@ def test_named_parameters_and_a_crash(evopool):
 
 def test_more_jobs_than_points_get_advice(evopool):
     words = ["minimize", "math:fsum", "--bounds", "0:1", "--evaluations", 1, "--jobs", 12]
-    assert "--batch 12" in evopool(*words)[2]
-    assert evopool(*words, "--batch", 12)[2] == ""
+    assert "--batch 12" in evopool(*words, "--batch", 8).err
+    assert evopool(*words).err == ""
 
 
 def test_nothing_finite_is_a_failure_and_still_json(evopool):
@@ -163,7 +163,7 @@ def test_windows_makes_the_calls_in_the_commands_own_process_and_has_no_up(evopo
         ("model:cost --bounds 0:1,0:1 --dimensions 3", "--dimensions 3"),
         ("model:cost --bounds 0:1 --dimensions 99999999999", "from 1 to 1,000"),
         ("model:cost --bounds 0:1 --x0 one", "--x0"),
-        ("model:cost --bounds 0:1 --batch 2", "from 8 to"),
+        ("model:cost --bounds 0:1 --batch 0", "from 1 to"),
         ("model:cost --bounds 0:1 --timeout 0", "timeout"),
         ("model:cost --bounds 0:1 --log model.py", "not a log"),
         ("model:cost --bounds 0:1 --checkpoint model.py", "none of a minimisation"),

@@ -18,9 +18,9 @@ import pytest
 from scipy.optimize import Bounds, OptimizeResult
 
 from evopool import ObjectiveError, Optimizer, minimize
-from evopool_core.vector.optimizer import METHODS
 
 BOX = [(-5, 5)] * 3
+PAPER_METHODS = [{"method": "code"}, {"method": "cbs-code"}]
 
 
 def bowl(x):
@@ -40,15 +40,16 @@ def course(result):
     return result.x.tolist(), result.fun, result.nfev, result.failed, result.nit
 
 
-@pytest.mark.parametrize("options", [{"batch": 12}, *({"method": m} for m in METHODS)], ids=str)
+@pytest.mark.parametrize("options", [{"batch": 1}, {"batch": 12}, *PAPER_METHODS], ids=str)
 def test_it_is_the_optimisers_own_loop(options):
-    optimizer = Optimizer(BOX, seed=3, **options)
+    optimizer, asks = Optimizer(BOX, seed=3, noisy=False, **options), []
     while optimizer.nfev < 300:
         points = optimizer.ask()[: 300 - optimizer.nfev]
+        asks.append(len(points) == len(optimizer.ask()))
         optimizer.tell(points, [bowl(x) for x in points])
-    result = minimize(bowl, BOX, evaluations=300, seed=3, **options)
+    result = minimize(bowl, BOX, evaluations=300, seed=3, noisy=False, **options)
     assert isinstance(result, OptimizeResult) and result.success
-    assert course(result) == (optimizer.x.tolist(), optimizer.fun, 300, 0, optimizer.generations)
+    assert course(result) == (optimizer.x.tolist(), optimizer.fun, 300, 0, sum(asks))
 
 
 def test_calls_are_made_in_the_callers_thread_and_the_seed_repeats_the_run():
@@ -82,7 +83,8 @@ def test_no_point_is_outside_the_bounds_and_nfev_is_the_true_count(function, bou
 def test_a_finite_space_ends_when_each_point_has_had_one_call():
     noting = Noting()
     result = minimize(noting, {"a": (0, 4, "int"), "b": (0, 3, "int"), "c": (2, 2)}, seed=0)
-    assert len(set(map(tuple, noting.points))) == len(noting.points) == result.nfev == 20
+    assert len(set(map(tuple, noting.points))) == 20
+    assert len(noting.points) == result.nfev == 20 + 1  # which looks for noise
     assert (result.stop_reason, result.success) == ("exhausted", True)
     assert repr(result.parameters) == "{'a': 1, 'b': 1, 'c': 2.0}"
 
@@ -168,7 +170,7 @@ def test_a_skipped_error_is_as_a_nan():
 
 
 def test_a_target_gives_the_same_true_count_on_any_number_of_threads():
-    alone, noting = minimize(bowl, BOX, target=0.1, seed=0), Noting()
+    alone, noting = minimize(bowl, BOX, target=0.1, seed=0, batch=8), Noting()
     with ThreadPoolExecutor(4) as threads:
         together = minimize(noting, BOX, target=0.1, seed=0, executor=threads)
     assert course(together) == course(alone)
@@ -334,7 +336,8 @@ def test_a_script_needs_no_guard_and_loads_no_compiler(tmp_path):
         "import sys, evopool\n"
         "def cost(x): return float(abs(x - CENTRE).sum())\n"
         "CENTRE = 0.5\n"
-        "def run(n): return evopool.minimize(cost, [(0, 1)], evaluations=20, seed=0, n_jobs=n)\n"
+        "options = {'evaluations': 20, 'seed': 0, 'batch': 2}\n"
+        "def run(n): return evopool.minimize(cost, [(0, 1)], n_jobs=n, **options)\n"
         "print(run(1).fun == run(2).fun, {'numba', 'sklearn', 'httpx'} & set(sys.modules))\n"
     )
     ran = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)

@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from evopool import ObjectiveError, minimize
 from tests.rigs.cluster import wait_for
 
-run = partial(minimize, bounds=[(-5, 5)] * 2, evaluations=40, seed=0)
+run = partial(minimize, bounds=[(-5, 5)] * 2, evaluations=40, seed=0, batch=8)
 
 
 def course(result):

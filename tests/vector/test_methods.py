@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evopool_core.vector.method import Box
+from evopool_core.vector.domain.box import Box
 from evopool_core.vector.optimizer import METHODS, Optimizer
 from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
 
@@ -115,7 +115,7 @@ def test_generations_are_multiples_of_the_batch():
 
 
 def test_the_boundary_transform_covers_the_box_and_can_be_undone():
-    box = Box(np.array([0.0, -3.0]), np.array([1.0, 900.0]), np.zeros(2))
+    box = Box(np.array([0.0, -3.0]), np.array([1.0, 900.0]), np.zeros(2), np.zeros(2, bool))
     transform, positions = BoundaryTransform(box), np.linspace(box.low, box.high, 201)
     assert transform.positions(transform.coordinates(positions)) == pytest.approx(positions)
     assert np.array_equal(transform.positions(transform.outer.low), box.low)

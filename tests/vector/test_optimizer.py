@@ -8,8 +8,9 @@ from scipy.optimize import Bounds
 from sklearn.svm import OneClassSVM
 
 from evopool_core.vector import memory
-from evopool_core.vector.optimizer import METHODS, STATE_PART, Optimizer
-from evopool_core.vector.screening import PaperSVM
+from evopool_core.vector.engine import STATE_PART
+from evopool_core.vector.optimizer import METHODS, Optimizer
+from evopool_core.vector.paper.screening import PaperSVM
 
 every_method = pytest.mark.parametrize("method", METHODS)
 MIXED = {"rate": (1e-6, 1e3, "log"), "count": (1, 40, "int"), "fixed": (2, 2), "shift": (-1, 3)}
@@ -73,9 +74,8 @@ def test_a_wrong_tell_is_refused_whole():
     optimizer = Optimizer([(0, 1)] * 2, seed=0)
     points = optimizer.ask()
     optimizer.tell(points[:1], [1])
-    for wrong in (points[:2], points[[2, 2]], points[2:4].astype(np.float32)):
-        with pytest.raises(ValueError, match="told already, or was never asked"):
-            optimizer.tell(wrong, [0, 0])
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        optimizer.tell([points[1], [0.5, 1.5]], [0, 0])
     with pytest.raises(ValueError, match="one value for each row"):
         optimizer.tell(points[1:], [0])
     with pytest.raises(TypeError, match="numbers"):
@@ -93,8 +93,9 @@ def test_a_stored_or_pickled_optimiser_goes_on_alike(method, bounds, monkeypatch
         copy = Optimizer(bounds, method=method, seed=1)
         copy.restore(stored := stored | original.parts(changed_only=True))
         copies = copy, pickle.loads(pickle.dumps(original))
-        points = original.ask()[: 6 if original.nfev % 4 else None]
+        count = 6 if original.nfev % 4 else None
         for each in (original, *copies):
+            points = each.ask()[:count]
             each.tell(points, bowl(points))
         for each in copies:
             assert each.parts(changed_only=False) == original.parts(changed_only=False)
@@ -111,7 +112,7 @@ def test_what_is_saved_for_a_generation_does_not_grow_with_the_run():
 def test_a_later_format_is_refused():
     optimizer = Optimizer([(0, 1)])
     parts = optimizer.parts(changed_only=False)
-    parts[STATE_PART] = parts[STATE_PART].replace(b"version\x01", b"version\x02")
+    parts[STATE_PART] = parts[STATE_PART].replace(b"version\x02", b"version\x03")
     with pytest.raises(ValueError, match="upgrade evopool"):
         optimizer.restore(parts)
 
@@ -148,7 +149,7 @@ def test_no_global_random_state_is_touched(method):
         ([(0, 4, "int")], {"x0": [0.5]}, "integer"),
         ([(0, 1)], {"method": "de"}, "one of default"),
         ([(0, 1)], {"seed": -1}, "seed"),
-        ([(0, 1)], {"batch": 2}, "from 8 to"),
+        ([(0, 1)], {"batch": 0}, "from 1 to"),
         ([(0, 1)], {"classifier": OneClassSVM()}, "cbs-code"),
     ],
 )

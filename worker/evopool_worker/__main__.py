@@ -31,18 +31,26 @@ def main() -> int:
         default=os.environ.get("EVOPOOL_OBJECTIVES", "").split(),
         help="a function to offer to `evopool minimize`, besides those in $EVOPOOL_OBJECTIVES",
     )
+    parser.add_argument(
+        "--command",
+        metavar="TEXT",
+        action="append",
+        default=[line for line in os.environ.get("EVOPOOL_COMMANDS", "").splitlines() if line],
+        help="a program to offer, such as 'sim {a} {b}', besides the lines of $EVOPOOL_COMMANDS",
+    )
     arguments = parser.parse_args()
     if not 1 <= arguments.jobs <= MOST_JOBS:
         parser.error(f"--jobs must be from 1 to {MOST_JOBS}")
-    return run_program("worker", lambda: _work(arguments.url, arguments.jobs, arguments.objective))
+    offered = arguments.objective, arguments.command
+    return run_program("worker", lambda: _work(arguments.url, arguments.jobs, *offered))
 
 
-def _work(url: str, jobs: int, objectives: list[str]) -> None:
+def _work(url: str, jobs: int, objectives: list[str], commands: list[str]) -> None:
     from evopool_core.regression.evolution.evolver import compile_search
     from evopool_worker.offers import Offers
     from evopool_worker.worker import Worker
 
-    with Offers(objectives) as offers:
+    with Offers(objectives, commands) as offers:
         worker = Worker(url, jobs, offers.evolver, offers.versions)
         for name, version in offers.versions.items():
             log.info(event("objective_offered", objective=name, version=version))

@@ -19,6 +19,7 @@ from evopool.progress import ProgressDisplay, Voice, printable, say
 from evopool.remote import Cluster, require_success
 from evopool_core.checking import first_problem
 from evopool_core.errors import InputError
+from evopool_core.minimising.command import Command
 from evopool_core.minimising.objective import Reference
 from evopool_core.minimising.request import MinimiseRequest
 from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
@@ -49,7 +50,7 @@ def fit_on_cluster(
 
 
 def minimise_on_cluster(
-    url: str, objective: Reference, request: MinimiseRequest, arguments: Namespace
+    url: str, objective: Reference | Command, request: MinimiseRequest, arguments: Namespace
 ) -> int:
     with _cluster(url) as cluster:
         status = start_minimising(cluster, objective, request, arguments.name)

@@ -94,6 +94,7 @@ def _add_up(subcommands: Subcommands) -> None:
         default=[],
         help="a function that the workers offer to `evopool minimize`",
     )
+    add("--command", metavar="TEXT", action="append", default=[], help="a program that they offer")
 
 
 def _unless_on_windows(function: str) -> Callable[[argparse.Namespace], int | None]:

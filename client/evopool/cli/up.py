@@ -16,6 +16,7 @@ import platformdirs
 
 from evopool.cli.supervisor import Child, Supervisor
 from evopool_core.errors import InputError
+from evopool_core.minimising.command import Command
 from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.workers import STANDARD_ERROR, Processes
 from evopool_core.pool.local import available_cores
@@ -47,7 +48,9 @@ def up(arguments: Namespace) -> None:
             "`evopool up` needs redis-server 7 or later on PATH: `apt install redis-server` or "
             "`brew install redis`"
         )
-    _try_loading(arguments.objective)
+    _try_loading(
+        [*map(Reference.parse, arguments.objective), *map(Command.parse, arguments.command)]
+    )
     host, port = arguments.host, arguments.port
     folder = _data_folder(arguments)
     os.umask(0o077)  # Redis's files hold the users' tables
@@ -68,6 +71,7 @@ def up(arguments: Namespace) -> None:
             )
             code = _sign_in_code_when_ready(url, supervisor)
             offers = [f"--objective={name}" for name in arguments.objective]
+            offers += [f"--command={text}" for text in arguments.command]
             worker = _python("evopool_worker", "--url", url, *offers)
             supervisor.start_stage(
                 *(Child(f"worker-{n}", worker, folder=Path.cwd()) for n in range(workers))
@@ -92,10 +96,10 @@ def _data_folder(arguments: Namespace) -> Path:
     return arguments.data_dir or platformdirs.user_data_path("evopool") / "cluster"
 
 
-def _try_loading(objectives: list[str]) -> None:
+def _try_loading(objectives: list[Reference | Command]) -> None:
     """Name a mistake once, and not at each restart of each worker."""
-    for name in objectives:
-        Processes(Objective(Reference.parse(name)), STANDARD_ERROR).close()
+    for objective in objectives:
+        Processes(Objective(objective), STANDARD_ERROR).close()
 
 
 def _python(module: str, *arguments: object) -> list[str]:

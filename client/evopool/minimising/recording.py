@@ -56,7 +56,10 @@ class RecordedWorkers:
         if self._log:
             outcome, x = read_outcome(result), coordinates(task.payload).tolist()
             try:
-                self._log.write(x, outcome.value, outcome.seconds, outcome.error)
+                residuals = coordinates(outcome.residuals).tolist() or None
+                self._log.write(
+                    x, outcome.value, outcome.seconds, outcome.error, outcome.outputs, residuals
+                )
             except OSError as error:
                 self._break_down(error)
         if self._saver:

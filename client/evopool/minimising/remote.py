@@ -7,30 +7,39 @@ from evopool.minimising.log import CallLog
 from evopool.progress import ProgressDisplay, Voice
 from evopool.remote import Cluster
 from evopool_core.errors import InputError
+from evopool_core.minimising.command import Command
 from evopool_core.minimising.objective import Objective, Reference
 from evopool_core.minimising.request import MinimiseRequest
-from evopool_core.minimising.result import Minimum
+from evopool_core.minimising.result import COPIES_REPEAT, Minimum
 from evopool_core.protocol.messages import RunStatus
 
 
 def start_minimising(
-    cluster: Cluster, objective: Reference, request: MinimiseRequest, name: str | None = None
+    cluster: Cluster,
+    objective: Reference | Command,
+    request: MinimiseRequest,
+    name: str | None = None,
 ) -> RunStatus:
     """If the objective's file is on this machine, only workers with that version take part."""
-    which = {"objective": objective.name, "objective_version": objective.version(), "name": name}
+    which = {"name": name}
+    if isinstance(objective, Reference):
+        which |= {"objective": objective.name, "objective_version": objective.version()}
     return cluster.store.start(request.model_dump(mode="json") | which)
 
 
 def fetch_minimum(cluster: Cluster, status: RunStatus, log: Path | None, voice: Voice) -> Minimum:
     """Give the best so far. The cluster's own failure counts as the run's error."""
     minimum = Minimum.model_validate_json(cluster.store.result(status.id))
-    for message in minimum.warnings:
-        voice.warn(message)
+    if COPIES_REPEAT in minimum.warnings:  # as a local run does while it goes on
+        voice.warn(COPIES_REPEAT)
     if log:
-        space = MinimiseRequest(bounds=minimum.settings["bounds"]).space()
-        with CallLog(log, space, voice.tell) as rows:
+        columns = minimum.settings.keys() & {"bounds", "constraints", "residuals"}
+        request = MinimiseRequest(**{key: minimum.settings[key] for key in columns})
+        with CallLog(log, request, voice.tell) as rows:
             for call in cluster.store.calls(status.id):
-                rows.write(call.x, call.value, call.seconds, call.error or "")
+                rows.write(
+                    call.x, call.value, call.seconds, call.error or "", call.outputs, call.residuals
+                )
     return minimum.stopped_by(status.error) if status.error else minimum
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass, field
@@ -31,11 +32,12 @@ from evopool_core.minimising.workers import (
 from evopool_core.pool.local import CtrlC, Workers, run_on
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import Evolver
+from evopool_core.vector.optimizer import MOST_BATCH, USUAL_BATCH
 
 
 @dataclass(frozen=True)
 class Arrangement:
-    """Where the calls are made and noted. None of it changes a run's course."""
+    """Where the calls are made and noted. Only a request without a batch depends on it."""
 
     jobs: int = 1
     executor: Executor | None = None
@@ -45,6 +47,12 @@ class Arrangement:
     same_objective: bool = False
     voice: Voice = field(default_factory=Voice)
 
+    def default_batch(self) -> int:
+        """A resumed run keeps its own. An executor does not tell how many workers it has."""
+        if self.saver and (earlier := self.saver.earlier_request) and earlier.batch:
+            return earlier.batch
+        return USUAL_BATCH if self.executor else min(self.jobs, MOST_BATCH)
+
 
 class LocalMinimisation:
     def __init__(
@@ -53,9 +61,15 @@ class LocalMinimisation:
         request: MinimiseRequest,
         arrangement: Arrangement,
         classifier: Any = None,
+        constraints: Sequence[Any] = (),
+        callback: Callable[[Minimum], object] | None = None,
     ) -> None:
+        if request.method == "default" and request.batch is None:
+            request = request.model_copy(update={"batch": arrangement.default_batch()})
         self._objective, self._request, self._arrangement = objective, request, arrangement
-        problem = Minimisation(objective.name, request, classifier)
+        self.problem = problem = Minimisation(objective.name, request, classifier, constraints)
+        if callback:
+            problem.after_generation = partial(self._wants_to_stop, callback)
         self._calling = problem.calling
         self.pool = Pool(problem, request.budget(), request.seconds)
         self.is_resumed = arrangement.saver is not None and arrangement.saver.resume(
@@ -83,7 +97,7 @@ class LocalMinimisation:
             stack.callback(workers.stop)
             ledger.seconds_used += time.monotonic() - started
             if saver and self.is_resumed and not self._arrangement.same_objective:
-                saver.verify(pool.problem.report().best, request, workers)
+                saver.verify(self.problem, workers)
             recorded = RecordedWorkers(
                 workers, stack.enter_context(ctrl_c), self._log(stack), saver
             )
@@ -93,15 +107,27 @@ class LocalMinimisation:
         self._pass_warnings_on()
         return self._conclude(recorded)
 
+    def _minimum(self) -> Minimum:
+        return Minimum.of(
+            self._objective.name, self._request, self.pool.ledger, self.problem.report()
+        )
+
+    def _wants_to_stop(self, callback: Callable[[Minimum], object]) -> bool:
+        minimum = self._minimum()
+        try:  # the pool has yet to count the call that is being merged
+            callback(minimum.model_copy(update={"nfev": minimum.nfev + 1}))
+        except StopIteration:
+            return True
+        return False
+
     def _pass_warnings_on(self) -> None:
         """They are given at once, since the run may have hours to go."""
-        for message in self.pool.problem.report().warnings[self._warned :]:
+        for message in self.pool.problem.report().state.warnings[self._warned :]:
             self._warned += 1
             self._arrangement.voice.warn(message)
 
     def _conclude(self, recorded: RecordedWorkers) -> Minimum:
-        state = self.pool.problem.report()
-        minimum = Minimum.of(self._objective.name, self._request, self.pool.ledger, state)
+        minimum = self._minimum()
         if recorded.breakdown:
             self.cause, tasks = recorded.breakdown
             error = f"the calls could not go on: {exception_text(self.cause)}"
@@ -110,7 +136,7 @@ class LocalMinimisation:
                 error += f". {len(tasks)} had no result, the first at {point}"
             return minimum.stopped_by(error)
         if minimum.stop_reason == "error":
-            self.failure = state.failure
+            self.failure = self.problem.report().state.failure
             self.cause = self._caller.last_raised if self._caller else None
         return minimum
 
@@ -130,7 +156,7 @@ class LocalMinimisation:
         how = self._arrangement
         if how.log is None:
             return None
-        log = CallLog(how.log, self._request.space(), how.voice.tell, goes_on=self.is_resumed)
+        log = CallLog(how.log, self._request, how.voice.tell, goes_on=self.is_resumed)
         return stack.enter_context(log)
 
 

@@ -9,7 +9,7 @@ from msgspec import msgpack
 from evopool_core.kinds import minimising
 from evopool_core.kinds.registry import KINDS
 from evopool_core.pool.pool import HISTORY_PART
-from evopool_core.protocol.messages import CallRecord
+from evopool_core.protocol.minimising import CallRecord
 from evopool_services.api.context import Offset, PageSize, RunId, TheStore, any_of
 
 router = APIRouter(prefix="/v1/runs/{id}", tags=["results"])

@@ -7,6 +7,7 @@ from msgspec import msgpack
 
 from evopool_core.kinds.kind import Spec
 from evopool_core.kinds.registry import KINDS
+from evopool_core.minimising.command import NAME_START
 from evopool_core.pool.pool import Ledger
 from evopool_core.protocol.messages import Extension, RunStatus
 from evopool_services.storage.offers import Need
@@ -70,6 +71,11 @@ def _offer_notice(need: Need, census: Census) -> str | None:
     versions = [version for objective, version in census.offers if objective == need.objective]
     if not versions:
         others = ", ".join(sorted({offer.objective for offer in census.offers})[:MOST_NAMED])
+        if need.objective.startswith(NAME_START):
+            return (
+                "No worker offers this command. The run goes on when one comes with the very same "
+                "text: `evopool-worker --url URL --command TEXT`."
+            )
         return (
             f"No worker offers {need.objective}{others and f', only {others}'}. The run goes on "
             f"when one comes: `evopool-worker --url URL --objective {need.objective}`."

@@ -1,7 +1,7 @@
 """The program of a process that calls an objective. `process.py` is the other end.
 
-It sends a `Greeting`, and then answers each point and its run's seed with an `Outcome`, until an
-empty message.
+It sends a `Greeting`, and then answers each point and its run's `Calling` with an `Outcome`,
+until an empty message.
 """
 
 import os
@@ -15,10 +15,12 @@ import msgspec
 from msgspec import msgpack
 
 from evopool_core.errors import InputError
-from evopool_core.minimising.calls import exception_text, failure
+from evopool_core.minimising.calls import Calling, exception_text, failure
 from evopool_core.minimising.objective import Objective
 
 SETUP_FILE = "objective.pickle"  # the parent's import path, and then the objective
+
+_read_call = msgpack.Decoder(tuple[bytes, Calling]).decode
 
 
 class Greeting(msgspec.Struct, frozen=True):
@@ -38,7 +40,7 @@ def serve(parent: Connection, folder: Path) -> None:
         return
     parent.send_bytes(msgpack.encode(Greeting(objective.loaded_version())))
     while message := parent.recv_bytes():
-        parent.send_bytes(msgpack.encode(caller.call(*msgpack.decode(message))))
+        parent.send_bytes(msgpack.encode(caller.call(*_read_call(message))))
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ import cloudpickle
 
 from evopool_core.errors import InputError
 from evopool_core.minimising.calls import Caller, exception_text, shown_cause
+from evopool_core.minimising.command import Command
 
 NAME_PATTERN = r"^\w[\w.-]*:[\w.]+$"
 VERSION_PATTERN = r"^([0-9a-f]{12}){1,2}$"
@@ -89,18 +90,22 @@ class Objective:
 
     @property
     def name(self) -> str:
-        if isinstance(self.function, Reference):
+        if isinstance(self.function, Reference | Command):
             return self.function.name
         named = self.function if hasattr(self.function, "__qualname__") else type(self.function)
         return f"{named.__module__}:{named.__qualname__}"
 
     def load(self, scratch_parent: Path | None = None) -> Caller:
-        function = self.function.load() if isinstance(self.function, Reference) else self.function
-        return Caller(function, self.args, scratch_parent)
+        return Caller(self._loaded(), self.args, scratch_parent)
+
+    def _loaded(self) -> Callable[..., Any]:
+        function = self.function
+        return function.load() if isinstance(function, Reference | Command) else function
 
     def loaded_version(self) -> str:
         """It is `Reference.version` and, if another module defines the function, that one's."""
-        function = self.function.load() if isinstance(self.function, Reference) else self.function
+        if isinstance(function := self._loaded(), Command):
+            return function.version()
         modules = dict.fromkeys([self.name.partition(":")[0], getattr(function, "__module__", "")])
         return "".join(file_version(getattr(sys.modules.get(m), "__file__", None)) for m in modules)
 

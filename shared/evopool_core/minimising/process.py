@@ -62,7 +62,7 @@ class ObjectiveProcess:
 
     def begin(self, point: bytes, calling: Calling) -> None:
         self._began, self._timeout = time.monotonic(), calling.timeout or math.inf
-        self._send(msgpack.encode((point, calling.seed)))
+        self._send(msgpack.encode((point, calling)))
 
     def outcome(self) -> Outcome | None:
         """Give the outcome of the call that was begun, if it has one by now."""

@@ -25,7 +25,7 @@ class InlineWorkers:
     """Makes each call only when it is collected. Ctrl-C raises `KeyboardInterrupt` inside it."""
 
     def __init__(self, caller: Caller, calling: Calling, ctrl_c: CtrlC) -> None:
-        self._caller, self._seed, self._ctrl_c = caller, calling.seed, ctrl_c
+        self._caller, self._calling, self._ctrl_c = caller, calling, ctrl_c
         self._waiting: deque[Task] = deque()
 
     def submit(self, task: Task) -> None:
@@ -35,7 +35,7 @@ class InlineWorkers:
         task, ctrl_c = self._waiting.popleft(), self._ctrl_c
         try:
             ctrl_c.raises = True
-            outcome = None if ctrl_c.pressed else self._caller.call(task.payload, self._seed)
+            outcome = None if ctrl_c.pressed else self._caller.call(task.payload, self._calling)
         finally:
             ctrl_c.raises = False
         # An objective that catches everything has turned Ctrl-C into a value that is not its own.
@@ -122,10 +122,10 @@ class InlineEvolver:
     """For an executor: whichever of its threads gets the task makes the call."""
 
     def __init__(self, caller: Caller, calling: Calling) -> None:
-        self._caller, self._seed = caller.watch_generators(), calling.seed
+        self._caller, self._calling = caller.watch_generators(), calling
 
     def evolve(self, task: Task, stop: StopFlag) -> Result:
-        return self._caller.call(task.payload, self._seed).as_result(task)
+        return self._caller.call(task.payload, self._calling).as_result(task)
 
 
 class ProcessEvolver:

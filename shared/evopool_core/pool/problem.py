@@ -12,7 +12,16 @@ import msgspec
 from evopool_core.pool.tasks import Result, StopFlag, Task
 
 StopReason = Literal[
-    "evaluations", "seconds", "exact", "target", "exhausted", "error", "interrupted", "cancelled"
+    "evaluations",
+    "seconds",
+    "exact",
+    "target",
+    "exhausted",
+    "patience",
+    "callback",
+    "error",
+    "interrupted",
+    "cancelled",
 ]
 Report_co = TypeVar("Report_co", covariant=True)
 

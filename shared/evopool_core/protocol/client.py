@@ -20,7 +20,6 @@ from evopool_core.protocol.messages import (
     IDEMPOTENCY_HEADER,
     LEASE_WAIT_SECONDS,
     VERSION_HEADER,
-    CallRecord,
     DatasetInfo,
     Extension,
     Lease,
@@ -28,6 +27,7 @@ from evopool_core.protocol.messages import (
     WorkerStatus,
     content_hash,
 )
+from evopool_core.protocol.minimising import CallRecord
 from evopool_core.protocol.network import is_this_machine, proxy_for
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.05, 1.0

@@ -1,16 +1,16 @@
 """The values of points that have been evaluated, so that none is paid for twice."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 
 from msgspec import msgpack
 
-from evopool_core.vector.method import Array
+from evopool_core.vector.domain.box import Array
 
 PAGE_SIZE = 1024
 
 
-def keys_of(points: Array) -> list[bytes]:
+def keys_of(points: Iterable[Array]) -> list[bytes]:
     return [blake2b(point.tobytes(), digest_size=16).digest() for point in points]
 
 

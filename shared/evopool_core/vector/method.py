@@ -1,48 +1,17 @@
 """What a method is, and what it is given."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from evopool_core.vector.archive import Archive
+from evopool_core.vector.domain.box import Array, Box
+from evopool_core.vector.domain.constraints import Constraints
+from evopool_core.vector.domain.repair import repaired
 
-
-@dataclass(frozen=True)
-class Box:
-    low: Array
-    high: Array
-    grain: Array  # 1 where positions are rounded to integers, else 0
-
-    @cached_property
-    def width(self) -> Array:
-        return self.high - self.low
-
-    @property
-    def dimensions(self) -> int:
-        return len(self.low)
-
-    def draw(self, count: int, random: Generator) -> Array:
-        return random.uniform(self.low, self.high, (count, self.dimensions))
-
-    def clamp(self, positions: Array) -> Array:
-        return np.minimum(np.maximum(positions, self.low), self.high)
-
-    def snap(self, positions: Array) -> Array:
-        """Give the nearest positions that can be evaluated."""
-        inside = self.clamp(positions)
-        if self.grain.any():
-            integers = np.rint(inside).clip(self.low + self.grain / 2, self.high - self.grain / 2)
-            return np.where(self.grain > 0, integers, inside)
-        return inside
-
-    def reflect(self, positions: Array) -> Array:
-        """Mirror what lies outside in the bound that it crossed, and clamp what still does."""
-        inside = self.clamp(positions)
-        return self.clamp(inside + (inside - positions))
+LEAST_GENERATION = 8  # of CMA-ES; it keeps 2, 4 or 8 workers all busy
 
 
 class Screen(Protocol):
@@ -50,6 +19,11 @@ class Screen(Protocol):
 
     def __call__(self, population: Array, trials: Array) -> Array:
         """Score each trial: the higher the more promising, and below 0 if it is rejected."""
+
+
+class Incumbent(NamedTuple):
+    position: Array
+    value: float  # infinity until a call is feasible
 
 
 @dataclass(frozen=True)
@@ -60,7 +34,29 @@ class Setting:
     random: Generator
     start: Array | None  # the position that the user wants evaluated first
     screen: Screen | None
-    batch: int  # the default method's generations are multiples of this
+    seed: int
+    batch: int
+    count: int  # of the positions that are wanted now, from a stage that can give any number
+    constraints: Constraints
+    archive: Archive
+    best: Incumbent | None  # None until a value is finite
+    out: Array  # positions of earlier generations whose values have yet to come
+    has_residuals: bool
+    is_noisy: bool
+    is_withdrawn: bool = False  # the last generation was dropped before any of it was handed out
+
+    @property
+    def is_informed(self) -> bool:
+        """Whether more is known of the objective than its values."""
+        return self.has_residuals or bool(self.constraints)
+
+    @property
+    def generation_size(self) -> int:
+        """The least multiple of the batch with which CMA-ES works."""
+        return self.batch * math.ceil(LEAST_GENERATION / self.batch)
+
+    def repaired(self, position: Array) -> Array:
+        return repaired(position, self.constraints, self.random)
 
     def first_positions(self, count: int) -> Array:
         positions = self.box.draw(count, self.random)
@@ -74,4 +70,4 @@ class Method(Protocol):
         """Give a generation's positions, all within the box."""
 
     def learn(self, values: Array, setting: Setting) -> None:
-        """Take the values of the last proposal. Where there was no finite one, it is infinity."""
+        """Take the values of the last proposal. A failed call's is infinity, a missing one NaN."""

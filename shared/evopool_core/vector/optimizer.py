@@ -1,55 +1,35 @@
-"""Ask and tell: hands out each generation's points, and gives their values to a method."""
+"""Ask and tell: hands out points, and takes their values."""
 
 import math
 import secrets
-from collections.abc import Mapping
-from contextlib import nullcontext
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
-
-import msgspec
-import numpy as np
+from typing import Any, Literal
 
 from evopool_core.errors import InputError, option
-from evopool_core.vector import storing
-from evopool_core.vector.blas import one_blas_thread
-from evopool_core.vector.code import CoDE
-from evopool_core.vector.memory import Memory, keys_of
-from evopool_core.vector.method import Array, Setting
-from evopool_core.vector.screening import Classifier, OneClassScreen
-from evopool_core.vector.space import Space
-from evopool_core.vector.surrogate_cma.portfolio import Portfolio
+from evopool_core.vector.archive import Observation
+from evopool_core.vector.domain.box import Array
+from evopool_core.vector.domain.constraints import Constraints, as_list
+from evopool_core.vector.domain.parameter import Value
+from evopool_core.vector.domain.space import Space
+from evopool_core.vector.engine import Engine
+from evopool_core.vector.paper.screening import Classifier, OneClassScreen
+from evopool_core.vector.state import Plan
+from evopool_core.vector.telling import Reply, observations, read_calls
 
 METHODS = ("default", "code", "cbs-code")
-LEAST_BATCH, MOST_BATCH = 8, 1024  # the least keeps 2, 4 or 8 workers all busy
-MOST_IDLE_GENERATIONS = 8  # with no new point, before random ones are evaluated instead
-STATE_PART, TOLD_PART = "optimizer/state", "optimizer/told"
-
-
-class _Best(msgspec.Struct, frozen=True):
-    point: Array
-    value: float
-
-
-class _State(msgspec.Struct):
-    """All that changes only from one generation to the next."""
-
-    method: CoDE | Portfolio
-    points: Array  # this generation's new points
-    proposed: list[bytes]  # the keys of all that the method proposed; none for random points
-    best: _Best | None = None
-    evaluations: int = 0
-    failed: int = 0
-    generations: int = 0
+USUAL_BATCH, MOST_BATCH = 8, 1024
 
 
 class Optimizer:
     """Minimises a function that the caller evaluates. It pickles between calls.
 
     `bounds` has a `(low, high)` for each parameter, in a list or by name in a dict. A third
-    entry, "log" or "int", makes the parameter log-scaled or an integer. `x0` is evaluated first.
-    The default method asks for multiples of `batch` points, 8 unless given.
+    entry, "log" or "int", makes the parameter log-scaled or an integer. An entry may also be
+    `{"low": 0, "high": 10, "step": 0.5}` or `{"choice": ["a", "b"]}`. `x0` is evaluated first.
+    `batch` is how many points the default method asks for at a time, 8 unless given.
+    `residuals`, `constraints` and `maximize` are as in `minimize`. No point is asked for twice
+    unless `noisy` is True, or "check" for one repeat that finds out, or replicates have differed.
     `classifier` replaces the one-class SVM of the method "cbs-code".
     """
 
@@ -63,6 +43,10 @@ class Optimizer:
         seed: int | None = None,
         x0: Any = None,
         batch: int | None = None,
+        residuals: bool = False,
+        constraints: Any = (),
+        noisy: bool | Literal["check"] | None = None,
+        maximize: bool = False,
         classifier: Classifier | None = None,
     ) -> None:
         if method not in METHODS:
@@ -71,22 +55,33 @@ class Optimizer:
             raise InputError("only the method 'cbs-code' takes a classifier")
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise InputError(f"seed must be a whole number from 0, not {seed!r}")
-        self._batch = LEAST_BATCH if batch is None else _checked_batch(batch, method)
+        if noisy not in (None, True, False, "check"):
+            raise InputError(f"noisy must be True, False, 'check' or None, not {noisy!r}")
+        constraints = as_list(constraints)
+        own = {"batch": batch, "residuals": residuals, "constraints": constraints, "noisy": noisy}
+        check_options(method, maximize=maximize, **own)
         self.space = Space.of(bounds, x0)
         self.seed = secrets.randbits(31) if seed is None else int(seed)
-        self._x0 = None if x0 is None else self.space.checked_point(x0)
-        self._start = None if self._x0 is None else self.space.position(self._x0)
-        self._screen = OneClassScreen(classifier) if method == "cbs-code" else None
-        self._memory = Memory(keeps_all=bool(self.space.box.grain.any()) or self.space.size == 1)
-        self._state = _State(Portfolio() if method == "default" else CoDE(), np.empty(0), [])
-        self._told: dict[bytes, float] = {}
-        self._options = {"method": method, "batch": batch, "classifier": classifier}
-        self._begin_generation()
+        self.constraints = Constraints(constraints, self.space)
+        self._options = own | {"method": method, "maximize": maximize, "classifier": classifier}
+        self._sign = -1 if maximize else 1
+        self._plan = Plan(
+            space=self.space,
+            constraints=self.constraints,
+            is_default=method == "default",
+            seed=self.seed,
+            x0=None if x0 is None else self.space.checked_start(x0),
+            batch=int(batch or USUAL_BATCH),
+            screen=OneClassScreen(classifier) if method == "cbs-code" else None,
+            has_residuals=bool(residuals),
+            noisy=noisy,
+        )
+        self.engine = Engine(self._plan)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the arguments and the versioned parts, which later releases can still read."""
-        bounds = {each.name: (each.low, each.high, each.scale) for each in self.space.parameters}
-        x0 = None if self._x0 is None else self._x0.tolist()
+        bounds = [parameter.as_dict() for parameter in self.space.parameters]
+        x0 = None if self._plan.x0 is None else self._plan.x0.tolist()
         arguments = self._options | {"bounds": bounds, "seed": self.seed, "x0": x0}
         return {"arguments": arguments, "parts": self.parts(changed_only=False)}
 
@@ -94,151 +89,113 @@ class Optimizer:
         Optimizer.__init__(self, **state["arguments"])
         self.restore(state["parts"])
 
-    def ask(self) -> Array:
-        """Give the points that await a value, one a row. There are none only if `exhausted`."""
-        waiting = [row for key, row in self._rows.items() if key not in self._told]
-        return self._state.points[waiting]
+    def ask(self, n: int | None = None) -> Array:
+        """Give `n` further points, one a row, or else all that await a value.
+
+        There are fewer only if the space has no more.
+        """
+        if n is None:
+            return self.engine.waiting()
+        if not isinstance(n, Integral) or not 0 <= n <= 100 * MOST_BATCH:
+            raise InputError(f"ask takes a count from 0 to {100 * MOST_BATCH:,}, not {n!r}")
+        return self.engine.further(int(n))
 
     def tell(self, points: Any, values: Any) -> None:
-        """Take values for asked points, in any order or in parts. NaN and infinities rank last."""
-        self._told |= self._checked(points, values)
-        if self._told and len(self._told) == len(self._rows):
-            self._end_generation()
-            self._begin_generation()
+        """Take values for any points within the bounds. NaN and infinities rank last.
+
+        A point settles the nearest one that is out, if any. A value is what an objective of
+        `minimize` would return. If anything is wrong, nothing is taken.
+        """
+        rows, replies = read_calls(
+            points,
+            values,
+            self.space,
+            self.constraints.outputs,
+            has_residuals=self._plan.has_residuals,
+        )
+        self.take(rows, replies)
+
+    def take(self, points: Array, replies: Sequence[Reply]) -> None:
+        """Tell calls that have been checked."""
+        counts = {len(reply.residuals) for reply in replies if reply.residuals is not None}
+        if len(counts := counts | {self.engine.residual_count} - {0}) > 1:
+            raise InputError(f"some calls have {min(counts)} residuals, and some {max(counts)}")
+        if len(points):
+            self.engine.take(self.observe(points, replies))
+
+    def observe(self, points: Array, replies: Sequence[Reply]) -> list[Observation]:
+        return observations(points, replies, self.constraints, self._sign)
 
     @property
     def x(self) -> Array | None:
-        """The best point so far."""
-        best = self._best()
-        return None if best is None else best.point.copy()
+        """The best point so far. With noise, it is the one that a model of the values prefers."""
+        found = self.engine.found()
+        return None if found is None else found.point.copy()
+
+    @property
+    def parameters(self) -> dict[str, Value]:
+        """`x` by name, with the value of each choice."""
+        return {} if self.x is None else self.space.by_name(self.x)
 
     @property
     def fun(self) -> float:
-        """The least value so far: infinity until one is finite."""
-        return min([self._state.best.value if self._state.best else math.inf, *self._told.values()])
+        """The value at `x`, which is infinite until one is finite. With noise, an estimate."""
+        found = self.engine.found()
+        return self._sign * (math.inf if found is None else found.value)
+
+    @property
+    def fun_error(self) -> float | None:
+        """The standard error of `fun`, if there is noise."""
+        found = self.engine.found()
+        return None if found is None else found.error
+
+    @property
+    def feasible(self) -> bool:
+        """Whether `x` meets the constraints. If no call did, it is the one that came nearest."""
+        found = self.engine.found()
+        return found is not None and found.is_feasible
+
+    @property
+    def standard_errors(self) -> dict[str, float] | None:
+        """With residuals: of each parameter that is free, and no choice."""
+        found = self.engine.found()
+        return None if found is None else found.uncertainty(self.space)[0]
 
     @property
     def nfev(self) -> int:
-        return self._state.evaluations + len(self._told)
+        return self.engine.evaluations
 
     @property
     def failed(self) -> int:
         """How many values were not finite."""
-        return self._state.failed + list(self._told.values()).count(math.inf)
+        return self.engine.failed
 
     @property
     def generations(self) -> int:
-        return self._state.generations
+        return self.engine.generations
 
     @property
     def exhausted(self) -> bool:
         """Whether every point has been evaluated, as can happen if all parameters are integers."""
-        return not self._rows
+        return self.engine.is_exhausted
 
     def parts(self, *, changed_only: bool) -> dict[str, bytes]:
         """Serialise the state in named parts: all, or those changed since the last such call."""
-        parts = {TOLD_PART: storing.encode(self._told)}
-        if not (changed_only and self._is_saved):
-            parts[STATE_PART] = storing.encode(self._state)
-        self._is_saved |= changed_only
-        return parts | self._memory.parts(changed_only=changed_only)
+        return self.engine.parts(changed_only=changed_only)
 
     def restore(self, parts: Mapping[str, bytes]) -> None:
         """Take the state that `parts` gave, on an optimiser made with the same arguments."""
-        self._state = storing.decode(parts[STATE_PART], _State)
-        self._told = storing.decode(parts[TOLD_PART], dict[bytes, float])
-        self._memory.restore(parts)
-        self._rows = {key: row for row, key in enumerate(keys_of(self._state.points))}
-        self._is_saved = True
-
-    def _checked(self, points: Any, values: Any) -> dict[bytes, float]:
-        """Refuse the whole call if any of it is wrong, so that it can be repeated."""
-        points, values = np.array(points, float, ndmin=2), np.ravel(values)
-        if values.dtype.kind not in "biuf":
-            raise TypeError("values must be numbers; tell NaN for a point that has none")
-        if not points.size and not values.size:
-            return {}
-        if points.shape != (len(values), len(self.space.names)):
-            raise InputError(
-                f"tell needs one value for each row of {len(self.space.names)} numbers, and got "
-                f"{len(values)} for an array of shape {points.shape}"
-            )
-        ranked = np.where(np.isfinite(values), values, np.inf).astype(float).tolist()
-        told: dict[bytes, float] = {}
-        for row, key in enumerate(keys_of(points + 0.0)):
-            if key not in self._rows or key in self._told or key in told:
-                raise InputError(
-                    f"the point {points[row].tolist()} has been told already, or was never asked "
-                    "for; tell each point once, unchanged and with all its digits"
-                )
-            told[key] = ranked[row]
-        return told
-
-    def _best(self) -> _Best | None:
-        """Ties go to the point that was asked for first, whatever the order of telling."""
-        best = self._state.best
-        if self._told:
-            value, row = min((value, self._rows[key]) for key, value in self._told.items())
-            if best is None or value < best.value:
-                return _Best(self._state.points[row], value)
-        return best
-
-    def _end_generation(self) -> None:
-        state = self._state
-        state.best, state.evaluations, state.failed = self._best(), self.nfev, self.failed
-        state.generations += 1
-
-    def _begin_generation(self) -> None:
-        state = self._state
-        random = np.random.default_rng([self.seed, state.generations])
-        setting = Setting(self.space.box, random, self._start, self._screen, self._batch)
-        # The first generation is drawn at random, with no linear algebra.
-        threads = one_blas_thread() if state.generations else nullcontext()
-        with threads, np.errstate(all="ignore"):  # values may be huge or infinite
-            self._teach(setting)
-            self._memory.add({key: self._told[key] for key in self._rows} if self._told else {})
-            self._told, self._is_saved = {}, False
-            new_points = self._propose(setting) or self._random_points(setting)
-        state.points = np.reshape(list(new_points.values()), (-1, len(self.space.names)))
-        self._rows = {key: row for row, key in enumerate(new_points)}
-
-    def _teach(self, setting: Setting) -> None:
-        state, told, known = self._state, self._told, self._memory.values
-        if state.proposed:
-            values = [told[key] if key in told else known[key] for key in state.proposed]
-            state.method.learn(np.array(values), setting)
-            state.proposed = []
-
-    def _propose(self, setting: Setting) -> dict[bytes, Array]:
-        """Let the method go on with known values until it wants a new point."""
-        for _ in range(MOST_IDLE_GENERATIONS if self.space.box.dimensions else 0):
-            points = self.space.points(self._state.method.propose(setting))
-            if self._x0 is not None and not self._state.generations:
-                points[0] = self._x0  # to the last digit, which a logarithm may have changed
-            self._state.proposed = keys_of(points)
-            if new_points := self._new(self._state.proposed, points):
-                return new_points
-            self._teach(setting)
-        return {}
-
-    def _random_points(self, setting: Setting) -> dict[bytes, Array]:
-        points = self.space.points(self.space.box.draw(32 * setting.batch, setting.random))
-        new_points = self._new(keys_of(points), points)
-        if not new_points and self.space.size < math.inf:
-            points = self.space.points(np.array(list(self.space.every_position()), float))
-            new_points = self._new(keys_of(points), points)
-        return dict(islice(new_points.items(), setting.batch))
-
-    def _new(self, keys: list[bytes], points: Array) -> dict[bytes, Array]:
-        known = self._memory.values
-        return {key: point for key, point in zip(keys, points, strict=True) if key not in known}
+        self.engine.restore(parts)
 
 
-def _checked_batch(batch: Any, method: str) -> int:
-    if method != "default":
-        raise InputError(f"only the default method takes {option('batch')}; CoDE has 30 members")
-    if not isinstance(batch, Integral) or not LEAST_BATCH <= int(batch) <= MOST_BATCH:
+def check_options(method: str, *, batch: Any, maximize: bool, **own: Any) -> None:
+    """Refuse what does not go together. `own` are options that only the default method has."""
+    for name, given in {"batch": batch is not None, **own}.items():
+        if given and method != "default":
+            raise InputError(f"only the default method takes {option(name)}, and not {method}")
+    if batch is not None and not (isinstance(batch, Integral) and 1 <= int(batch) <= MOST_BATCH):
+        raise InputError(f"{option('batch')} must be from 1 to {MOST_BATCH}, not {batch!r}")
+    if maximize and own.get("residuals"):
         raise InputError(
-            f"{option('batch')} must be from {LEAST_BATCH} to {MOST_BATCH}, not {batch!r}"
+            f"{option('residuals')} are minimised, which excludes {option('maximize')}"
         )
-    return int(batch)

@@ -8,7 +8,8 @@ from msgspec import msgpack
 
 from evopool_core.versions import Format
 
-FORMAT = Format("stored optimiser")
+# The fields that version 2 added to the state have defaults that are right for version 1.
+FORMAT = Format("stored optimiser", (lambda content: content,))
 
 Stored = TypeVar("Stored")
 
@@ -27,6 +28,10 @@ def decode(stored: bytes, kind: type[Stored]) -> Stored:
     envelope = msgpack.decode(stored, type=_Envelope)
     content = FORMAT.upgrade(envelope.content, envelope.version)
     return msgpack.decode(content, type=kind, dec_hook=_to_array)
+
+
+def version_of(stored: bytes) -> int:
+    return msgpack.decode(stored, type=_Envelope).version
 
 
 def _from_array(array: Any) -> Any:

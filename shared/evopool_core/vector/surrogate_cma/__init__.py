@@ -1,1 +1,1 @@
-"""The default method: CMA-ES with a surrogate, restarts, and coordinate searches between runs."""
+"""CMA-ES with a surrogate, and the coordinate searches between its runs."""

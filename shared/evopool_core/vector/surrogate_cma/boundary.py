@@ -5,9 +5,11 @@ parabola whose vertex is the bound, and beyond that it is mirrored. Clamping wou
 outside the box, where CMA-ES gets stuck, and a penalty a kink that the surrogate cannot fit.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from evopool_core.vector.method import Array, Box
+from evopool_core.vector.domain.box import Array, Box
 
 MARGIN = 0.05  # of the box's width
 
@@ -16,8 +18,8 @@ class BoundaryTransform:
     def __init__(self, box: Box) -> None:
         self._box = box
         self._margin = MARGIN * box.width * (box.grain == 0)
-        self._inner = Box(box.low + self._margin, box.high - self._margin, box.grain)
-        self.outer = Box(box.low - self._margin, box.high + self._margin, box.grain)
+        self._inner = replace(box, low=box.low + self._margin, high=box.high - self._margin)
+        self.outer = replace(box, low=box.low - self._margin, high=box.high + self._margin)
 
     def positions(self, coordinates: Array) -> Array:
         box, inner, outer = self._box, self._inner, self.outer

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 from numpy.random import Generator
 
-from evopool_core.vector.method import Array, Box, Setting
+from evopool_core.vector.domain.box import Array, Box
+from evopool_core.vector.method import Setting
 from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
 from evopool_core.vector.surrogate_cma.gaussian import Gaussian
 from evopool_core.vector.surrogate_cma.surrogate import Surrogate, points_wanted
@@ -46,11 +47,24 @@ class CmaRun(msgspec.Struct, tag="descent"):
 
     @classmethod
     def around(
-        cls, position: Array, step_size: float, count: int, earlier_best: float, box: Box
+        cls, position: Array, step_size: float, earlier_best: float, setting: Setting, size: int = 1
     ) -> Self:
+        """Its generations have at least `size` positions."""
+        box, unit = setting.box, setting.generation_size
         mean, none = BoundaryTransform(box).coordinates(position), np.empty((0, box.dimensions))
-        gaussian = Gaussian.around(mean, step_size)
+        gaussian, count = Gaussian.around(mean, step_size), unit * math.ceil(size / unit)
         return cls(gaussian, count, earlier_best, none, np.empty(0), none, mean)
+
+    def inherit_calls(self, setting: Setting) -> None:
+        """Start the surrogate with the feasible calls so far. The widest are the last to go."""
+        archive, wanted = setting.archive, points_wanted(setting.box.dimensions)
+        rows = np.flatnonzero(archive.violations == 0)[-wanted:][::-1]
+        self.positions, self.values = archive.positions[rows], archive.values[rows]
+
+    def focus(self, box: Box) -> tuple[Array, float]:
+        """Give the mean's position, and how far from it a draw lies along the covariance's axes."""
+        position = BoundaryTransform(box).positions(self.gaussian.mean)
+        return position, self.gaussian.step_size * math.sqrt(box.dimensions)
 
     @property
     def is_over(self) -> bool:
@@ -76,7 +90,17 @@ class CmaRun(msgspec.Struct, tag="descent"):
         self.predictions = None if surrogate is None else surrogate(positions)
         return positions
 
+    def propose_more(self, setting: Setting) -> Array:
+        transform = BoundaryTransform(setting.box)
+        draws = self.gaussian.draw(setting.count, setting.random)
+        self.draws, self.predictions = np.concatenate([self.draws, draws]), None
+        return transform.positions(self.gaussian.coordinates(draws, transform.outer))
+
     def learn(self, positions: Array, values: Array, setting: Setting) -> None:
+        if (is_missing := np.isnan(values)).any():
+            is_missing[0], self.predictions = False, None  # the mean keeps its place
+            self.draws, positions = self.draws[~is_missing], positions[~is_missing]
+            values = np.where(np.isnan(values), np.inf, values)[~is_missing]
         if self.predictions is not None:
             agreement = _agreement(self.predictions[1:], values[1:])
             merit = agreement - SETBACK * bool(values[0] > self.value_of_mean)

@@ -3,7 +3,8 @@
 import msgspec
 import numpy as np
 
-from evopool_core.vector.method import Array, Setting
+from evopool_core.vector.domain.box import Array, Box
+from evopool_core.vector.method import Setting
 
 GOLDEN = (5**0.5 - 1) / 2  # its multiples fill a range as evenly as any sequence can
 
@@ -22,14 +23,20 @@ class CoordinateSearch(msgspec.Struct, tag="sweep"):
         return self.tried - self.tried_at_last_leap > max(self.patience, self.tried_at_last_leap)
 
     def propose(self, setting: Setting) -> Array:
-        box = setting.box
-        trials = np.tile(self.base, (setting.batch * (1 + box.dimensions // setting.batch), 1))
-        rows = np.arange(len(trials) - (self.combined is not None))
+        size = setting.generation_size
+        count = size * (1 + setting.box.dimensions // size)
+        if self.combined is None:
+            return self._trials(count, setting.box)
+        return np.vstack([self._trials(count - 1, setting.box), self.combined])
+
+    def propose_more(self, setting: Setting) -> Array:
+        return self._trials(setting.count, setting.box)
+
+    def _trials(self, count: int, box: Box) -> Array:
+        trials, rows = np.tile(self.base, (count, 1)), np.arange(count)
         rounds, columns = np.divmod(self.tried + rows, box.dimensions)
         shares = (self.offsets[columns] + GOLDEN * rounds) % 1
         trials[rows, columns] = box.low[columns] + shares * box.width[columns]
-        if self.combined is not None:
-            trials[-1] = self.combined
         self.tried += len(rows)
         return box.snap(trials)
 
@@ -46,4 +53,4 @@ class CoordinateSearch(msgspec.Struct, tag="sweep"):
             spacing = setting.box.width * len(self.base) / self.tried
             if (abs(gains - self.base) > 2 * spacing).any():
                 self.tried_at_last_leap = self.tried
-            self.base, self.value = gains[0], float(values.min())
+            self.base, self.value = gains[0], float(values[order[0]])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evopool_core.vector.blas import lapack
-from evopool_core.vector.method import Array, Box
+from evopool_core.vector.domain.box import Array, Box
 
 LEAST_INTEGER_DEVIATION = 0.25  # or an integer would stop changing
 LARGEST_DEVIATION = 0.2  # in widths of the box; wider draws are scrambled by its bounds

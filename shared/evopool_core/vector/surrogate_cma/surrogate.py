@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evopool_core.vector.blas import lapack
-from evopool_core.vector.method import Array
+from evopool_core.vector.domain.box import Array
 from evopool_core.vector.surrogate_cma.boundary import BoundaryTransform
 from evopool_core.vector.surrogate_cma.gaussian import Gaussian
 

@@ -9,8 +9,8 @@ import { bestFigure } from "./history.js";
 const SCALES = { linear: "", log: ", log", int: ", whole" };
 const COLUMNS = [
   ["Parameter", ({ name }) => el("code", name)],
-  ["Value", ({ value, scale }) => figure(value, scale === "int" ? 16 : 6), ".number"],
-  ["Bounds", (p) => `${figure(p.low, 8)} to ${figure(p.high, 8)}${SCALES[p.scale]}`, ".number"],
+  ["Value", describeValue, ".number"],
+  ["Bounds", describeBounds, ".number"],
   ["Place within them", placeBar, ".optional"],
 ];
 
@@ -24,7 +24,7 @@ export class MinimisingRun {
   constructor(id, signal) {
     this.#id = id;
     this.#chart = new Chart(signal, "Best value against evaluations");
-    const progress = card("Progress", "The least value so far.", this.#chart.element);
+    const progress = card("Progress", "The best value so far.", this.#chart.element);
     this.element = el("div.pair", card("Best point", null, this.#best), progress);
   }
 
@@ -40,18 +40,43 @@ export class MinimisingRun {
   }
 }
 
-function describeBest({ x, objective, nfev, failed, seed, settings }) {
-  const parameters = settings.bounds.map((bound, place) => ({ ...bound, value: x?.[place] }));
+function describeValue({ value, scale, choice, error }) {
+  if (choice) return String(choice[value] ?? "");
+  const text = figure(value, scale === "int" ? 16 : 6);
+  return error === undefined ? text : `${text} ± ${error === null ? "∞" : figure(error, 2)}`;
+}
+
+function describeBounds({ low, high, scale, step, choice }) {
+  if (choice) return choice.join(", ");
+  return `${figure(low, 8)} to ${figure(high, 8)}${step ? `, by ${step}` : SCALES[scale]}`;
+}
+
+function remarks({ fun, fun_error, feasible, warnings = [] }) {
+  return [
+    fun !== null && feasible === false && "No point has been feasible. This one came nearest.",
+    fun_error != null && `Calls are noisy, so the value is an estimate, ± ${figure(fun_error, 2)}.`,
+    ...warnings,
+  ].filter(Boolean);
+}
+
+function describeBest(result) {
+  const { x, objective, nfev, failed, seed, settings, standard_errors: errors } = result;
+  const parameters = settings.bounds.map((bound, place) => ({
+    ...bound,
+    value: x?.[place],
+    error: errors?.[bound.name],
+  }));
   const calls = `${counted(nfev, "call")}${failed ? `, of which ${whole(failed)} failed` : ""}`;
   return [
     el("p.caption", el("code", objective), `: ${calls}. Method ${settings.method}, seed ${seed}.`),
     el("div.scrolling", { tabIndex: 0 }, table(parameters, COLUMNS)),
+    ...remarks(result).map((remark) => el("p.caption", remark)),
   ];
 }
 
 /** A value at either end hints that its bounds are too tight. */
-function placeBar({ value, low, high, scale }) {
+function placeBar({ value, low, high, scale, choice }) {
   const along = scale === "log" ? Math.log : Number;
   const share = (along(value) - along(low)) / (along(high) - along(low));
-  return Number.isFinite(share) && el("progress", { value: share, ariaLabel: "Place" });
+  return !choice && Number.isFinite(share) && el("progress", { value: share, ariaLabel: "Place" });
 }

@@ -10,6 +10,7 @@ const ENDINGS = {
   seconds: "the time was up",
   exact: "the fit is exact",
   target: "the target was reached",
+  patience: "the latest calls brought no gain",
   exhausted: "every point was tried",
 };
 

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from evopool_core.vector.method import Array
+from evopool_core.vector.domain.box import Array
 
 
 class Classifier(Protocol):

@@ -4,7 +4,8 @@ import msgspec
 import numpy as np
 from numpy.random import Generator
 
-from evopool_core.vector.method import Array, Setting
+from evopool_core.vector.domain.box import Array
+from evopool_core.vector.method import Setting
 
 POPULATION_SIZE = 30
 TRIALS = 3  # for each member: one from each strategy
@@ -29,6 +30,7 @@ class CoDE(msgspec.Struct, tag="code"):
         return proposed
 
     def learn(self, values: Array, setting: Setting) -> None:
+        values = np.where(np.isnan(values), np.inf, values)
         if self.trials is None:
             self.values = values
             return

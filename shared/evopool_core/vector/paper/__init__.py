@@ -1,0 +1,1 @@
+"""The two methods of Zhang, Huang and Hu (2019)."""
