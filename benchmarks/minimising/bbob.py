@@ -9,7 +9,6 @@ from itertools import product
 
 import cma
 import cocoex
-import matplotlib.pyplot as plt
 import numpy as np
 import scipy
 from scipy.optimize import differential_evolution
@@ -38,10 +37,10 @@ class Over(Exception):
 class Objective:
     """Notes the evaluation that first reaches each target, and ends the run by raising."""
 
-    def __init__(self, number, dimensions, instance):
+    def __init__(self, number, dimensions, instance, per_dimension=PER_DIMENSION):
         self._problem = cocoex.BareProblem("bbob", number, dimensions, instance)
         self._optimum = self._problem.best_value()
-        self._budget, self._spent = PER_DIMENSION * dimensions, 0
+        self._budget, self._spent = per_dimension * dimensions, 0
         self.hits = []
 
     def __call__(self, point):
@@ -100,6 +99,8 @@ def shares(tool, dimensions, per_dimension, group="all"):
 
 
 def draw(tools, path):
+    import matplotlib.pyplot as plt
+
     figure, axes = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained", sharey=True)
     budgets = np.geomspace(3, PER_DIMENSION, 100)
     for dimensions, chart in zip(DIMENSIONS, axes, strict=True):

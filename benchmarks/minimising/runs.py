@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.cache import cached
 from benchmarks.minimising.functions import DIMENSIONS, FUNCTIONS
+from evopool import ObjectiveError, minimize
 from evopool_core import vector
 from evopool_core.vector.optimizer import Optimizer
 
@@ -20,9 +21,16 @@ LARGEST_SHIFT = 0.6  # of half the box's width
 def version(method):
     """A digest of the method's source, so that no cached result outlives a change to it."""
     folder = Path(vector.__file__).parent
-    paper = [folder / "code.py", folder / "screening.py"]
-    sources = sorted(folder.rglob("*.py")) if method == "default" else paper
+    sources = sorted((folder if method == "default" else folder / "paper").rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def run_minimize(objective, bounds, **options):
+    """Let an objective end the run by raising, as it does with the peers."""
+    try:
+        return minimize(objective, bounds, **options)
+    except ObjectiveError as error:
+        raise error.__cause__ from None
 
 
 def best_so_far(optimizer, evaluate, budget, target):
