@@ -135,14 +135,26 @@ def measure_of(data: DataSummary) -> str:
 
 
 def error_of(scores: FrontEntry | LinearScores, part: str) -> float | None:
-    """Give the RMSE, or for classes the log loss, on the "train" or the "test" rows."""
-    error: float | None = getattr(scores, f"{part}_log_loss")
-    return getattr(scores, f"{part}_rmse") if error is None else error
+    """Give the RMSE, or the loss that stands in for it, on the "train" or the "test" rows."""
+    key = next(k for k in ("log_loss", "loss", "rmse") if k == "rmse" or _has(scores, k))
+    error: float | None = getattr(scores, f"{part}_{key}")
+    return error
+
+
+def _has(scores: FrontEntry | LinearScores, key: str) -> bool:
+    return getattr(scores, f"train_{key}") is not None
+
+
+def ranking_measure(result: FitResult) -> str:
+    return "loss" if _has(result, "loss") else measure_of(result.data)
 
 
 def error_sentence(result: FitResult) -> str:
     held, both = result.data.test_rows, (result, result.linear)
     rows = f"the {counted(held, 'held-back row')}" if held else "the fitted rows"
+    if result.train_loss is not None:
+        own, linear = (error_text(s.test_loss if held else s.train_loss) for s in both)
+        return f"On {rows} its mean loss is {own}, and a linear model's is {linear}."
     if result.train_percent is not None:
         own, linear = (percent_text(s.test_percent if held else s.train_percent) for s in both)
         return f"On {rows} it is typically off by {own}, and a linear model by {linear}."
@@ -172,8 +184,8 @@ def noise_lines(result: FitResult, data: Observations | None = None) -> list[str
 def error_columns(result: FitResult) -> dict[str, Callable[[FrontEntry | LinearScores], str]]:
     """Give each heading of a table's errors, with a way to write the cells below it."""
     columns: dict[str, Callable[[FrontEntry | LinearScores], str]] = {
-        f"train {measure_of(result.data)}": lambda scores: error_text(error_of(scores, "train")),
-        f"test {measure_of(result.data)}": lambda scores: error_text(error_of(scores, "test")),
+        f"train {ranking_measure(result)}": lambda scores: error_text(error_of(scores, "train")),
+        f"test {ranking_measure(result)}": lambda scores: error_text(error_of(scores, "test")),
     }
     if result.train_percent is not None:
         columns["train %"] = lambda scores: percent_text(scores.train_percent)
@@ -204,8 +216,11 @@ def run_text(result: FitResult) -> str:
 def highlights(result: FitResult) -> list[FrontEntry]:
     """Thin the front out: each time, the formula goes that gains least for its length."""
 
+    def error(entry: FrontEntry) -> float:
+        return abs(entry.train_percent or error_of(entry, "train") or 1e-300)
+
     def worth(step: tuple[FrontEntry, FrontEntry]) -> float:
-        before, after = (entry.train_percent or entry.train_error or 1e-300 for entry in step)
+        before, after = map(error, step)
         return (max(math.log(before) - math.log(after), 0) + LEAST_GAIN) / step[1].size ** 2
 
     longest = max(result.size, (result.most_accurate or result.front[-1]).size)

@@ -60,7 +60,8 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
     define : functions of your own for the search to use, such as ``["bump(x)=exp(-x**2)"]``.
     no_nesting : functions that may not occur inside one another, such as ``["sin", "cos"]``.
     start_from : formulas for the search to start from, written as `formula_` is.
-    loss : "squared", "relative", "robust", "poisson", or "auto", which infers the noise.
+    loss : "squared", "relative", "robust", "poisson", "quantile:0.9", a formula in the target and
+        the prediction such as ``"abs(y - p)"``, or "auto", which infers the noise.
     prefer : "simple" for the formula that an expert would print, "accurate" for the best predictor.
     increasing, decreasing : columns with which the prediction never falls, or never rises.
     target_range : bounds on the prediction, such as ``(0, None)``.

@@ -81,7 +81,8 @@ def _add_fit(subcommands: Subcommands) -> None:
         "--loss",
         metavar="NAME",
         default="auto",
-        help="squared, relative, robust or poisson (default: auto, which infers the noise)",
+        help="squared, relative, robust, poisson, quantile:0.9, or a formula in the target y and "
+        "the prediction p, as in 'abs(y - p)' (default: auto, which infers the noise)",
     )
     add(
         "--prefer",

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evopool.display import error_of, error_text, measure_of, shown_formula
+from evopool.display import error_of, error_text, ranking_measure, shown_formula
 from evopool.report.samples import Sample, Values
 from evopool_core.formula.evaluation import evaluate_columns
 from evopool_core.regression.model import Model
@@ -72,16 +72,21 @@ def front_chart(model: Model, marked: FrontEntry) -> Chart:
         name = f"{'logistic regression' if result.data.classes else 'linear model'} ({parts[-1]})"
         traces.append(guide([0, front[-1].size + 1], [linear, linear]) | _in_legend(name))
     ring = {"symbol": "circle-open", "size": 15, "color": INK, "line": {"width": 2}}
-    point = {"x": [marked.size], "y": [marked.train_error], "mode": "markers", "hoverinfo": "skip"}
+    point = {
+        "x": [marked.size],
+        "y": [error_of(marked, "train")],
+        "mode": "markers",
+        "hoverinfo": "skip",
+    }
     name = "chosen" if marked.size == result.size else "shown"
     traces.append(point | {"marker": ring} | _in_legend(name))
 
     errors = [error for line in lines.values() for error in line if error is not None]
     least, most = LOGARITHMIC_RATIOS
-    is_wide = least * min(errors) < max(errors) < most * min(errors)
+    is_wide = 0 < least * min(errors) < max(errors) < most * min(errors)
     scale = {"type": "log", "dtick": 1} if is_wide else {"rangemode": "tozero"}
     sizes = axis("size", dtick=1 if front[-1].size < 10 else None)
-    return Chart("Error against size", traces, sizes, axis(measure_of(result.data), **scale))
+    return Chart("Error against size", traces, sizes, axis(ranking_measure(result), **scale))
 
 
 @np.errstate(all="ignore")

@@ -65,6 +65,18 @@ def numbers_of(expression: Expression) -> list[Number]:
     return [node for node in walk(expression) if isinstance(node, Number)]
 
 
+def leaders_of(numbers: Iterable[Number]) -> list[int]:
+    """Give the place of each number's first occurrence, which is its own unless it has a name."""
+    firsts: dict[str | int, int] = {}
+    return [firsts.setdefault(number.name or at, at) for at, number in enumerate(numbers)]
+
+
+def distinct_numbers(expression: Expression) -> list[Number]:
+    """Give each fitted number once."""
+    numbers = numbers_of(expression)
+    return [numbers[at] for at in dict.fromkeys(leaders_of(numbers)) if numbers[at].fitted]
+
+
 def with_numbers(expression: Expression, numbers: Iterable[Expression]) -> Expression:
     remaining = iter(numbers)
     return rebuilt(expression, lambda n: next(remaining) if isinstance(n, Number) else n)

@@ -5,10 +5,11 @@ import math
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import apply_function, write_logistic_residuals, write_residuals
-from evopool_core.kernel.nodes import Tree
+from evopool_core.kernel.nodes import FROZEN, Tree
 from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, IS_DEFINED
 from evopool_core.kernel.trees import first_operand
-from evopool_core.kernel.typed.programs import apply_defined, set_arguments
+from evopool_core.kernel.typed.losses import as_squares, loss_of_block
+from evopool_core.kernel.typed.programs import apply_defined, apply_typed, set_arguments
 from evopool_core.kernel.workspace import (
     ADJOINTS,
     MAX_BLOCK_ROWS,
@@ -49,6 +50,7 @@ def load(workspace: Workspace, tree: Tree, keep: int) -> None:
             workspace.steps[steps] = index
             steps += 1
     workspace.step_count, workspace.keeps_adjoints = steps, keep == KEEP_ADJOINTS
+    workspace.keeps_values = keep != KEEP_NOTHING
 
 
 @compiled
@@ -73,6 +75,8 @@ def evaluate_block(workspace: Workspace, tree: Tree, start: int, rows: int) -> i
         if IS_DEFINED[opcode]:
             set_arguments(workspace, left_at, left_weight, right_at, right_weight)
             apply_defined(workspace, opcode, out, rows)
+        elif nodes[index].role == FROZEN:
+            apply_typed(opcode, out, left_at, left_weight, right_at, right_weight, rows)
         else:
             apply_function(opcode, out, left_at, left_weight, right_at, right_weight, rows)
     return values_at(workspace, tree.count - 1, start)
@@ -90,6 +94,8 @@ def residuals_of_block(workspace: Workspace, tree: Tree, start: int, rows: int, 
         squares: float = write_logistic_residuals(
             out, factors, target, mask, values, slope, tree.offset, rows
         )
+    elif workspace.loss_power:
+        squares = loss_of_block(workspace, out, target, mask, values, slope, tree.offset, rows)
     else:
         squares = write_residuals(out, target, mask, values, slope, tree.offset, rows)
     return squares
@@ -103,4 +109,4 @@ def squared_error(workspace: Workspace, tree: Tree) -> float:
     for start in range(0, rows, MAX_BLOCK_ROWS):
         block = min(MAX_BLOCK_ROWS, rows - start)
         total += residuals_of_block(workspace, tree, start, block, scratch_at(workspace, STACK))
-    return total if total < math.inf else math.inf
+    return as_squares(workspace, total) if total < math.inf else math.inf

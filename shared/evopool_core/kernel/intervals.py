@@ -16,7 +16,7 @@ from evopool_core.kernel import elementary
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.emitting import Integer, Real, each_function, emitted
 from evopool_core.kernel.lanes import FLOAT, INTEGER, Lanes, broadcast
-from evopool_core.kernel.nodes import Operand, Program, Tree
+from evopool_core.kernel.nodes import FROZEN, Operand, Program, Tree
 from evopool_core.kernel.opcodes import (
     COLUMN,
     CONSTANT,
@@ -212,7 +212,10 @@ def bound_tree(workspace: Workspace, tree: Tree) -> int:
             low, high = bound_node(
                 workspace, node.opcode, left.low, left.high, right.low, right.high
             )
-            magnitudes += TAKES_MAGNITUDE[node.opcode] and left.low < 0 < left.high
+            if node.role != FROZEN:
+                magnitudes += TAKES_MAGNITUDE[node.opcode] and left.low < 0 < left.high
+            elif workspace.form.has_poles and not abs(low) + abs(high) < math.inf:
+                low = high = 1.0  # the user has answered for this one
         low, high = low * node.weight, high * node.weight
         if not abs(low) + abs(high) < math.inf:
             return UNBOUNDED

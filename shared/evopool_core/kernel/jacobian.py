@@ -4,9 +4,17 @@ import math
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.evaluation import KEEP_VALUES, load, residuals_of_block, values_at
-from evopool_core.kernel.loops import TILE_HEIGHT, TILE_WIDTH, dot_tile, multiply, pass_adjoint_down
-from evopool_core.kernel.nodes import REDUNDANT, Tree
+from evopool_core.kernel.loops import (
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    add_product,
+    dot_tile,
+    multiply,
+    pass_adjoint_down,
+)
+from evopool_core.kernel.nodes import FOLLOWER, REDUNDANT, Tree
 from evopool_core.kernel.opcodes import IS_DEFINED
+from evopool_core.kernel.typed.losses import as_squares, rescale_normal
 from evopool_core.kernel.typed.programs import pass_adjoint_through, set_arguments
 from evopool_core.kernel.workspace import (
     BLOCK_ROWS,
@@ -45,7 +53,8 @@ def linearise(workspace: Workspace, tree: Tree) -> float:
     block = padded(-(-rows // -(-rows // BLOCK_ROWS)))
     for start in range(0, rows, block):
         total += linearise_block(workspace, tree, start, min(block, rows - start), start > 0)
-    return total if total < math.inf else math.inf
+    rescale_normal(workspace, total)
+    return as_squares(workspace, total) if total < math.inf else math.inf
 
 
 @compiled
@@ -56,16 +65,15 @@ def linearise_block(
     count, root = workspace.parameter_count, tree.count - 1
     squares = residuals_of_block(workspace, tree, start, rows, scratch_at(workspace, PANEL + count))
     mask, ones = mask_at(workspace, start), column_at(workspace, ONES, 0)
-    if workspace.is_logistic:
+    if workspace.is_logistic or workspace.loss_power:
         mask = scratch_at(workspace, ROW_FACTORS)
-    multiply(
-        scratch_at(workspace, PANEL + count - 1), mask, ones, 1.0 * workspace.fits_offset, rows
-    )
+    is_free = 0.0 if workspace.form.count else 1.0  # a form has no offset or slope but its own
+    offset_column = scratch_at(workspace, PANEL + count - 1)
+    multiply(offset_column, mask, ones, is_free * workspace.fits_offset, rows)
     if count > workspace.weight_count + 1:
         slope_column = scratch_at(workspace, PANEL + count - 2)
-        multiply(
-            slope_column, mask, values_at(workspace, root, start), tree.nodes[root].weight, rows
-        )
+        weight = is_free * tree.nodes[root].weight
+        multiply(slope_column, mask, values_at(workspace, root, start), weight, rows)
     multiply(workspace.slots[root].adjoint_at, mask, ones, tree.slope, rows)
     _sweep_backward(workspace, tree, start, rows)
     multiply_panel(workspace, 0, count + 1, rows, accumulate)
@@ -82,8 +90,12 @@ def _sweep_backward(workspace: Workspace, tree: Tree, start: int, rows: int) -> 
         if slots[index + 1].parameters_before > slot.parameters_before:
             column = scratch_at(workspace, PANEL + slot.parameters_before)
             multiply(column, slot.adjoint_at, values, 1.0, rows)
+        elif node.role == FOLLOWER:
+            parameter = slots[node.leader].parameters_before
+            if slots[node.leader + 1].parameters_before > parameter:
+                add_product(scratch_at(workspace, PANEL + parameter), slot.adjoint_at, values, rows)
         wanted_below = slot.parameters_before > slots[index + 1 - node.span].parameters_before
-        if node.span > 1 and (wanted_below or workspace.keeps_adjoints):
+        if node.span > 1 and (wanted_below or workspace.keeps_adjoints or workspace.form.count > 0):
             left, right = slot.first_operand, index - 1
             left_at, right_at = (
                 values_at(workspace, left, start),

@@ -6,6 +6,7 @@ from evopool_core.kernel.compiling import compiled, compiled_sum
 from evopool_core.kernel.evaluation import squared_error
 from evopool_core.kernel.jacobian import choose_parameters, linearise
 from evopool_core.kernel.nodes import LINEAR, NONLINEAR, Tree
+from evopool_core.kernel.typed.forms import follow_leaders
 from evopool_core.kernel.workspace import Workspace, afford
 
 LEAST_DAMPING = 1e-6  # below this, float32's rounding in JᵀJ would decide the step
@@ -62,6 +63,8 @@ def move_parameters(workspace: Workspace, tree: Tree, scale: float) -> None:
     if workspace.parameter_count > workspace.weight_count + 1:
         tree.slope += scale * workspace.solution[workspace.weight_count]
     tree.offset += scale * workspace.solution[workspace.parameter_count - 1]
+    if workspace.form.count:
+        follow_leaders(tree)
 
 
 @compiled

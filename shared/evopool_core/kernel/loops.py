@@ -101,6 +101,14 @@ def multiply(
     for_rows(builder, rows, ROW_MULTIPLE, body)
 
 
+@emitted()
+def add_product(builder: Any, out: Address, left: Address, right: Address, rows: Integer) -> None:
+    def body(at: Position) -> None:
+        at.store(out, at.load(out) + at.load(left) * at.load(right))
+
+    for_rows(builder, rows, ROW_MULTIPLE, body)
+
+
 @emitted(types.float64)
 def write_residuals(
     builder: Any,

@@ -12,7 +12,10 @@ UNSCORED = -1.0
 LEAST_ERROR = 2e-6  # of the target's spread: float32 cannot tell smaller errors apart
 WEIGHT_SIZE = OFFSET_SIZE = 2  # in print, a number and its operator
 # A weight's role. Predictions are linear in all the LINEAR weights together.
-REDUNDANT, NONLINEAR, LINEAR = range(3)
+# In a form, no operator touches a FROZEN node, and a FOLLOWER has the weight of its leader.
+FOLLOWER, FROZEN, REDUNDANT, NONLINEAR, LINEAR = range(-2, 3)
+HOLE = -1  # the opcode of a place in a form that a subtree fills
+MAX_HOLE_ARGUMENTS = 2400  # of all calls together
 
 
 class Node:
@@ -23,9 +26,10 @@ class Node:
     span: Annotated[int, np.int16]  # the nodes of its subtree, which ends with it
     parent: Annotated[int, np.int16]
     level: Annotated[int, np.int16]  # 1 at the root
-    opcode: Annotated[int, np.int16]
-    role: Annotated[int, np.int16]  # of its weight: see `weights`
+    opcode: Annotated[int, np.int8]
+    role: Annotated[int, np.int8]  # of its weight: see `weights`
     vanishing: Annotated[int, np.int16]  # the operand that could go if its weight were zero
+    leader: Annotated[int, np.int16]  # of a FOLLOWER
 
 
 class Tree:
@@ -51,6 +55,24 @@ class Tree:
     shared_fitness: float
     expected_offspring: float
     nodes: Annotated[list[Node], MAX_NODES]
+
+
+class Form:
+    """See `typed.forms`. A HOLE's arguments start at its `column`, and its `span` counts them."""
+
+    count: int  # 0 if there is no form
+    levels: int  # above its deepest hole
+    slope: float
+    offset: float
+    has_poles: bool  # whatever fills its holes
+    largest_hole: int  # in nodes
+    hole_count: int
+    holes: Annotated[list[int], MAX_NODES]  # the places of the leading ones
+    hole: int  # the place of the one that is being varied
+    nodes: Annotated[list[Node], MAX_NODES]
+    arguments: Annotated[list[int], MAX_HOLE_ARGUMENTS]
+    places: Annotated[list[int], MAX_NODES]  # of its nodes, in the tree at hand
+    whole: Tree
 
 
 class Operand:

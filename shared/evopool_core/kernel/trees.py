@@ -3,7 +3,7 @@
 import math
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.nodes import MAX_NODES, NOWHERE, Tree
+from evopool_core.kernel.nodes import MAX_NODES, NOWHERE, REDUNDANT, Tree
 from evopool_core.kernel.opcodes import ARITY
 
 
@@ -56,7 +56,7 @@ def append_subtree(tree: Tree, source: Tree, root: int) -> None:
 @compiled
 def append_node(tree: Tree, opcode: int, weight: float, column: int) -> None:
     node = tree.nodes[tree.count]
-    node.opcode, node.weight, node.column = opcode, weight, column
+    node.opcode, node.weight, node.column, node.role = opcode, weight, column, REDUNDANT
     tree.count += 1
 
 

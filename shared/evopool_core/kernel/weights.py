@@ -6,6 +6,7 @@ carried by one of its nodes, or by none where a weight elsewhere already covers 
 
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.nodes import (
+    FROZEN,
     LINEAR,
     NONLINEAR,
     NOWHERE,
@@ -29,16 +30,28 @@ from evopool_core.kernel.opcodes import (
     SQUARE,
 )
 from evopool_core.kernel.trees import first_operand
+from evopool_core.kernel.typed.forms import conform
 from evopool_core.kernel.workspace import EXTRA_SIZE, Workspace, cell
 
 
 @compiled
 def assign_roles(workspace: Workspace, tree: Tree) -> None:
-    """Set each node's `role` and `vanishing`, and the tree's size but for any `abs`."""
-    root = tree.nodes[tree.count - 1]
+    """Set each node's `role` and `vanishing`, and the tree's size but for any `abs` and form."""
+    form = workspace.form
+    if form.count:
+        conform(form, tree, workspace.fits_offset)
+    tree.size = 0
+    for hole in range(form.hole_count if form.count else 1):
+        top = form.places[form.holes[hole]] if form.count else tree.count - 1
+        tree.size += _assign_below(workspace, tree, top)
+
+
+@compiled
+def _assign_below(workspace: Workspace, tree: Tree, top: int) -> int:
+    root = tree.nodes[top]
     root.role, root.vanishing = LINEAR, NOWHERE
-    size = tree.count + OFFSET_SIZE
-    for index in range(tree.count - 1, -1, -1):
+    size = root.span + OFFSET_SIZE
+    for index in range(top, top - root.span, -1):
         node = tree.nodes[index]
         if node.opcode == COLUMN:
             size += int(cell(workspace, node.column, EXTRA_SIZE))
@@ -47,14 +60,16 @@ def assign_roles(workspace: Workspace, tree: Tree) -> None:
         if node.role != REDUNDANT and node.opcode != CONSTANT:
             size += WEIGHT_SIZE
         size += node.opcode == SQUARE  # it prints with its exponent
-    tree.size = size
+    return size
 
 
 @compiled
 def is_term(tree: Tree, index: int) -> bool:
-    """Tell whether there are only sums above a node."""
+    """Tell whether there are only sums above a node, up to the root or to the form."""
     parent = tree.nodes[index].parent
     while parent != NOWHERE and SCALING[tree.nodes[parent].opcode] == SCALES_AS_SUM:
+        if tree.nodes[parent].role == FROZEN:
+            return True
         parent = tree.nodes[parent].parent
     return parent == NOWHERE
 

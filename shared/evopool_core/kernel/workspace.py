@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import ROW_MULTIPLE, read_flag, read_float
-from evopool_core.kernel.nodes import MAX_INSTRUCTIONS, MAX_NODES, Program
+from evopool_core.kernel.nodes import MAX_INSTRUCTIONS, MAX_NODES, Form, Program
 from evopool_core.kernel.opcodes import SPARE_OPCODES
 
 BLOCK_ROWS = 256  # all a tree's values and derivatives for this many rows stay in the cache
@@ -23,7 +23,7 @@ STACK, VALUES, ADJOINTS, PANEL, REGISTERS, _SCRATCH_COLUMNS = range(
     0, 6 * MAX_PANEL_COLUMNS, MAX_PANEL_COLUMNS
 )
 
-ROW_FACTORS = VALUES - 1  # of the logistic loss; no stack grows so high
+ROW_FACTORS = VALUES - 1  # of a loss that is not squared; no stack grows so high
 
 # A table's inputs are columns 0, 1, ...; these lie before them.
 # The mask multiplies each row's error, and is 0 on padding rows.
@@ -63,6 +63,7 @@ class Workspace:
     mask_at: int  # the table's own mask, or one with a loss's weights
     target_at: int
     is_logistic: bool  # trees give log-odds, and a deviance stands for each sum of squares
+    loss_power: float  # of a typed loss, as which it grows with a residual; else 0
     columns: int
     rows: int  # the first so many rows are in use
     scratch_at: int
@@ -73,6 +74,7 @@ class Workspace:
     work: int  # counted in nodes times rows, or what takes about as long
     jacobian_cost: int  # in evaluations
     fits_offset: bool
+    keeps_values: bool
     keeps_adjoints: bool
     step_count: int
     steps: Annotated[list[int], MAX_NODES]  # the nodes that are functions
@@ -86,6 +88,8 @@ class Workspace:
     saved: Vector
     programs: Annotated[list[Program], SPARE_OPCODES]
     registers: Annotated[list[Register], MAX_INSTRUCTIONS + 3]
+    loss: Program
+    form: Form
 
 
 def new_scratch() -> NDArray[np.float32]:

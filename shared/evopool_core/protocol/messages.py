@@ -61,6 +61,8 @@ class Headline(Message):
     test_rmse: float | None
     train_log_loss: float | None = None  # in their place, for classes
     test_log_loss: float | None = None
+    train_loss: float | None = None  # beside them, under a quantile's or a typed loss
+    test_loss: float | None = None
 
     @property
     def error(self) -> float:

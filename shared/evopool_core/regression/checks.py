@@ -6,7 +6,7 @@ model selection calls them as they are, so they keep to the Python that numba re
 
 from typing import Annotated
 
-from evopool_core.kernel.nodes import NOWHERE, Tree
+from evopool_core.kernel.nodes import FROZEN, NOWHERE, Tree
 from evopool_core.kernel.opcodes import ARITY
 
 
@@ -23,14 +23,14 @@ def poles(tree: Tree, constraints: Constraints) -> float:
 def banned_functions(tree: Tree, constraints: Constraints) -> float:
     count = 0.0
     for index in range(tree.count):
-        count += constraints.banned[tree.nodes[index].opcode]
+        count += constraints.banned[tree.nodes[index].opcode] * (tree.nodes[index].role > FROZEN)
     return count
 
 
 def nesting(tree: Tree, constraints: Constraints) -> float:
     count, last_seen = 0.0, NOWHERE
     for index in range(tree.count):
-        if constraints.unnested[tree.nodes[index].opcode]:
+        if constraints.unnested[tree.nodes[index].opcode] and tree.nodes[index].role > FROZEN:
             count += last_seen > index - tree.nodes[index].span
             last_seen = index
     return count

@@ -15,6 +15,7 @@ from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression import tuning
+from evopool_core.regression.data.loss_rows import under_loss
 from evopool_core.regression.data.observations import Observations, Rows, check_magnitudes
 from evopool_core.regression.data.scaling import (
     TableScaling,
@@ -24,7 +25,13 @@ from evopool_core.regression.data.scaling import (
 )
 from evopool_core.regression.loss import LOSSES
 from evopool_core.regression.review import Stage
-from evopool_core.regression.search.encoding import Decoder, encode, encode_shapes, read_start
+from evopool_core.regression.search.encoding import (
+    Decoder,
+    encode,
+    encode_loss,
+    encode_shapes,
+    read_start,
+)
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.planning import Planner
@@ -40,6 +47,7 @@ from evopool_core.regression.search.tasks import (
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.selection.selector import ModelSelector
 from evopool_core.regression.shapes import Shapes
+from evopool_core.regression.typed_loss import read_loss
 
 PROGRESS_PART, FRONT_PART, WEIGHTS_PART = "course", "front", "weights"
 
@@ -60,10 +68,14 @@ class Regression:
         output: int = 0,
         sample: Rows | None = None,
     ) -> None:
-        train, settings = observations.train, request.resolved_settings()
+        settings = request.resolved_settings()
         check_magnitudes(observations)
+        sample = sample or draw_sample(observations.train, settings.sample_rows)
+        if loss := read_loss(request.loss, request.define):
+            observations, sample = under_loss(observations, sample, loss, request.define)
+        train = observations.train
         self._observations, self._table_rows = observations, len(train.target)
-        self._output, self._sample = output, sample or draw_sample(train, settings.sample_rows)
+        self._output, self._sample = output, sample
         self._shapes = Shapes.of(request, observations)
         domain = self._shapes.domain if self._shapes else ()
         scaling = choose_scaling(train, self._sample, settings.scale_columns, domain)
@@ -199,6 +211,7 @@ class Regression:
             starts,
             shapes,
             self._output,
+            encode_loss(self._sample, scaling),
         )
         self._selector = ModelSelector(
             self._observations, self._sample, scaling, self.request, self._starts, self._shapes

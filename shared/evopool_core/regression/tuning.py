@@ -78,6 +78,7 @@ FIRST_REVIEW_SECONDS, REVIEW_GROWTH = 0.012, 2.5
 MATERIAL_CHANGE = 0.3  # the share of the loss that must move to other rows to start a new front
 NOISE_ROWS = 2048  # enough to tell one kind of noise from another
 STEEPNESS, STEEP_PRICE = 2.0, 0.01  # times the usual price of a nat, and its least
+LOSS_STEPS = 40  # of a fit under a typed loss that starts from least squares
 REWEIGHTINGS = 2  # of the reference formula in a report
 
 # Inferring the noise. A loss other than squared must gain both in all, and for each row.
@@ -133,6 +134,22 @@ MOST_CLASS_TERMS, MOST_RIDGE_PRODUCTS = 200, 5e7  # linear terms; and their squa
 PRUNED_SHARE = 0.2  # of the terms, between two fits
 HOPELESS_NATS = 10.0  # pruning ends once it has lost so much
 USUAL_CLASS_TERMS, SECONDS_PER_TERM_ROW = 4, 1e-6  # what the choice for all classes costs
+
+# A form's constants, from no starting values. Each stage keeps so many starts for so many steps.
+FORM_GUESSES, FORM_STAGES = 1536, ((192, 6), (32, 16), (8, 40))
+GUESS_SPREADS = 0.0, 0.7, 2.5  # in e-folds: a location must be close, while a rate may be far off
+GUESSING_ROWS, FORM_ROWS = 64, 512  # for the first stage, and for the others
+STEPS_OF_A_KIND = 4  # a start takes so many steps that add to its constants, then that multiply
+SETTLED_GAIN, SAME_OPTIMUM, FORM_OPTIMA = 1e-8, 1e-5, 3
+FORM_STEPS, FORM_TOLERANCE = 200, 1e-13  # of the last fit, whose every digit is shown
+POLE_HANDICAP = 1.5  # times the error of an optimum that has a pole among the rows
+RETRIED_LABELS, LABEL_EFFORT, LABEL_GAIN = 3, 0.15, 0.95  # see `form_fitting.constants`
+HOLE_EFFORT = 0.25  # a form with holes needs only a rough first fit
+FORM_REWEIGHTINGS = 6
+BESIDE_FORM_SECONDS = 0.15  # the usual budget of the free search beside a form with no hole
+# Shapes are urged on a form at so many points, with a rising penalty and margin.
+SHAPE_PROBES, SHAPE_STEP = 128, 1e-3
+SHAPE_PENALTIES = (1, 1e-6), (30, 1e-6), (1e3, 1e-5), (1e3, 1e-3), (1e3, 3e-2)
 
 # What a report costs. These are measured rates.
 REPORT_SECONDS, SECONDS_PER_NODE, SECONDS_PER_NODE_ROW, POLISHING_PASSES = 0.03, 3e-5, 2e-9, 12

@@ -26,6 +26,7 @@ from evopool_core.kernel.trees import (
     link,
     replace_subtree,
 )
+from evopool_core.kernel.typed.forms import open_root
 from evopool_core.kernel.workspace import (
     ONES,
     PANEL,
@@ -74,7 +75,7 @@ def _write_directions(breeder: Breeder, child: Tree, donor: Tree, start: int, ro
     for number in range(candidates):
         candidate = breeder.candidates[number]
         site = (
-            child.count - 1
+            open_root(workspace.form, child)
             if chance(breeder, tuning.GROWS_AT_ROOT)
             else random_site(breeder, child)
         )

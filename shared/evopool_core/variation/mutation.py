@@ -1,7 +1,7 @@
 """Blind mutations of a copy of the parent. New nodes start with a weight of 1."""
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.nodes import NONLINEAR, NOWHERE, Tree
+from evopool_core.kernel.nodes import FROZEN, NONLINEAR, NOWHERE, Tree
 from evopool_core.kernel.opcodes import (
     ADD,
     COLUMN,
@@ -15,6 +15,7 @@ from evopool_core.kernel.opcodes import (
     SQUARE_ROOT,
 )
 from evopool_core.kernel.trees import append_node, append_subtree, first_operand, replace_subtree
+from evopool_core.kernel.typed.forms import open_root
 from evopool_core.kernel.weights import is_term
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign
 from evopool_core.variation import tuning
@@ -26,6 +27,7 @@ from evopool_core.variation.random_trees import (
     append_function,
     append_random_tree,
     operand_count,
+    random_column,
     random_function,
     random_site,
 )
@@ -44,7 +46,7 @@ def change_node(breeder: Breeder, child: Tree) -> None:
     node = child.nodes[site]
     operands = operand_count(node.opcode)
     if operands == 0:
-        node.opcode, node.column = COLUMN, below(breeder, breeder.workspace.columns)
+        node.opcode, node.column = COLUMN, random_column(breeder)
         return
     opcode = random_function(breeder, operands)
     if opcode != NOWHERE:
@@ -76,7 +78,7 @@ def remove_node(breeder: Breeder, child: Tree) -> None:
     site = random_site(breeder, child)
     if child.nodes[site].span == 1:
         site = child.nodes[site].parent
-    if site != NOWHERE:
+    if site != NOWHERE and child.nodes[site].role != FROZEN:
         node, piece = child.nodes[site], breeder.piece
         keeps_last = operand_count(node.opcode) == 2 and chance(breeder, 0.5)
         piece.count = 0
@@ -101,7 +103,8 @@ def raise_to_power(breeder: Breeder, child: Tree) -> None:
 def round_exponent(breeder: Breeder, child: Tree) -> None:
     """Write a power as the nearest of a root, its base and a square, or the reciprocal of one."""
     site, powers, piece, allowed = NOWHERE, 0, breeder.piece, breeder.allowed
-    for index in range(child.count):
+    root = open_root(breeder.workspace.form, child)
+    for index in range(root + 1 - child.nodes[root].span, root + 1):
         powers += child.nodes[index].opcode == POWER
         if child.nodes[index].opcode == POWER and below(breeder, powers) == 0:
             site = index
@@ -132,8 +135,8 @@ def add_term(breeder: Breeder, child: Tree, donor: Tree) -> None:
         piece, term = breeder.piece, random_site(breeder, donor)
         while not is_term(donor, term):
             term = donor.nodes[term].parent
-        piece.count = 0
-        append_subtree(piece, child, child.count - 1)
+        root, piece.count = open_root(breeder.workspace.form, child), 0
+        append_subtree(piece, child, root)
         if (
             chance(breeder, tuning.BORROWED_TERM)
             and donor.nodes[term].span <= tuning.LARGEST_BORROWED_TERM
@@ -142,7 +145,7 @@ def add_term(breeder: Breeder, child: Tree, donor: Tree) -> None:
         else:
             append_feature(breeder, piece, donor)
         append_function(breeder, piece, ADD)
-        replace_subtree(child, child.count - 1, piece)
+        replace_subtree(child, root, piece)
 
 
 @compiled

@@ -24,7 +24,9 @@ _LOTS = np.repeat(list(MUTATION_MIX), list(MUTATION_MIX.values()))
 @compiled
 def vary(breeder: Breeder, child: Tree, parent: Tree, mate: Tree) -> None:
     """An offspring that is too deep or too large is replaced by its parent."""
-    settings = breeder.settings
+    settings, form = breeder.settings, breeder.workspace.form
+    if form.count:
+        form.hole = form.holes[below(breeder, form.hole_count)]
     copy_tree(child, parent)
     if chance(breeder, settings.crossover_probability):
         parent.expected_offspring -= 0.5
@@ -39,7 +41,7 @@ def vary(breeder: Breeder, child: Tree, parent: Tree, mate: Tree) -> None:
             _mutate(breeder, child, mate, _LOTS[below(breeder, len(_LOTS))])
         else:
             mutation.replace_by_random_subtree(breeder, child)
-    if child.depth > settings.max_depth or child.count > MAX_TREE_NODES:
+    if child.depth > settings.max_depth + form.levels or child.count > MAX_TREE_NODES:
         copy_tree(child, parent)
 
 

@@ -11,7 +11,7 @@ from evopool_core.kernel.least_squares import (
     solve_lower,
     solve_upper,
 )
-from evopool_core.kernel.nodes import NONLINEAR, NOWHERE, Tree
+from evopool_core.kernel.nodes import FROZEN, NONLINEAR, NOWHERE, Tree
 from evopool_core.kernel.opcodes import (
     CONSTANT,
     DIVIDE,
@@ -74,7 +74,7 @@ def tidy(breeder: Breeder, tree: Tree) -> None:
     index = 0
     while index < tree.count:
         node, count = tree.nodes[index], tree.count
-        if node.span > 1:
+        if node.span > 1 and node.role > FROZEN:
             first = first_operand(tree, index)
             left, right = tree.nodes[first].opcode, tree.nodes[index - 1].opcode
             if left == CONSTANT and right == CONSTANT:
@@ -84,9 +84,23 @@ def tidy(breeder: Breeder, tree: Tree) -> None:
             elif left == CONSTANT or right == CONSTANT:
                 is_offset = SCALING[node.opcode] == SCALES_AS_SUM and is_term(tree, index)
                 is_divisor = node.opcode == DIVIDE and right == CONSTANT
+                constant = first if left == CONSTANT else index - 1
+                if is_offset and breeder.workspace.form.count and breeder.workspace.fits_offset:
+                    _add_to_offset(tree, constant)
                 if is_offset or is_divisor or node.opcode == MULTIPLY:
-                    _remove_operand(breeder, tree, first if left == CONSTANT else index - 1)
+                    _remove_operand(breeder, tree, constant)
         index = index + 1 if tree.count == count else 0
+
+
+@compiled
+def _add_to_offset(tree: Tree, index: int) -> None:
+    """A form may bend its hole, and then no linear solve would bring a lost term back."""
+    value, above = tree.nodes[index].weight, tree.nodes[index].parent
+    while tree.nodes[above].role != FROZEN:
+        is_subtracted = tree.nodes[above].opcode == SUBTRACT and index == above - 1
+        value *= tree.nodes[above].weight * (-1 if is_subtracted else 1)
+        index, above = above, tree.nodes[above].parent
+    tree.nodes[above - 1].weight += value
 
 
 @compiled

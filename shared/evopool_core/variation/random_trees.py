@@ -1,7 +1,9 @@
 """Random trees, and random parts of trees. Whoever appends to a tree must then link it."""
 
+import math
+
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.nodes import NOWHERE, Tree
+from evopool_core.kernel.nodes import HOLE, NOWHERE, Tree
 from evopool_core.kernel.opcodes import (
     ADD,
     ARITY,
@@ -19,6 +21,7 @@ from evopool_core.kernel.opcodes import (
 )
 from evopool_core.kernel.records import word_code
 from evopool_core.kernel.trees import append_node, append_subtree, link
+from evopool_core.kernel.typed.forms import open_root
 from evopool_core.kernel.workspace import SCALE, SPREAD, cell
 from evopool_core.neat.randomness import below, chance, random_factor, random_sign, uniform
 from evopool_core.variation import tuning
@@ -51,15 +54,26 @@ def random_function(breeder: Breeder, operands: int) -> int:
 
 @compiled
 def random_site(breeder: Breeder, tree: Tree) -> int:
-    """Draw any node but an exponent."""
-    site = below(breeder, tree.count)
+    """Draw any node that may vary, but an exponent."""
+    root = open_root(breeder.workspace.form, tree)
+    span = tree.nodes[root].span
+    site = root + 1 - span + below(breeder, span)
     is_exponent = site + 1 < tree.count and tree.nodes[site + 1].opcode == POWER
     return site + is_exponent
 
 
 @compiled
+def random_column(breeder: Breeder) -> int:
+    form = breeder.workspace.form
+    if form.count:
+        hole = form.nodes[form.hole]
+        return form.arguments[hole.column + below(breeder, hole.span)]
+    return below(breeder, breeder.workspace.columns)
+
+
+@compiled
 def append_column(breeder: Breeder, tree: Tree) -> None:
-    append_node(tree, COLUMN, 1.0, below(breeder, breeder.workspace.columns))
+    append_node(tree, COLUMN, 1.0, random_column(breeder))
 
 
 @compiled
@@ -80,8 +94,33 @@ def create_tree(breeder: Breeder, tree: Tree, place: int) -> None:
     tree.offset = 0.0 if breeder.workspace.fits_offset else breeder.target_zero
     depth, is_ramped = breeder.settings.initial_depth, breeder.settings.initial_trees != FULL_TREES
     levels = depth - place // 2 % max(depth - 1, 1) if is_ramped else depth
-    append_random_tree(breeder, tree, levels, not is_ramped or place % 2 == 0)
+    if breeder.workspace.form.count:
+        _append_form(breeder, tree, levels, not is_ramped or place % 2 == 0)
+    else:
+        append_random_tree(breeder, tree, levels, not is_ramped or place % 2 == 0)
     link(tree)
+
+
+@compiled
+def _append_form(breeder: Breeder, tree: Tree, levels: int, full: bool) -> None:
+    """The form's weights are those of a first fit, which some trees stray from."""
+    form = breeder.workspace.form
+    strays = chance(breeder, tuning.STRAYS_FROM_FIRST_FIT)
+    for place in range(form.count):
+        own, start = form.nodes[place], tree.count
+        if own.opcode == HOLE:
+            form.hole = place
+            append_random_tree(breeder, tree, min(levels, tuning.FIRST_HOLE_LEVELS), full)
+            if own.leader != place or tree.count - start > form.largest_hole:
+                tree.count = start
+                append_node(tree, CONSTANT, 1.0, 0)
+            tree.nodes[tree.count - 1].weight = own.weight
+        else:
+            tree.nodes[start], tree.count = own, start + 1
+        if strays and own.leader == place:
+            node = tree.nodes[tree.count - 1]
+            node.weight = math.copysign(random_factor(breeder, tuning.WEIGHT_SPREAD), own.weight)
+            node.weight *= (own.weight != 0) * (-1 if chance(breeder, tuning.SIGN_FLIP) else 1)
 
 
 @compiled
@@ -165,7 +204,7 @@ def _append_angle(breeder: Breeder, tree: Tree, opcode: int) -> None:
     operand.weight = cell(workspace, operand.column, SCALE)
     joint = ADD if chance(breeder, 0.5) else MULTIPLY
     if breeder.allowed[joint] and chance(breeder, tuning.OF_TWO_COLUMNS):
-        other = below(breeder, workspace.columns)
+        other = random_column(breeder)
         append_node(tree, COLUMN, -cell(workspace, other, SCALE), other)
         append_function(breeder, tree, joint)
     append_function(breeder, tree, opcode)

@@ -43,3 +43,6 @@ AS_EXPONENTIAL, AS_POWER, AS_DIVISOR = 0.35, 0.18, 0.4  # forms of a factor, ali
 
 # Wrapping in a function. Without its shift and level a wrapped part is shorter, but fits worse.
 WRAPS_ROOT, AS_RECIPROCAL, SHIFTED, LEVELLED = 0.3, 0.25, 0.75, 0.6
+
+# First trees within a form. Its holes are short parts of a law, or they would not be holes.
+STRAYS_FROM_FIRST_FIT, FIRST_HOLE_LEVELS = 0.5, 3

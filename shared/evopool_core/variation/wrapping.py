@@ -22,6 +22,7 @@ from evopool_core.kernel.trees import (
     link,
     replace_subtree,
 )
+from evopool_core.kernel.typed.forms import open_root
 from evopool_core.kernel.workspace import ONES, PANEL, Workspace, column_at, scratch_at
 from evopool_core.neat.randomness import chance, random_factor, random_sign, uniform
 from evopool_core.variation import tuning
@@ -45,7 +46,8 @@ def wrap(breeder: Breeder, child: Tree) -> None:
         breeder.spare,
         breeder.allowed,
     )
-    site = child.count - 1 if chance(breeder, tuning.WRAPS_ROOT) else random_site(breeder, child)
+    root = open_root(workspace.form, child)
+    site = root if chance(breeder, tuning.WRAPS_ROOT) else random_site(breeder, child)
     is_reciprocal = allowed[DIVIDE] > 0 and chance(breeder, tuning.AS_RECIPROCAL)
     opcode = DIVIDE if is_reciprocal else random_function(breeder, 1)
     if opcode == NOWHERE or not allowed[ADD]:

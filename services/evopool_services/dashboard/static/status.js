@@ -25,10 +25,10 @@ export function bestOf(run) {
   return { label: `${test === null ? "Train" : "Test"} ${measure}`, value: figure(test ?? train) };
 }
 
-/** A formula for classes has a log loss in place of an RMSE. */
+/** A formula for classes has a log loss in place of an RMSE, and a typed loss goes before it. */
 export function errorsIn(scores) {
-  const key = (scores.train_log_loss ?? null) === null ? "rmse" : "log_loss";
-  const measure = key === "rmse" ? "RMSE" : "log loss";
+  const key = ["log_loss", "loss"].find((own) => (scores[`train_${own}`] ?? null) !== null) ?? "rmse";
+  const measure = key === "rmse" ? "RMSE" : key.replace("_", " ");
   return { measure, train: scores[`train_${key}`], test: scores[`test_${key}`] };
 }
 

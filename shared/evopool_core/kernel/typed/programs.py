@@ -27,7 +27,15 @@ def run(workspace: Workspace, program: Program, steps: int, rows: int) -> None:
         result.at, result.weight = scratch_at(workspace, REGISTERS + step), 1.0
         left, left_weight = read(workspace, instruction.left)
         right, right_weight = read(workspace, instruction.right)
-        apply_as_typed(instruction.opcode, result.at, left, left_weight, right, right_weight, rows)
+        apply_typed(instruction.opcode, result.at, left, left_weight, right, right_weight, rows)
+
+
+@compiled
+def apply_typed(
+    opcode: int, out: int, left: int, left_weight: float, right: int, right_weight: float, rows: int
+) -> None:
+    """All callers share this one copy of the loops."""
+    apply_as_typed(opcode, out, left, left_weight, right, right_weight, rows)
 
 
 @compiled

@@ -25,6 +25,7 @@ class ClassRows(Rows):
     """One class against the rest. A target is nearly 0 or 1, and a formula gives log-odds."""
 
     is_logistic: ClassVar[bool] = True
+    is_squared: ClassVar[bool] = False
 
     @classmethod
     def of(cls, rows: Rows, number: int, training_rows: int) -> "ClassRows":

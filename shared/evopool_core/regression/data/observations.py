@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,7 @@ class Rows:
     places: NDArray[np.int32] | None = None
     further: NDArray[np.float64] | None = None  # the other targets, as `[row, target]`
     is_logistic: ClassVar[bool] = False
+    is_squared: ClassVar[bool] = True  # whether `error` is an RMSE
 
     @cached_property
     def root_weights(self) -> NDArray[np.float64] | None:
@@ -58,6 +59,10 @@ class Rows:
     def linearised(self, values: NDArray[np.float64]) -> tuple[Values, Values]:
         """Give the residuals of a least-squares step, and what multiplies each row's slopes."""
         return self.weighted(self.target - values), self.weighted(np.ones(len(self.target)))
+
+    def loss(self, values: NDArray[np.float64]) -> float | None:
+        """Give the mean of a loss that the user typed, if there is one."""
+        return None
 
     def predicted(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Turn a formula's values into the target's units."""
@@ -103,7 +108,13 @@ class Rows:
             None if part is None else part[rows] for part in (self.groups, self.places)
         )
         further = None if self.further is None else self.further[rows]
-        return type(self)(inputs, self.target[rows], weights, groups, places, further)
+        taken: dict[str, Any] = {
+            "weights": weights,
+            "groups": groups,
+            "places": places,
+            "further": further,
+        }
+        return replace(self, inputs=inputs, target=self.target[rows], **taken)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from evopool_core.regression.search.row_weights import factors_of
 from evopool_core.regression.search.settings import Settings
 from evopool_core.regression.search.species import Restart
 from evopool_core.regression.search.tasks import FRONT_PLACES, SpeciesResult, SpeciesTask, read_task
+from evopool_core.regression.typed_loss import as_function
 
 
 def compile_search(on_compile: Callable[[], None] = lambda: None) -> None:
@@ -116,6 +117,9 @@ def _set_rules(search: Any, task: SpeciesTask) -> None:
     for name in offered:
         if isinstance(name, DefinedName):
             search["workspace"]["programs"][name.slot] = program_of(name.function)
+    search["workspace"]["loss_power"] = task.loss.deviance.power if task.loss else 0
+    if task.loss:
+        search["workspace"]["loss"] = program_of(as_function(task.loss))
     prover, shapes = search["prover"], task.shapes
     prover["domain_at"] = np.frombuffer(shapes.columns, "<f4").ctypes.data if shapes else 0
     prover["low"], prover["high"] = (shapes.low, shapes.high) if shapes else (0, 0)

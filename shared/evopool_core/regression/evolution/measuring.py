@@ -3,7 +3,7 @@
 import numpy as np
 
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.nodes import LINEAR, REDUNDANT, Tree
+from evopool_core.kernel.nodes import FROZEN, LINEAR, REDUNDANT, Tree
 from evopool_core.kernel.opcodes import ARITY, COLUMN, CONSTANT, FUNCTION_OF, IS_PERIODIC
 from evopool_core.regression import complexity
 from evopool_core.regression.evolution.state import Search
@@ -21,6 +21,9 @@ def measure(search: Search, tree: Tree) -> None:
     tree.length = tree.surcharge = 0.0
     for index in range(tree.count):
         node = tree.nodes[index]
+        is_in_form = node.parent >= 0 and tree.nodes[node.parent].role == FROZEN
+        if node.role <= FROZEN or (is_in_form and node.opcode == CONSTANT):
+            continue
         tree.length += _LENGTHS[node.opcode]
         tree.surcharge += complexity.SEARCHED_PERIODIC * IS_PERIODIC[node.opcode]
         if node.role != REDUNDANT:

@@ -80,14 +80,15 @@ def _take_in(search: Search, trees: list[Tree]) -> None:
         search.order[index] = index
     for mate in range(search.mate_count):
         link(search.mates[mate])
+        assign_roles(search.workspace, search.mates[mate])
     for index in range(search.member_count + search.arrival_count):
         tree = trees[index]
         tree.dropped, tree.violation = False, 0.0
         link(tree)
+        assign_roles(search.workspace, tree)
         if tree.error == UNSCORED:
             rescore(search, tree)
         else:
-            assign_roles(search.workspace, tree)
             measure(search, tree)
             set_bounds(search, tree)
             set_fitness(search, tree)

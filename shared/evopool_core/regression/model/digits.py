@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evopool_core.formula.bounds import is_bounded
-from evopool_core.formula.evaluation import evaluate_nodes
+from evopool_core.formula.definitions import differentiate
+from evopool_core.formula.evaluation import evaluate, evaluate_nodes
 from evopool_core.formula.expression import (
     Expression,
     Number,
@@ -25,6 +26,7 @@ from evopool_core.regression.data.observations import Rows, root_mean_square
 from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.model.result import Constant, FrontEntry
 from evopool_core.regression.shapes import Shapes
+from evopool_core.regression.typed_loss import Deviance
 
 FEWEST_DIGITS, ALL_DIGITS = 3, 17
 # Rounding may move the predictions by this share of an error, and so the error by no more.
@@ -59,6 +61,20 @@ class Probe:
             with np.errstate(divide="ignore"):
                 factors = 2 * 100 / np.abs(rows.target[taken])
         return cls({place: values[taken] for place, values in columns.items()}, factors)
+
+
+@np.errstate(all="ignore")
+def loss_probe(
+    expression: Expression, rows: Rows, deviance: Deviance
+) -> tuple[Probe, float | None]:
+    """Give a probe on which a move costs what it would under a typed loss, and that loss."""
+    few = rows.take(np.arange(0, len(rows.target), 1 + len(rows.target) // PROBED_ROWS))
+    both = few.target, evaluate(expression, few.inputs)
+    losses, slopes = differentiate(np, deviance.expression, both, (1,))
+    weights = np.abs(few.weighted(few.weighted(slopes[1] * np.ones(len(losses)))))
+    columns = {place: few.inputs[:, place] for place in columns_used(expression)}
+    mean = float(few.mean(losses))
+    return Probe(columns, weights), mean if 0 < mean < math.inf else None
 
 
 def may_have_pole(expression: Expression, data: DataSummary) -> bool:

@@ -32,6 +32,7 @@ from evopool_core.regression.model.digits import (
     all_digits,
     digits_that_keep,
     digits_without_rows,
+    loss_probe,
     may_have_pole,
     needed_digits,
     with_digits,
@@ -40,6 +41,7 @@ from evopool_core.regression.model.held_back import held_back_warnings
 from evopool_core.regression.model.layout import ModelFile, Output, StoredFormula
 from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.regression.selection.selected import ScoredFront
+from evopool_core.regression.typed_loss import Deviance
 from evopool_core.tables.table import quoted
 
 
@@ -67,7 +69,7 @@ class Model:
             effects=behaviour(chosen, result.data, ordinary),
             typical_error=_typical_error(chosen, scored) if result.outliers else None,
         )
-        digits = tuple(model._measure_digits(data, ordinary))
+        digits = tuple(model._measure_digits(data, ordinary, front.deviance))
         if shapes := front.shapes:
             digits = tuple(map(partial(digits_that_keep, shapes), found + starts, digits))
         return replace(model, measured_digits=digits)._printed()
@@ -194,7 +196,9 @@ class Model:
             raise InputError(f"the front has no formula of size {wanted}; its sizes are {listed}")
         return sizes.index(wanted)
 
-    def _measure_digits(self, data: Observations, ordinary: Rows) -> Iterator[list[int]]:
+    def _measure_digits(
+        self, data: Observations, ordinary: Rows, deviance: Deviance | None
+    ) -> Iterator[list[int]]:
         result, expressions = self.result, self.expressions + self.starts
         used = sorted({place for expression in expressions for place in columns_used(expression)})
         probes = {
@@ -213,6 +217,7 @@ class Model:
             errors = [(probe, getattr(entry, score)) for score, probe in probes.items()]
             if result.data.classes:
                 errors = [(probe, LOG_ODDS_ERROR) for probe in probes.values()]
+            errors += [loss_probe(expression, data.train, deviance)] if deviance else []
             yield needed_digits(expression, errors + typical * (entry.size >= result.size))
 
     def _updated(self, **fields: Any) -> Self:

@@ -32,6 +32,8 @@ def held_back_warnings(
         first = _row(test, int(np.isfinite(misses).argmin()))
         where = f"{undefined:,} of the {counted(len(misses), 'held-back row')}"
         return (f"The formula is undefined on {where}{first and ', such as ' + first}.",)
+    if result.train_loss is not None:
+        return tuple(_loss_warnings(result, data.train, test))
     if not (failures := list(_failures(result, data.train, test))):
         return ()
     warning = f"On the held-back rows the formula {', and '.join(failures)}."
@@ -39,6 +41,23 @@ def held_back_warnings(
     if np.square(misses / misses[worst]).sum() < 2 and (row := _row(test, worst)):
         warning += f" Most of its error there is on {row}."
     return (warning,)
+
+
+def _loss_warnings(result: FitResult, train: Rows, test: Rows) -> Iterator[str]:
+    """A typed loss may have any offset, so it is compared only if it is never negative here."""
+    if (loss := result.test_loss) is None:
+        yield "The loss is undefined on a held-back row."
+        return
+    chance = math.exp(DEVIATIONS * math.sqrt(1 / _evidence(test) + 1 / _evidence(train)))
+    for other, bar, words in (
+        (result.linear.test_loss, WORSE, "is worse than a linear model"),
+        (result.train_loss, FAR_WORSE, "does far worse than on the fitted rows"),
+    ):
+        is_notable = (result.test_rmse or math.inf) > NEGLIGIBLE * train.spread
+        if is_notable and other is not None and other > 0 and loss > other * bar * chance:
+            figures = f"loss {loss:.4g} against {other:.4g}"
+            yield f"On the held-back rows the formula {words} ({figures})."
+            return
 
 
 def _class_warnings(result: FitResult, test: Rows | None) -> Iterator[str]:

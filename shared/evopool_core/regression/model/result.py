@@ -1,7 +1,7 @@
 """The one object that `--json` prints and the HTTP API answers with."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import Field, computed_field
 
@@ -9,7 +9,6 @@ from evopool_core import __version__
 from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.regression.data.summary import DataSummary, Record
-from evopool_core.regression.loss import LossName
 from evopool_core.regression.selection.selected import ScoredFormula, ScoredFront
 
 if TYPE_CHECKING:
@@ -27,6 +26,8 @@ class FrontEntry(Record):
     given: bool = False  # the user started from this formula
     train_log_loss: float | None = None  # of the whole model of classes
     test_log_loss: float | None = None
+    train_loss: float | None = None  # the mean of a quantile's or a typed loss, which then ranks
+    test_loss: float | None = None
 
     @property
     def train_error(self) -> float:
@@ -51,6 +52,8 @@ class LinearScores(ClassScores):
     test_rmse: float | None
     train_percent: float | None = None
     test_percent: float | None = None
+    train_loss: float | None = None  # of a linear model that is fitted under that loss
+    test_loss: float | None = None
 
 
 class Constant(Record):
@@ -72,7 +75,7 @@ class FitResult(ClassScores, FrontEntry):
     simplest: FrontEntry | None = None  # what each preference gives; null in results of 0.1
     most_accurate: FrontEntry | None = None
     starts: tuple[FrontEntry, ...] = ()  # the user's formulas, refitted, on the front or not
-    loss: LossName | Literal["logistic"] = "squared"
+    loss: str = "squared"
     noise: str = ""  # what was found of it, in one sentence
     outliers: tuple[int, ...] = ()  # the rows set aside, from 0 among the table's data rows
     linear: LinearScores
@@ -120,6 +123,8 @@ def fit_result(
             test_rmse=_finite(findings.linear_test_rmse),
             train_percent=_finite(findings.linear_percents[0]),
             test_percent=_finite(findings.linear_percents[1]),
+            train_loss=_finite(findings.linear_losses[0]),
+            test_loss=_finite(findings.linear_losses[1]),
             **_class_scores(findings, "linear"),
         ),
         majority=ClassScores(**_class_scores(findings, "majority")) if summary.classes else None,
@@ -144,6 +149,8 @@ def _entry(scored: ScoredFormula) -> FrontEntry:
         given=scored.given,
         train_log_loss=_finite(scored.train_log_loss),
         test_log_loss=_finite(scored.test_log_loss),
+        train_loss=_finite(scored.train_loss),
+        test_loss=_finite(scored.test_loss),
     )
 
 

@@ -12,10 +12,14 @@ from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
+from evopool_core.kernel.typed.tracing import program_of
+from evopool_core.regression.data.loss_rows import LossRows
+from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.search.packed import HEAD, NODE, PackedTrees
 from evopool_core.regression.search.settings import MAX_SIZE
 from evopool_core.regression.shapes import Shapes
+from evopool_core.regression.typed_loss import ScaledLoss, as_function
 
 Nodes = list[tuple[int, int, float]]  # the fields of `NODE`
 
@@ -106,6 +110,15 @@ def encode_shapes(shapes: Shapes, scaling: TableScaling) -> ScaledShapes:
         (end - scaling.target_shift) / scaling.target_scale for end in (shapes.low, shapes.high)
     )
     return ScaledShapes(np.array(columns, "<f4").tobytes(), low, high)
+
+
+def encode_loss(rows: Rows, scaling: TableScaling) -> ScaledLoss | None:
+    if not isinstance(rows, LossRows):
+        return None
+    factor = (scaling.error_scale / scaling.target_scale) ** 2  # the mask holds its inverse
+    loss = ScaledLoss(rows.deviance, scaling.target_shift, scaling.target_scale, factor)
+    program_of(as_function(loss))  # to refuse now what is too long for a worker
+    return loss
 
 
 class Decoder:

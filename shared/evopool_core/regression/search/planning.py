@@ -17,6 +17,7 @@ from evopool_core.regression.search.resolved import ResolvedRequest
 from evopool_core.regression.search.row_weights import RowWeights
 from evopool_core.regression.search.species import Species
 from evopool_core.regression.search.tasks import MOST_ARRIVALS, Goals, SpeciesTask
+from evopool_core.regression.typed_loss import ScaledLoss
 
 NO_SIZE_LIMIT = 2**30
 
@@ -30,6 +31,7 @@ class Planner:
     starts: tuple[PackedTrees, ...]
     shapes: ScaledShapes | None
     output: int = 0
+    loss: ScaledLoss | None = None
 
     def task(
         self,
@@ -76,6 +78,7 @@ class Planner:
             row_weights=weights.codes[:rows],
             output=self.output,
             is_logistic=self.request.is_logistic,
+            loss=self.loss,
         )
 
     def rows_allowed(self, task: SpeciesTask) -> int:

@@ -6,14 +6,15 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from evopool_core.checking import first_problem
+from evopool_core.errors import option
 from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.parsing import built_in
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
-from evopool_core.regression.loss import LOSSES, LossName
 from evopool_core.regression.migrations import REQUEST
 from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
 from evopool_core.regression.shapes import ShapeOptions
+from evopool_core.regression.typed_loss import read_loss
 
 MAX_SPECIES = 4096
 MAX_STARTS = 100
@@ -30,7 +31,7 @@ class FitRequest(ShapeOptions):
     settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
     define: tuple[str, ...] = ()
     functions: tuple[str, ...] | None = Field(None, min_length=1)
-    loss: Literal["auto"] | LossName = "auto"
+    loss: str = "auto"
     prefer: Literal["simple", "accurate"] = "simple"
     max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
     no_nesting: tuple[str, ...] = ()
@@ -45,9 +46,12 @@ class FitRequest(ShapeOptions):
 
     @field_validator("loss", mode="before")
     @classmethod
-    def _know_loss(cls, name: Any) -> Any:
-        _require_known("loss", str(name), ["auto", *LOSSES])
-        return name
+    def _read_loss(cls, text: Any, info: ValidationInfo) -> Any:
+        if not isinstance(text, str):
+            raise ValueError(f"{option('loss')} is a name or a formula in y and p, given as text")
+        if "define" in info.data:  # else that has the first mistake
+            read_loss(text, info.data["define"])
+        return text
 
     @field_validator("start_from", "define", mode="before")
     @classmethod

@@ -11,6 +11,7 @@ from evopool_core.regression.search import schedule
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.settings import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Settings
 from evopool_core.regression.shapes import ShapeOptions
+from evopool_core.regression.typed_loss import NAMES
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class ResolvedRequest:
     seed: int
     knowledge: dict[str, Any]  # what was said of shapes and units
     is_logistic: bool = False  # then `loss` is "squared", for no noise is inferred
+    typed_loss: str = ""  # likewise
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -36,7 +38,7 @@ class ResolvedRequest:
             "define": list(self.functions.defined),
             "no_nesting": list(self.functions.unnested),
             "start_from": list(self.start_from),
-            "loss": "logistic" if self.is_logistic else self.loss,
+            "loss": "logistic" if self.is_logistic else self.typed_loss or self.loss,
             "prefer": self.prefer,
             **self.knowledge,
             **self.settings.model_dump(),
@@ -49,7 +51,8 @@ def resolve(
     is_paper, rows = request.preset != "default", len(train.target)
     # Whole numbers may count repeated rows, and then say nothing about the noise.
     has_weights = train.weights is not None and bool((train.weights % 1).any())
-    if train.is_logistic:
+    typed_loss = "" if request.loss in NAMES else request.loss
+    if not train.is_squared:
         request = request.model_copy(update={"loss": "squared"})
     evaluations = request.evaluations
     if evaluations is None and request.seconds is None:
@@ -81,4 +84,5 @@ def resolve(
             mode="json", include={*ShapeOptions.model_fields}, exclude_defaults=True
         ),
         is_logistic=train.is_logistic,
+        typed_loss=typed_loss,
     )

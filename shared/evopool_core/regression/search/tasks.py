@@ -15,6 +15,7 @@ from evopool_core.regression.migrations import TASK
 from evopool_core.regression.search.encoding import ScaledShapes
 from evopool_core.regression.search.packed import PackedTrees, check_trees
 from evopool_core.regression.search.species import Restart, Species
+from evopool_core.regression.typed_loss import ScaledLoss
 
 MOST_ARRIVALS = 128
 FRONT_PLACES = 512  # longer trees share the last place
@@ -55,6 +56,7 @@ class SpeciesTask(msgspec.Struct, frozen=True, kw_only=True):
     row_weights: bytes = b""  # see `RowWeights`
     output: int = 0  # which of the data's targets it is for
     is_logistic: bool = False
+    loss: ScaledLoss | None = None
 
     @property
     def most_trees(self) -> int:

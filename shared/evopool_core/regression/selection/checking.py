@@ -10,7 +10,7 @@ from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Expression, Number, size, walk
 from evopool_core.formula.functions import expanded, expanded_size
 from evopool_core.formula.parsing import MAX_EXPANDED_NODES
-from evopool_core.kernel.nodes import Node, Tree
+from evopool_core.kernel.nodes import REDUNDANT, Node, Tree
 from evopool_core.kernel.opcodes import CONSTANT, OPCODES, flags_of
 from evopool_core.regression.checks import CHECKS, Constraints
 from evopool_core.regression.data.observations import Rows
@@ -55,7 +55,7 @@ class Checker:
 
 def _node(part: Expression) -> Node:
     node = Node()
-    node.opcode, node.span = CONSTANT, 1
+    node.opcode, node.span, node.role = CONSTANT, 1, REDUNDANT
     match part:
         # Printing adds weights, signs and whole powers, which the search does not see as functions.
         case Call("+" | "-" | "*" | "/" | "neg" | "abs") | Call("pow", (_, Number(fitted=False))):

@@ -48,7 +48,9 @@ class Evidence:
         count: float = len(means)
         scatter = rows.rmse(rows.target - means[sets]) if count < len(sets) else 0.0
         if rows.is_logistic:  # each row is a draw of its own, whatever its inputs
-            count, scatter = len(sets), 0.0
+            count = len(sets)
+        if not rows.is_squared:
+            scatter = 0.0
         if rows.groups is not None:
             count = min(count, math.sqrt(count * len(np.unique(rows.groups))))
         return cls(count, columns, rows.spread or 1e-290, scatter, len(sets) / len(means))

@@ -7,12 +7,13 @@ from functools import cached_property, reduce
 import numpy as np
 
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Column, Expression, Number, call
+from evopool_core.formula.expression import Column, Expression, Number, call, columns_used, sum_of
 from evopool_core.formula.functions import FunctionSet
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import complexity, tuning
-from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.selection.linear import Line, stepwise
+from evopool_core.regression.selection.refitting import refit
 
 
 class Proposals:
@@ -36,7 +37,10 @@ class Proposals:
         few, short = rows.first(self._count), tuning.SHORT_LINEAR_TERMS
         lines = list(linear_models(few))
         laws = power_laws(few) if self._has_powers else ()
-        return self._simplified([*lines[:short], *lines[short:][::-4], *laws])
+        found = [*lines[:short], *lines[short:][::-4], *laws]
+        if not rows.is_squared:
+            found = [refit(one, few).expression for one in found]
+        return self._simplified(found)
 
     def _simplified(self, formulas: list[Expression]) -> list[Expression]:
         return list(filter(None, map(self._simplifier.simplify, formulas)))
@@ -50,6 +54,23 @@ def linear_models(rows: Rows) -> Iterator[Expression]:
     for offset, slopes in stepwise(rows):
         terms = (call("*", Number.of(slope), Column(column)) for column, slope in slopes.items())
         yield reduce(lambda total, term: call("+", total, term), terms, _number(offset))
+
+
+def linear_losses(sample: Rows, data: Observations) -> tuple[float | None, ...]:
+    """Fit a linear model under a typed loss. Give its loss on the training and the test rows."""
+    columns = sample.inputs.shape[1]
+
+    def widened(line: Expression) -> Expression:
+        """A column may move a quantile, and not the mean."""
+        unused = sorted({*range(min(columns, tuning.MOST_LINEAR_TERMS))} - {*columns_used(line)})
+        return sum_of([line, *(call("*", Number(0.0, True), Column(c)) for c in unused)])
+
+    few = sample.first(max(tuning.PROPOSAL_CELLS // columns, tuning.QUICK_ROWS))
+    lines = [mean_of(few), *list(linear_models(few))[-1:]]
+    fits = (refit(widened(line), few, tuning.LOSS_STEPS, tuning.SETTLED_GAIN) for line in lines)
+    fit = min(fits, key=lambda one: one.rmse)
+    line, parts = fit.expression, (data.train, data.test)
+    return tuple(rows.loss(evaluate(line, rows.inputs)) if rows else None for rows in parts)
 
 
 def resistant_line(rows: Rows) -> Iterator[Expression]:

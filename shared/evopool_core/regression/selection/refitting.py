@@ -12,6 +12,7 @@ from evopool_core.formula.expression import (
     Column,
     Expression,
     Number,
+    leaders_of,
     numbers_of,
     walk,
     with_numbers,
@@ -44,16 +45,20 @@ def with_free_numbers(expression: Expression) -> Expression:
 
 
 @np.errstate(all="ignore")
-def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_STEPS) -> Fit:
-    tape = _Tape(expression, rows)
-    numbers = np.array([number.value for number in numbers_of(expression)])
-    fitted = [number.fitted for number in numbers_of(expression)]
-    free = np.flatnonzero(fitted)
+def refit(
+    expression: Expression,
+    rows: Rows,
+    steps: int = tuning.CAREFUL_FIT_STEPS,
+    tolerance: float = 1e-4,
+) -> Fit:
+    """Fitted numbers of one name move as one."""
+    given, tape = numbers_of(expression), _Tape(expression, rows)
+    numbers, free = np.array([number.value for number in given]), tape.free
     sensitivities = np.zeros(len(numbers))
     rmse, damping, moved = tape.error(numbers), LEAST_DAMPING, True
     for _ in range(steps if len(free) and rmse < math.inf else 0):
         if moved:
-            residuals, jacobian = tape.linearised(free)
+            residuals, jacobian = tape.linearised()
             lengths = np.abs(jacobian).max(axis=1).clip(1e-300)
             jacobian /= lengths[:, None]
             # einsum, because BLAS rounds differently with another number of threads.
@@ -65,7 +70,7 @@ def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_ST
         trial = numbers.copy()
         trial[free] += np.einsum("ij,j->i", inverse, gradient) / lengths
         trial_rmse = tape.error(trial)
-        has_settled = abs(trial_rmse - rmse) <= 1e-4 * rmse
+        has_settled = abs(trial_rmse - rmse) <= tolerance * rmse
         if moved := trial_rmse < rmse:
             numbers, rmse = trial, trial_rmse
         if has_settled:
@@ -74,11 +79,17 @@ def refit(expression: Expression, rows: Rows, steps: int = tuning.CAREFUL_FIT_ST
     spare_rows = max(len(rows.target) - len(free), 1)
     sensitivities[free] *= math.sqrt(len(rows.target) / spare_rows)
     sensitivities[np.isnan(sensitivities)] = np.inf
-    return Fit(
-        with_numbers(expression, map(Number, numbers.tolist(), fitted)),
-        rmse,
-        sensitivities.tolist(),
-    )
+    pairs = zip(numbers[tape.leaders].tolist(), given, strict=True)
+    fitted = with_numbers(expression, (Number(value, n.fitted, n.name) for value, n in pairs))
+    return Fit(fitted, rmse, sensitivities[tape.leaders].tolist())
+
+
+@np.errstate(all="ignore")
+def slopes_of(expression: Expression, rows: Rows) -> Values:
+    """Give the slopes of the predictions as `[number, row]`, for the `distinct_numbers`."""
+    tape = _Tape(expression, Rows(rows.inputs, rows.target))
+    tape.error(np.array([number.value for number in numbers_of(expression)]))
+    return tape.linearised()[1]
 
 
 class _Tape:
@@ -88,6 +99,9 @@ class _Tape:
         self._nodes, self._rows = list(walk(expression)), rows
         self._values: list[Any] = []
         self._operands: list[list[int]] = []
+        numbers = [node for node in self._nodes if isinstance(node, Number)]
+        self.leaders = np.array(leaders_of(numbers), np.intp)
+        self.free = np.unique(self.leaders[[number.fitted for number in numbers]])
         stack: list[int] = []
         for index, node in enumerate(self._nodes):
             arity = len(node.arguments) if isinstance(node, Call) else 0
@@ -95,7 +109,7 @@ class _Tape:
             stack[len(stack) - arity :] = [index]
 
     def error(self, numbers: NDArray[np.float64]) -> float:
-        remaining, values = iter(numbers), self._values
+        remaining, values = iter(numbers[self.leaders]), self._values
         values.clear()
         for node, operands in zip(self._nodes, self._operands, strict=True):
             if isinstance(node, Call):
@@ -106,8 +120,8 @@ class _Tape:
                 values.append(next(remaining))
         return self._rows.error(values[-1])
 
-    def linearised(self, wanted: NDArray[np.intp]) -> tuple[Values, Values]:
-        """Give the residuals, and a row of slopes for each wanted number: 0 where there is none."""
+    def linearised(self) -> tuple[Values, Values]:
+        """Give the residuals, and a row of slopes for each free number: 0 where there is none."""
         values = self._values
         residuals, factors = self._rows.linearised(values[-1])
         adjoints = {len(self._nodes) - 1: factors}
@@ -120,6 +134,9 @@ class _Tape:
                     (i, adjoint * slope) for i, slope in zip(operands, slopes, strict=True)
                 )
         places = [index for index, node in enumerate(self._nodes) if isinstance(node, Number)]
-        jacobian = np.array([adjoints[places[number]] for number in wanted])
+        for number in np.flatnonzero(self.leaders != np.arange(len(places))):
+            leader = places[self.leaders[number]]
+            adjoints[leader] = adjoints[leader] + adjoints[places[number]]
+        jacobian = np.array([adjoints[places[number]] for number in self.free])
         jacobian[~np.isfinite(jacobian)] = 0
         return residuals, jacobian

@@ -1,8 +1,7 @@
 """What a search for a formula has found."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.observations import Observations, Rows
-from evopool_core.regression.loss import LossName
 from evopool_core.regression.shapes import Shapes
+from evopool_core.regression.typed_loss import Deviance
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class ScoredFormula:
     given: bool = False
     train_log_loss: float | None = None
     test_log_loss: float | None = None
+    train_loss: float | None = None  # the mean of a typed loss
+    test_loss: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class ScoredFront:
     linear_train_rmse: float | None
     linear_test_rmse: float | None
     linear_percents: tuple[float | None, ...]  # on the training and the test rows
-    loss: LossName | Literal["logistic"]
+    loss: str
     noise: str  # what was found of it, in one sentence
     outliers: tuple[int, ...]  # places among the table's data rows
     allows: Callable[[Expression], bool] = field(compare=False)  # whether it passes the checks
@@ -66,18 +67,22 @@ class ScoredFront:
     class_scores: Mapping[str, Sequence[ClassScores]] = field(default_factory=dict)
     further: tuple["ScoredFront", ...] = ()  # for the outputs after the first
     shapes: Shapes | None = None  # they hold for all of the front
+    linear_losses: tuple[float | None, ...] = (None, None)  # under a typed loss
+    deviance: Deviance | None = None  # of that loss
 
 
 @np.errstate(all="ignore")
 def scored_on_all_rows(
     expression: Expression, data: Observations, *, in_percent: bool, given: bool
 ) -> ScoredFormula:
-    def errors(rows: Rows) -> tuple[float, float | None]:
+    def errors(rows: Rows) -> tuple[float, float | None, float | None]:
         residuals = evaluate(expression, rows.inputs)
+        loss = rows.loss(residuals)
         residuals -= rows.target
-        return rows.rmse(residuals), rows.percent(residuals) if in_percent else None
+        return rows.rmse(residuals), rows.percent(residuals) if in_percent else None, loss
 
-    train, train_percent = errors(data.train)
-    test, test_percent = errors(data.test) if data.test else (None, None)
+    train, train_percent, train_loss = errors(data.train)
+    test, test_percent, test_loss = errors(data.test) if data.test else (None, None, None)
     text, nodes = to_python(expression, data.names), size(expression)
-    return ScoredFormula(expression, text, nodes, train, test, train_percent, test_percent, given)
+    scored = ScoredFormula(expression, text, nodes, train, test, train_percent, test_percent, given)
+    return replace(scored, train_loss=train_loss, test_loss=test_loss)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from evopool_core.formula.expression import Expression
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import tuning
+from evopool_core.regression.data.loss_rows import LossRows, loss_sentence
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.loss import LOSSES, RELATIVE, ROBUST, SQUARED, Loss
@@ -19,7 +21,7 @@ from evopool_core.regression.selection.constants import constants_of
 from evopool_core.regression.selection.description import curved_size
 from evopool_core.regression.selection.linear import LinearModel
 from evopool_core.regression.selection.noise import Noise
-from evopool_core.regression.selection.proposals import Proposals, mean_of
+from evopool_core.regression.selection.proposals import Proposals, linear_losses, mean_of
 from evopool_core.regression.selection.refitting import refit, with_free_numbers
 from evopool_core.regression.selection.scoring import Candidate, Scorer
 from evopool_core.regression.selection.selected import ScoredFront, scored_on_all_rows
@@ -93,7 +95,7 @@ class ModelSelector:
             for one in dict.fromkeys(front + starts)
         }
         places = wild if data.train.places is None else data.train.places[wild]
-        return ScoredFront(
+        found_front = ScoredFront(
             front=tuple(scored[candidate] for candidate in front),
             chosen=scored[chosen],
             simplest=scored[simplest],
@@ -109,6 +111,22 @@ class ModelSelector:
             shapes=self._shapes,
             allows=lambda expression: choice.is_allowed(scorer.score(expression)),
         )
+        return self._under_typed_loss(found_front)
+
+    def _under_typed_loss(self, found: ScoredFront) -> ScoredFront:
+        if not isinstance(rows := self.sample, LossRows):
+            return found
+        return replace(
+            found,
+            loss=rows.deviance.text,
+            noise=loss_sentence(rows.deviance.loss, found.chosen.expression, self._data),
+            linear_losses=self._linear_losses,
+            deviance=rows.deviance,
+        )
+
+    @cached_property
+    def _linear_losses(self) -> tuple[float | None, ...]:
+        return linear_losses(self.sample, self._data)
 
     def _weighting(self, leaders: list[Expression], incumbent: Loss) -> Weighting:
         mean, weighting = mean_of(self.sample), None
