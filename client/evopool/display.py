@@ -10,19 +10,22 @@ from operator import itemgetter
 
 from evopool.progress import printable
 from evopool_core.errors import caller_spelling, option
+from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.expression import columns_used, numbers_of
 from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.outputs import output_observations
 from evopool_core.regression.data.summary import DataSummary, Input
+from evopool_core.regression.form.reading import read_form
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.digits import ALL_DIGITS, constant_text
 from evopool_core.regression.model.result import FitResult, FrontEntry, LinearScores
+from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables.table import counted, quoted
 
 MOST_ROWS, MOST_NAMED_ROWS, PROSE_WIDTH = 12, 10, 100
 LEAST_GAIN = 0.01  # among formulas that gain nothing, the longest goes first
-_MARKS = {"chosen": ">", "simplest": "S", "most accurate": "A", "given": "G"}
+_MARKS = {"chosen": ">", "simplest": "S", "most accurate": "A", "given": "G", "free": "F"}
 _CLASS_SCORES = "log_loss", "auc", "accuracy"
 _STOPPED = {
     None: "Still running",
@@ -34,8 +37,11 @@ _STOPPED = {
 }
 
 
-def summary_text(data: DataSummary) -> str:
-    return "\n  ".join(summary_lines(data))
+def summary_text(data: DataSummary, request: FitRequest | None = None) -> str:
+    lines = summary_lines(data)
+    if request and request.form:
+        lines.append(read_form(request.form, data, read_definitions(request.define)).sentence)
+    return "\n  ".join(lines)
 
 
 def summary_lines(data: DataSummary) -> list[str]:
@@ -91,7 +97,7 @@ def _output_paragraphs(
     own, shown = renamed_inputs(model, [result]), highlights(result)
     others = [variable for variable in renamed_inputs(model, shown) if variable not in own]
     effects = [f"  {effect}" for effect in result.effects]
-    constants = [f"  {name} = {text}" for name, text in shown_constants(model).items()]
+    constants = [f"  {printable(name)} = {text}" for name, text in shown_constants(model).items()]
     named = ["Its constants, with their standard errors:", *formula("  ", result.named_formula)]
     answer = formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own)
     if result.data.link == "softmax":  # the scores are those of all classes together
@@ -200,10 +206,16 @@ def roles(result: FitResult, entry: FrontEntry) -> list[str]:
     is_it = {
         "chosen": entry.formula == result.formula and entry in result.front,
         "simplest": entry == result.simplest != result.most_accurate,
-        "most accurate": entry == result.most_accurate,
+        "most accurate": entry == result.most_accurate and not _is_regression(result),
         "given": entry.given,
+        "free": entry in result.starts and not entry.given,
     }
     return [role for role in _MARKS if is_it[role]]
+
+
+def _is_regression(result: FitResult) -> bool:
+    """A form with no hole is the result whatever the preference."""
+    return "form" in result.settings and not result.settings.get("holes")
 
 
 def run_text(result: FitResult) -> str:
@@ -299,6 +311,7 @@ def _legend(result: FitResult, shown: list[FrontEntry]) -> str:
         "simplest": option("prefer", "simple"),
         "most accurate": option("prefer", "accurate"),
         "given": option("start_from"),
+        "free": "what a search without the form chose",
     }
     marks = {}
     for first, *others in filter(None, (roles(result, entry) for entry in shown)):

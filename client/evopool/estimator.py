@@ -58,6 +58,8 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
     preset, settings : a preset's name, and the settings to change in it.
     functions : what formulas are built from, such as ``["+", "*", "sqrt"]``.
     define : functions of your own for the search to use, such as ``["bump(x)=exp(-x**2)"]``.
+    form : the formula's outer shape, with constants to fit and holes to search, such as
+        ``"Vm[state]*conc/(K + conc)"`` or ``"f(cement, water)*log(age) + c"``.
     no_nesting : functions that may not occur inside one another, such as ``["sin", "cos"]``.
     start_from : formulas for the search to start from, written as `formula_` is.
     loss : "squared", "relative", "robust", "poisson", "quantile:0.9", a formula in the target and
@@ -108,6 +110,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         settings: Mapping[str, bool | int | float | str] | None = None,
         functions: Sequence[str] | None = None,
         define: Sequence[str] | None = None,
+        form: str | None = None,
         no_nesting: Sequence[str] | None = None,
         start_from: Sequence[str] | None = None,
         loss: str = "auto",
@@ -133,6 +136,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         self.settings = settings
         self.functions = functions
         self.define = define
+        self.form = form
         self.no_nesting = no_nesting
         self.start_from = start_from
         self.loss = loss
@@ -165,7 +169,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         draft = copy.copy(self)
         dataset = draft._dataset(X, y, sample_weight, groups, rules_for(earlier))
         if self.verbose:
-            say(summary_text(dataset.summary))
+            say(summary_text(dataset.summary, request))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
         self._adopt(model, checkpoint)
         self._samples = samples_of_fit(model, dataset.observations)

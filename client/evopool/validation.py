@@ -72,6 +72,7 @@ def checked_dataset(
         weights=weighing if is_weighted else None,
         group=None if groups is None else grouping,
         categorical=_categorical(estimator.categorical, names),
+        form=estimator.form,
         test_size=0,
     )
     table = Table(tuple(columns), len(outputs), has_header=is_named, is_file=False)

@@ -98,6 +98,12 @@ def _add_fit(subcommands: Subcommands) -> None:
         default=[],
         help="a function of your own for the search to use, as in 'bump(x)=exp(-x**2)'",
     )
+    add(
+        "--form",
+        metavar="TEXT",
+        help="the formula's outer shape, with constants to fit and holes f, g, h to search, as in "
+        "'Vm[state]*conc/(K + conc)' or 'f(cement, water)*log(age) + c'",
+    )
     add("--no-nesting", metavar="LIST", help="functions that may not occur inside one another")
     add(
         "--start-from",

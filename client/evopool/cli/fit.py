@@ -29,7 +29,7 @@ def fit(arguments: Namespace) -> int:
         file = CheckpointFile(arguments.checkpoint, say) if arguments.checkpoint else None
         earlier = file.load() if file else None
         dataset, seconds_used = _timed_reading(arguments.data, options, earlier)
-        say(summary_text(dataset.summary))
+        say(summary_text(dataset.summary, request))
         finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
         if url:
             from evopool.cli.cluster import fit_on_cluster
@@ -114,6 +114,7 @@ def fit_request(arguments: Namespace) -> FitRequest:
         settings=dict(arguments.set),
         functions=arguments.functions,
         define=arguments.define,
+        form=arguments.form,
         no_nesting=arguments.no_nesting or (),
         start_from=arguments.start_from,
         max_size=arguments.max_size,

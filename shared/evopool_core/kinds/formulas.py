@@ -16,6 +16,7 @@ from evopool_core.protocol.fits import RunRequest, is_packed, pack_dataset, unpa
 from evopool_core.protocol.messages import Headline, Message, content_hash
 from evopool_core.regression.data.dataset import Dataset, read_dataset
 from evopool_core.regression.data.scaling import TableScaling
+from evopool_core.regression.form.reading import read_form
 from evopool_core.regression.migrations import MODEL_FILE
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.layout import version_of
@@ -24,6 +25,7 @@ from evopool_core.regression.model.result import FitResult
 from evopool_core.regression.outputs import pool_for
 from evopool_core.regression.problem import Regression
 from evopool_core.regression.search.encoding import Decoder
+from evopool_core.regression.search.form_encoding import FormDecoder
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.tasks import check_result
 from evopool_core.regression.selection.selected import ScoredFront
@@ -89,7 +91,10 @@ def upgraded(model_file: bytes) -> dict[str, bytes]:
 def stored_decoder(scaling_part: bytes, result: FitResult) -> Decoder:
     """Give what reads the trees of a stored run, without its table."""
     definitions = read_definitions(tuple(result.settings.get("define", ())))
-    return Decoder(msgpack.decode(scaling_part, type=TableScaling), definitions)
+    if (scaling := msgpack.decode(scaling_part, type=TableScaling)).form_scales:
+        form = read_form(result.settings["form"], result.data, definitions)
+        return FormDecoder(form, scaling, definitions)
+    return Decoder(scaling, definitions)
 
 
 def inspect_upload(content: bytes, options: ReadOptions) -> tuple[int, tuple[str, ...]]:
@@ -108,8 +113,8 @@ def _plan(request: RunRequest, arrival: Arrival) -> NewRun:
     options = request.table_options()
     if not is_packed(upload):
         packed = pack_dataset(read_dataset(upload, options))
-    elif options.model_fields_set:
-        fields = ", ".join(sorted(options.model_fields_set))
+    elif given := options.model_fields_set - FitRequest.model_fields.keys():
+        fields = ", ".join(sorted(given))
         raise InputError(
             f"{fields} cannot be set: this dataset's rows and columns are chosen already"
         )

@@ -15,7 +15,7 @@ from evopool_core.regression.classification.choice import ClassChoice, check_req
 from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.outputs import output_count, output_observations, output_rows
 from evopool_core.regression.data.scaling import SearchData, draw_sample
-from evopool_core.regression.problem import Regression, new_pool
+from evopool_core.regression.form_problem import regression_for
 from evopool_core.regression.search.progress import FormulaProgress
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.resolved import resolve
@@ -26,7 +26,8 @@ TURNS_PART = "turns"
 
 def pool_for(data: Observations, request: FitRequest, workers: int = 1) -> Pool[ScoredFront]:
     if output_count(data) == 1 and not data.classes:
-        return new_pool(data, request, workers)
+        only = regression_for(request)(data, request, workers)
+        return Pool(only, only.request.evaluations, request.seconds)
     problem = Outputs(data, request, workers)
     return Pool(problem, problem.evaluations, request.seconds)
 
@@ -51,7 +52,7 @@ class Outputs:
         }
         sample = draw_sample(data.train, request.resolved_settings().sample_rows)
         self._outputs = [
-            Regression(
+            regression_for(request)(
                 output_observations(data, output),
                 request.model_copy(update=shares),
                 workers,

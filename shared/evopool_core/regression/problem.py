@@ -34,6 +34,7 @@ from evopool_core.regression.search.encoding import (
 )
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
+from evopool_core.regression.search.packed import PackedTrees
 from evopool_core.regression.search.planning import Planner
 from evopool_core.regression.search.progress import FormulaProgress, SearchProgress
 from evopool_core.regression.search.request import FitRequest
@@ -60,6 +61,8 @@ def new_pool(
 
 
 class Regression:
+    selector_class = ModelSelector
+
     def __init__(
         self,
         observations: Observations,
@@ -84,6 +87,7 @@ class Regression:
             raise InputError("every input column is constant, so nothing can explain the target")
         self._definitions = read_definitions(request.define)
         check_definitions(self._definitions, observations.names)
+        request, scaling = self._prepared(request, scaling)
         self._starts = [
             read_start(text, observations.names, scaling, request.max_size, self._definitions)
             for text in request.start_from
@@ -198,6 +202,15 @@ class Regression:
         )
         self._changed_parts = set()
 
+    def _prepared(
+        self, request: FitRequest, scaling: TableScaling
+    ) -> tuple[FitRequest, TableScaling]:
+        """A form changes both."""
+        return request, scaling
+
+    def _encoded(self, expression: Expression) -> PackedTrees | None:
+        return encode(expression, self._scaling)
+
     def _adopt(self, scaling: TableScaling) -> None:
         self._scaling, self._decoder = scaling, Decoder(scaling, self._definitions)
         target_range = self._sample.span / scaling.target_scale
@@ -213,7 +226,7 @@ class Regression:
             self._output,
             encode_loss(self._sample, scaling),
         )
-        self._selector = ModelSelector(
+        self._selector = self.selector_class(
             self._observations, self._sample, scaling, self.request, self._starts, self._shapes
         )
 
@@ -233,12 +246,12 @@ class Regression:
             self._stage = before.reviewed(leaders, self._scaling.error_scale)
         if self._stage is not before:
             self._changed_parts.add(WEIGHTS_PART)
-            seeds += self._selector.proposals.first_guesses
+            seeds += self._selector.first_guesses
         if leaders and request.settings.parsimony and "sin" in request.functions.names:
             seeds += self._stage.cycles(leaders[-1])
-        for seed in seeds:
+        for seed in filter(None, map(self._encoded, seeds)):
             for home in range(0, min(progress.species, tuning.ONE_KEEPS_GOING_IN), 2):
-                self._islands.send(home, encode(seed, self._scaling))
+                self._islands.send(home, seed)
 
     def _decoded(self, entries: tuple[Entry, ...]) -> list[Expression]:
         return list(filter(None, (self._decoder.expression(entry.tree) for entry in entries)))

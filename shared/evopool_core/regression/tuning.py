@@ -124,6 +124,7 @@ NEAR_ERROR = 1.03  # times the best formula's: fitting the noise explains no mor
 ROUNDINGS, EXACT_ROUNDINGS, MOST_ROUNDED = 10, 60, 48  # attempts on one formula, and formulas
 ROUNDING_SHARE, MOST_ROUNDING_SECONDS = 0.05, 0.5  # of the search's work
 PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
+IDLE_ERROR = 10.0  # times its value: in a form, such a number only shares the work of another
 SHARP_ERROR = 0.05  # a number known so well is not near 1 by chance
 SHARED_ERROR = 2.0  # rows with the same inputs share an error if their means miss by so much more
 
@@ -143,8 +144,10 @@ STEPS_OF_A_KIND = 4  # a start takes so many steps that add to its constants, th
 SETTLED_GAIN, SAME_OPTIMUM, FORM_OPTIMA = 1e-8, 1e-5, 3
 FORM_STEPS, FORM_TOLERANCE = 200, 1e-13  # of the last fit, whose every digit is shown
 POLE_HANDICAP = 1.5  # times the error of an optimum that has a pole among the rows
-RETRIED_LABELS, LABEL_EFFORT, LABEL_GAIN = 3, 0.15, 0.95  # see `form_fitting.constants`
+# The labels that fit worst are searched afresh, and more of them if one alone fits so much better.
+RETRIED_LABELS, MOST_RETRIED_LABELS, LABEL_GAIN, LABEL_EFFORT = 2, 20, 0.4, 0.15
 HOLE_EFFORT = 0.25  # a form with holes needs only a rough first fit
+PLAUSIBLE_SIZE = 1e6  # times its usual size: a first fit that puts a part further has run away
 FORM_REWEIGHTINGS = 6
 BESIDE_FORM_SECONDS = 0.15  # the usual budget of the free search beside a form with no hole
 # Shapes are urged on a form at so many points, with a rising penalty and margin.

@@ -44,7 +44,7 @@ def check_request(request: FitRequest, classes: int) -> None:
         )
     if request.target_range:
         raise InputError(f"a probability lies between 0 and 1: leave out {option('target_range')}")
-    for name in ("increasing", "decreasing"):
+    for name in ("increasing", "decreasing", "form"):
         if classes > 2 and getattr(request, name):
             raise InputError(f"{option(name)} is for the log-odds of two classes, not {classes}")
 
@@ -114,7 +114,7 @@ class ClassChoice:
         simple = tuple((front.simplest or front.chosen).expression for front in found)
         accurate = tuple((front.most_accurate or front.chosen).expression for front in found)
         ridge, parsimony = self._ridge(), self._request.resolved_settings().parsimony
-        if parsimony:
+        if parsimony and not self._request.form:
             fits = list(self._candidates(ridge, (simple, accurate)))
         elif self._outputs > 1:
             fits = [ridge.fit(self._terms(ridge, simple))]
@@ -187,10 +187,11 @@ class ClassChoice:
             return replace(
                 found, front=(only,), chosen=only, simplest=None, most_accurate=None, starts=()
             )
-        given = [start.expression for start in found.starts]
+        is_given = {start.expression: start.given for start in found.starts}
+        given = list(is_given)
         expressions = [*(pick[0] for pick in picks), *(one.expression for one in found.front)]
         scored = {
-            one: replace(self._scored((one,), 0), given=one in given)
+            one: replace(self._scored((one,), 0), given=is_given.get(one, False))
             for one in dict.fromkeys(expressions + given)
         }
         kept = [scored[pick[0]] for pick in picks]
@@ -236,7 +237,8 @@ class ClassChoice:
         nearby = Rows(rows.inputs, evaluate(formula, rows.inputs), information)
         counted = self._evidence.rows * len(self._data.train.target) / len(information) ** 2
         noise = 1 / math.sqrt(counted * information.mean())
-        return constants_of(Candidate(0, noise, formula), Scorer(nearby, self._simplifier))
+        scorer, is_form = Scorer(nearby, self._simplifier), bool(self._request.form)
+        return constants_of(Candidate(0, noise, formula), scorer, is_form)
 
     def _logarithms(self, formulas: Sequence[Expression], rows: Rows) -> Values:
         return log_probabilities([evaluate(formula, rows.inputs) for formula in formulas])

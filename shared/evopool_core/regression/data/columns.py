@@ -1,6 +1,7 @@
 """Which of a table's columns and rows a search uses. Every choice leaves a note for the user."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from evopool_core.errors import InputError, option
 from evopool_core.regression.data.classes import MAX_CLASSES, check_is_words, numbered_classes
+from evopool_core.regression.data.form_columns import FormColumns, without_costly
 from evopool_core.regression.data.groups import group_by_name, group_codes
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import (
@@ -53,6 +55,7 @@ class ColumnOptions(ReadOptions):
         None, description="A column that names each row's subject, whose rows are not split up."
     )
     categorical: tuple[str, ...] = Field((), description="Columns whose numbers are labels.")
+    form: str | None = Field(None, description="The outer shape of the formula.")
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -76,6 +79,8 @@ class Selection:
 def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
     """Choose target, inputs and rows. Columns that the options name are used, or refused."""
     named = None if options.columns is None else [table.find(name) for name in options.columns]
+    in_form = FormColumns(options.form, table)
+    wanted = in_form.places.keys()
     labelled = {table.find(name).name for name in options.categorical}
     weighing = (
         None if options.weights is None else _weights(table, options.weights, options.targets)
@@ -87,19 +92,28 @@ def select(table: Table, options: ColumnOptions, rules: Rules) -> Selection:
     dropped |= {column.name for column in (weighing, group) if column}
     goal, *further = goals = _targets(table, options, dropped, labelled)
     dropped |= {column.name for column in goals}
+    roles = {column.name: "the target" for column in goals}
+    roles |= {c.name: role for c, role in ((weighing, "the weights"), (group, "the group")) if c}
+    in_form.check_not(roles)
+    labelled |= in_form.labelled
     notes: list[str] = []
     if group is None and rules.groups_by_name:
         others = [column for column in table.columns if column.name not in dropped]
-        group = group_by_name(others, labelled | {column.name for column in named or ()})
+        group = group_by_name(
+            others, {*labelled, *wanted, *(column.name for column in named or ())}
+        )
         dropped |= {group.name} if group else set()
     offered = list({c.name: c for c in named or table.columns if c.name not in dropped}.values())
     inputs = _usable(offered, labelled, notes, insist=named is not None)
     if named is None:
-        inputs = _without_row_labels(inputs, table.has_header, rules, notes)
+        inputs = _without_row_labels(inputs, table.has_header, rules, notes, wanted)
+    in_form.check_among([column.name for column in inputs])
     if not inputs:
         reasons = "".join(f" {note}" for note in notes)
         raise InputError(f"no column is left to predict {goal.name!r} from.{reasons}")
-    if named is None:
+    if named is None and wanted:
+        inputs = without_costly(inputs, wanted, goal.gaps, notes)
+    elif named is None:
         inputs = _without_sparse(inputs, ~goal.gaps, notes)
     rows = _complete_rows([*inputs, *goals, *([weighing] if weighing else [])], notes)
     if weighing:
@@ -224,10 +238,15 @@ def _respellings(column: InputColumn) -> list[str]:
 
 
 def _without_row_labels(
-    usable: list[InputColumn], has_header: bool, rules: Rules, notes: list[str]
+    usable: list[InputColumn],
+    has_header: bool,
+    rules: Rules,
+    notes: list[str],
+    wanted: Container[str],
 ) -> list[InputColumn]:
     any_count = not (has_header and rules.counts_are_inputs)
-    labels = {c.name: kind for c in usable if (kind := _kind_of_labels(c, any_count))}
+    kinds = {c.name: _kind_of_labels(c, any_count) for c in usable if c.name not in wanted}
+    labels = {name: kind for name, kind in kinds.items() if kind}
     if len(labels) == len(usable):  # with nothing else to go by, a count is the input
         return usable
     for name, kind in labels.items():

@@ -120,6 +120,10 @@ def _set_rules(search: Any, task: SpeciesTask) -> None:
     search["workspace"]["loss_power"] = task.loss.deviance.power if task.loss else 0
     if task.loss:
         search["workspace"]["loss"] = program_of(as_function(task.loss))
+    form = search["workspace"]["form"]
+    form["count"] = form["levels"] = form["has_poles"] = 0
+    if task.form:
+        task.form.write_to(form)
     prover, shapes = search["prover"], task.shapes
     prover["domain_at"] = np.frombuffer(shapes.columns, "<f4").ctypes.data if shapes else 0
     prover["low"], prover["high"] = (shapes.low, shapes.high) if shapes else (0, 0)

@@ -8,13 +8,24 @@ from evopool_core.formula.expression import (
     Column,
     Expression,
     Number,
+    distinct_numbers,
+    leaders_of,
     numbers_of,
     walk,
     with_numbers,
 )
+from evopool_core.regression.form.form import is_users
 
 
-def constant_names(wanted: int, taken: Iterable[str]) -> list[str]:
+def constant_names(expression: Expression, wanted: int, taken: Iterable[str]) -> list[str]:
+    """Give a form's constants the user's names, and make up the others."""
+    own = [n.name if is_users(n) else "" for n in distinct_numbers(expression)]
+    own = own if len(own) == wanted else [""] * wanted
+    made = iter(_made_up(own.count(""), [*taken, *(name.partition("[")[0] for name in own)]))
+    return [name or next(made) for name in own]
+
+
+def _made_up(wanted: int, taken: Iterable[str]) -> list[str]:
     """Give c1, c2 and so on, or use another letter if a column has one of these names."""
     folded = {name.casefold() for name in taken}
     stems = (letter * times for times in count(1) for letter in "ckabp")
@@ -23,7 +34,7 @@ def constant_names(wanted: int, taken: Iterable[str]) -> list[str]:
 
 
 def fitted_values(expression: Expression) -> list[float]:
-    return [number.value for number in numbers_of(expression) if number.fitted]
+    return [number.value for number in distinct_numbers(expression)]
 
 
 def with_own_signs(expression: Expression) -> Expression:
@@ -49,8 +60,14 @@ def with_names(expression: Expression, values: Sequence[float], first: int) -> E
     form = next((form for form in forms if fitted_values(form) == list(values)), None)
     if form is None:
         return expression
-    places = count(first)
-    return with_numbers(form, (Column(next(places)) if n.fitted else n for n in numbers_of(form)))
+    numbers, places = numbers_of(form), dict[int, int]()
+    return with_numbers(
+        form,
+        (
+            Column(first + places.setdefault(leader, len(places))) if number.fitted else number
+            for number, leader in zip(numbers, leaders_of(numbers), strict=True)
+        ),
+    )
 
 
 def _negated(term: Expression) -> Expression | None:
@@ -59,7 +76,7 @@ def _negated(term: Expression) -> Expression | None:
     while isinstance(term, Call) and term.function in ("*", "/"):
         products.append(term)
         term = term.arguments[0]
-    if not (isinstance(term, Number) and term.fitted):
+    if not (isinstance(term, Number) and term.fitted and not term.name):
         return None
     term = Number(-term.value, fitted=True)
     for product in reversed(products):

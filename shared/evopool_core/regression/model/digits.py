@@ -18,6 +18,7 @@ from evopool_core.formula.expression import (
     Expression,
     Number,
     columns_used,
+    leaders_of,
     numbers_of,
     walk,
     with_numbers,
@@ -115,6 +116,15 @@ def needed_digits(
             break
         digits = [min(count + 1, ALL_DIGITS) for count in digits]
     return digits
+
+
+def digits_in_form(expression: Expression, digits: list[int]) -> list[int]:
+    """Show the form's own numbers as they were typed, and a constant alike wherever it occurs."""
+    numbers, most = numbers_of(expression), dict[int, int]()
+    for number, leader, count in zip(numbers, leaders := leaders_of(numbers), digits, strict=True):
+        typed = (d for d in range(count, 12) if _rounded(number.value, d) == number.value)
+        most[leader] = max(most.get(leader, 0), count if number.fitted else next(typed, count))
+    return [most[leader] for leader in leaders]
 
 
 def digits_that_keep(shapes: Shapes, expression: Expression, digits: list[int]) -> list[int]:

@@ -141,6 +141,8 @@ def _latex(formula: _Formula) -> str:
 
 
 def _latex_name(name: str) -> str:
+    if by_label := re.fullmatch(r"(\w+)\[(\w+)\]", name):
+        return f"{{{_latex_name(by_label[1])}}}_{{{_latex_name(by_label[2])}}}"
     if name in GREEK:
         return "\\" + name.removesuffix("_")
     if numbered := NUMBERED.fullmatch(name):

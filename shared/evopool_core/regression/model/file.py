@@ -11,13 +11,14 @@ import numpy as np
 
 from evopool_core.errors import InputError, caller_spelling, option
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Call, Expression, columns_used, size, walk
+from evopool_core.formula.expression import Call, Column, Expression, columns_used, size, walk
 from evopool_core.formula.functions import DefinedName, definitions_in, expanded
-from evopool_core.formula.names import check_not_hidden, is_formula_name
+from evopool_core.formula.names import check_not_hidden, formula_names, is_formula_name
 from evopool_core.formula.printing import NAMED, print_in, to_python
 from evopool_core.regression.data.observations import Observations, Rows, typical_magnitude
 from evopool_core.regression.data.outputs import output_summary
 from evopool_core.regression.data.summary import DataSummary
+from evopool_core.regression.form.form import collapsed
 from evopool_core.regression.model.behaviour import behaviour
 from evopool_core.regression.model.constants import (
     constant_names,
@@ -30,6 +31,7 @@ from evopool_core.regression.model.digits import (
     PROBED_ROWS,
     Probe,
     all_digits,
+    digits_in_form,
     digits_that_keep,
     digits_without_rows,
     loss_probe,
@@ -65,11 +67,13 @@ class Model:
         contradictions = front.shapes.warnings(chosen, data) if front.shapes else []
         model = cls(result, found, starts)._updated(
             constants=tuple(one.model_copy(update={"value": value}) for one, value in values),
-            warnings=(*contradictions, *held_back_warnings(result, chosen, data)),
+            warnings=(*front.warnings, *contradictions, *held_back_warnings(result, chosen, data)),
             effects=behaviour(chosen, result.data, ordinary),
             typical_error=_typical_error(chosen, scored) if result.outliers else None,
         )
         digits = tuple(model._measure_digits(data, ordinary, front.deviance))
+        if "form" in result.settings:
+            digits = tuple(map(digits_in_form, found + starts, digits))
         if shapes := front.shapes:
             digits = tuple(map(partial(digits_that_keep, shapes), found + starts, digits))
         return replace(model, measured_digits=digits)._printed()
@@ -177,9 +181,16 @@ class Model:
 
     def named(self) -> tuple[Expression, list[str]]:
         """Give the chosen formula with its constants as further variables, and all their names."""
-        constants, names = self.result.constants, self.names
-        values = [constant.value for constant in constants]
-        expression = with_names(self.pick()[1], values, len(names))
+        data, names = self.result.data, self.names
+        columns = dict(zip(data.levels, formula_names(list(data.levels)), strict=True))
+
+        def by_label(name: str, indicator: int) -> Expression:
+            names.append(f"{name}[{columns.get(data.inputs[indicator].column)}]")
+            return Column(len(names) - 1)
+
+        expression = collapsed(self.pick()[1], by_label)
+        constants = [one for one in self.result.constants if "[" not in one.name]
+        expression = with_names(expression, [one.value for one in constants], len(names))
         return expression, names + [constant.name for constant in constants]
 
     @property
@@ -232,7 +243,11 @@ class Model:
         )
         picks = {key: value for key, value in result if isinstance(value, FrontEntry)}
         taken = [data.target, *self.names, *(variable.column for variable in data.inputs)]
-        named = zip(result.constants, constant_names(len(result.constants), taken), strict=True)
+        named = zip(
+            result.constants,
+            constant_names(self.pick()[1], len(result.constants), taken),
+            strict=True,
+        )
         model = self._updated(
             **{key: entries[self._place(entry.size)] for key, entry in picks.items()},
             formula=entries[self._place(None)].formula,

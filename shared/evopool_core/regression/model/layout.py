@@ -32,6 +32,7 @@ MAX_NODES = 20_000  # of one formula
 class _Number(Record):
     number: StrictFloat
     fitted: StrictBool
+    name: str = Field("", pattern=r"^([^\W\d]\w*(#\d+|\[(?s:.*)\])?)?$")
 
 
 class _Input(Record):
@@ -56,7 +57,7 @@ class StoredFormula(Record):
         stack: list[Expression] = []
         for node in self.nodes:
             if isinstance(node, _Number):
-                stack.append(Number(node.number, node.fitted))
+                stack.append(Number(node.number, node.fitted, node.name))
             elif isinstance(node, _Input):
                 if node.input >= inputs:
                     raise ValueError("a formula uses an input that the model does not have")
@@ -176,5 +177,5 @@ def _reason(error: ValidationError) -> str:
 
 def _node(node: Expression) -> _Node:
     if isinstance(node, Number):
-        return _Number(number=float(node.value), fitted=bool(node.fitted))
+        return _Number(number=float(node.value), fitted=bool(node.fitted), name=node.name)
     return _Input(input=node.index) if isinstance(node, Column) else str(node.function)

@@ -74,7 +74,8 @@ class FitResult(ClassScores, FrontEntry):
     front: tuple[FrontEntry, ...]
     simplest: FrontEntry | None = None  # what each preference gives; null in results of 0.1
     most_accurate: FrontEntry | None = None
-    starts: tuple[FrontEntry, ...] = ()  # the user's formulas, refitted, on the front or not
+    # On the front or not: the user's formulas, refitted, and the free search's beside a form.
+    starts: tuple[FrontEntry, ...] = ()
     loss: str = "squared"
     noise: str = ""  # what was found of it, in one sentence
     outliers: tuple[int, ...] = ()  # the rows set aside, from 0 among the table's data rows

@@ -42,13 +42,13 @@ def read_start(
 
 @np.errstate(all="ignore")
 def encode(expression: Expression, scaling: TableScaling) -> PackedTrees:
-    nodes, factor = _scaled_tree(expression, scaling)
+    nodes, factor = scaled_tree(expression, scaling)
     slope, offset = factor / scaling.target_scale, -scaling.target_shift / scaling.target_scale
     head = (len(nodes), len(nodes), NOWHERE, False, UNSCORED, slope, offset)
     return PackedTrees(np.array([head], HEAD).tobytes(), np.array(nodes, NODE).tobytes())
 
 
-def _scaled_tree(expression: Expression, scaling: TableScaling) -> tuple[Nodes, float]:
+def scaled_tree(expression: Expression, scaling: TableScaling) -> tuple[Nodes, float]:
     """Give a tree whose values are near 1, so that float32 holds them, and the factor left out."""
     if isinstance(expression, Number):
         return [(CONSTANT, 0, 1.0)], expression.value
@@ -56,11 +56,11 @@ def _scaled_tree(expression: Expression, scaling: TableScaling) -> tuple[Nodes, 
         return _column(expression.index, scaling)
     match expression.function, expression.arguments:
         case "pow", (base, Number(2.0)):
-            return _scaled_tree(call("square", base), scaling)
+            return scaled_tree(call("square", base), scaling)
         case "pow", (base, Number(odd)) if odd % 2 == 1:  # the search's power drops the sign
-            return _scaled_tree(call("*", base, call("pow", base, Number(odd - 1))), scaling)
+            return scaled_tree(call("*", base, call("pow", base, Number(odd - 1))), scaling)
     function = FUNCTIONS[expression.function]
-    trees, found = zip(*(_scaled_tree(part, scaling) for part in expression.arguments), strict=True)
+    trees, found = zip(*(scaled_tree(part, scaling) for part in expression.arguments), strict=True)
     weights, factor = np.array(found), 1.0
     if function.scaling == Scaling.SUM:
         factor = np.abs(weights).max()
@@ -97,10 +97,11 @@ class ScaledShapes(msgspec.Struct, frozen=True):
 
 @np.errstate(over="ignore")
 def encode_shapes(shapes: Shapes, scaling: TableScaling) -> ScaledShapes:
+    domain = *shapes.domain, *scaling.ranges[len(shapes.domain) :]
     columns = [
         (
             shapes.directions.get(column, 0),
-            *((end - shift) / scale for end in shapes.domain[column]),
+            *((end - shift) / scale for end in domain[column]),
         )
         for column, shift, scale in zip(
             scaling.columns, scaling.shifts, scaling.scales, strict=True
@@ -123,7 +124,7 @@ def encode_loss(rows: Rows, scaling: TableScaling) -> ScaledLoss | None:
 
 class Decoder:
     def __init__(self, scaling: TableScaling, definitions: Sequence[DefinedName] = ()) -> None:
-        self.scaling = scaling
+        self.scaling, self.error_scale = scaling, scaling.error_scale
         own = {OPCODES[name]: name.function for name in definitions if name.slot is not None}
         self._functions = FUNCTION_OF | own
         self.simplifier = Simplifier(scaling.box)

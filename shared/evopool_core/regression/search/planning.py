@@ -9,6 +9,7 @@ from evopool_core.regression.data.scaling import TableScaling
 from evopool_core.regression.migrations import TASK
 from evopool_core.regression.search import schedule
 from evopool_core.regression.search.encoding import ScaledShapes
+from evopool_core.regression.search.form_encoding import ScaledForm
 from evopool_core.regression.search.front import Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.packed import PackedTrees, join
@@ -32,6 +33,7 @@ class Planner:
     shapes: ScaledShapes | None
     output: int = 0
     loss: ScaledLoss | None = None
+    form: ScaledForm | None = None
 
     def task(
         self,
@@ -79,6 +81,7 @@ class Planner:
             output=self.output,
             is_logistic=self.request.is_logistic,
             loss=self.loss,
+            form=self.form,
         )
 
     def rows_allowed(self, task: SpeciesTask) -> int:

@@ -11,6 +11,7 @@ from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.parsing import built_in
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
+from evopool_core.regression.form.reading import check_syntax, has_holes
 from evopool_core.regression.migrations import REQUEST
 from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
 from evopool_core.regression.shapes import ShapeOptions
@@ -30,6 +31,7 @@ class FitRequest(ShapeOptions):
     preset: str = "default"
     settings: dict[str, bool | int | float | str] = Field(default_factory=dict)
     define: tuple[str, ...] = ()
+    form: str | None = None
     functions: tuple[str, ...] | None = Field(None, min_length=1)
     loss: str = "auto"
     prefer: Literal["simple", "accurate"] = "simple"
@@ -41,6 +43,10 @@ class FitRequest(ShapeOptions):
     def from_stored(cls, fields: dict[str, Any]) -> Self:
         return cls(**REQUEST.upgrade(fields, 2 if "loss" in fields else 1))
 
+    @property
+    def has_holes(self) -> bool:
+        return self.form is not None and has_holes(self.form, read_definitions(self.define))
+
     def resolved_settings(self) -> Settings:
         return Settings.model_validate(PRESETS[self.preset].model_dump() | self.settings)
 
@@ -51,6 +57,13 @@ class FitRequest(ShapeOptions):
             raise ValueError(f"{option('loss')} is a name or a formula in y and p, given as text")
         if "define" in info.data:  # else that has the first mistake
             read_loss(text, info.data["define"])
+        return text
+
+    @field_validator("form")
+    @classmethod
+    def _read_form(cls, text: str | None) -> str | None:
+        if text is not None:
+            check_syntax(text)
         return text
 
     @field_validator("start_from", "define", mode="before")

@@ -1,5 +1,6 @@
 """A request with everything that it left open decided."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,7 @@ class ResolvedRequest:
     knowledge: dict[str, Any]  # what was said of shapes and units
     is_logistic: bool = False  # then `loss` is "squared", for no noise is inferred
     typed_loss: str = ""  # likewise
+    form: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -40,6 +42,7 @@ class ResolvedRequest:
             "start_from": list(self.start_from),
             "loss": "logistic" if self.is_logistic else self.typed_loss or self.loss,
             "prefer": self.prefer,
+            **({"form": self.form} if self.form else {}),
             **self.knowledge,
             **self.settings.model_dump(),
         }
@@ -52,11 +55,15 @@ def resolve(
     # Whole numbers may count repeated rows, and then say nothing about the noise.
     has_weights = train.weights is not None and bool((train.weights % 1).any())
     typed_loss = "" if request.loss in NAMES else request.loss
-    if not train.is_squared:
+    # A nonlinear regression is by least squares unless told otherwise, as it is everywhere else.
+    is_beside_form = request.form is not None and not request.has_holes
+    if not train.is_squared or (is_beside_form and request.loss == "auto"):
         request = request.model_copy(update={"loss": "squared"})
     evaluations = request.evaluations
     if evaluations is None and request.seconds is None:
         evaluations = schedule.default_evaluations(rows)
+        if is_beside_form:
+            evaluations = math.ceil(tuning.BESIDE_FORM_SECONDS / schedule.seconds_of(1, rows))
         if is_paper:
             evaluations = min(100 + evaluations // tuning.PAPER_SLOWNESS, tuning.PAPER_EVALUATIONS)
     # Only a run that the clock ends may depend on who does the work.
@@ -85,4 +92,5 @@ def resolve(
         ),
         is_logistic=train.is_logistic,
         typed_loss=typed_loss,
+        form=request.form,
     )

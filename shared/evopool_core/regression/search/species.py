@@ -50,12 +50,12 @@ def describe_species(
     has_classes: bool = False,
 ) -> dict[str, Any]:
     """Summarise a stored species for JSON. Its errors are the workers' word, on their sample."""
-    species, scaling = msgpack.decode(part, type=Species), decoder.scaling
+    species = msgpack.decode(part, type=Species)
     heads = species.members.heads
 
     def describe(tree: PackedTrees) -> dict[str, Any]:
         expression = decoder.expression(tree)
-        error = float(tree.heads["error"][0]) * scaling.error_scale
+        error = float(tree.heads["error"][0]) * decoder.error_scale
         errors = {"rmse": error if 0 <= error < math.inf else None}
         if has_classes:  # the error is the root of a deviance
             errors = {"rmse": None, "log_loss": errors["rmse"] and error * error / 2}

@@ -13,6 +13,7 @@ from evopool_core.kernel.nodes import NOWHERE
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression.migrations import TASK
 from evopool_core.regression.search.encoding import ScaledShapes
+from evopool_core.regression.search.form_encoding import ScaledForm
 from evopool_core.regression.search.packed import PackedTrees, check_trees
 from evopool_core.regression.search.species import Restart, Species
 from evopool_core.regression.typed_loss import ScaledLoss
@@ -57,6 +58,7 @@ class SpeciesTask(msgspec.Struct, frozen=True, kw_only=True):
     output: int = 0  # which of the data's targets it is for
     is_logistic: bool = False
     loss: ScaledLoss | None = None
+    form: ScaledForm | None = None
 
     @property
     def most_trees(self) -> int:

@@ -10,12 +10,14 @@ from evopool_core.formula.expression import (
     Expression,
     Number,
     is_round,
+    leaders_of,
     numbers_of,
     walk,
     with_numbers,
 )
 from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.form.form import is_users
 from evopool_core.regression.selection.description import Evidence
 from evopool_core.regression.selection.refitting import Fit, refit
 
@@ -26,6 +28,7 @@ def round_constants(
     simplify: Callable[[Expression], Expression | None],
     evidence: Evidence,
     attempts: int,
+    in_form: bool = False,
 ) -> Expression:
     """Round one number at a time, for as long as that shortens the description of the data."""
 
@@ -33,21 +36,29 @@ def round_constants(
         return math.log(evidence.credible(fit.rmse)) + evidence.length(fit.expression)
 
     best = refit(expression, rows)
-    proposals = _roundings(best, evidence)
+    proposals = _roundings(best, evidence, in_form)
     for _ in range(attempts):
         if (proposal := next(proposals, None)) is None:
             break
         if simplified := simplify(proposal):
             fit = refit(simplified, rows)
             if description(fit) <= description(best):
-                best, proposals = fit, _roundings(fit, evidence)
+                best, proposals = fit, _roundings(fit, evidence, in_form)
     # The last refit may have changed a sign, or hit a round number exactly.
     rounded = simplify(best.expression) or expression
     if best.rmse <= evidence.exact:
-        tidied = with_numbers(rounded, (Number.of(_tidied(n.value)) for n in numbers_of(rounded)))
+        tidied = with_numbers(rounded, map(_tidied_number, numbers_of(rounded)))
         if refit(tidied, rows, steps=0).rmse <= evidence.exact:
             return tidied
     return rounded
+
+
+def _tidied_number(number: Number) -> Number:
+    if not number.fitted:
+        return number
+    value = _tidied(number.value)
+    is_fitted = is_users(number) or not is_round(value)
+    return Number(value, is_fitted, number.name if is_fitted else "")
 
 
 def _tidied(value: float) -> float:
@@ -61,7 +72,7 @@ def _tidied(value: float) -> float:
     return value
 
 
-def _roundings(fit: Fit, evidence: Evidence) -> Iterator[Expression]:
+def _roundings(fit: Fit, evidence: Evidence, in_form: bool) -> Iterator[Expression]:
     """Yield the formula with one number rounded, the most plausible first.
 
     Under noise only exponents are rounded, a sharp 1, and a number that may be 0. Any
@@ -74,23 +85,26 @@ def _roundings(fit: Fit, evidence: Evidence) -> Iterator[Expression]:
         if isinstance(node, Call) and node.function == "pow"
     }
     nodes = [node for node in walk(fit.expression) if isinstance(node, Number)]
+    leaders = leaders_of(numbers)
     # In a rough fit a coefficient has a dimension, and is 1 only by the chance of its units.
     sharp, options = tuning.SHARP_ERROR * (1 - evidence.roughness), []
     for index, (node, sensitivity) in enumerate(zip(nodes, fit.sensitivities, strict=True)):
         value = node.value
-        if not node.fitted:
+        if not node.fitted or is_users(node) or leaders[index] != index:
             continue
         error = max(sensitivity * evidence.credible(fit.rmse), 1e-9 * abs(value), 1e-300)
         targets = {0.0, math.copysign(1, value)}
         if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
             steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
             targets |= {round(value * step) / step for step in steps}
+        if in_form and not is_exact and error > tuning.IDLE_ERROR * abs(value):
+            options += [(0.0, index, target) for target in (0.0, 1.0)]
+            continue
         for target in filter(is_round, targets):
             if abs(value - target) <= tuning.PLAUSIBLE_ERRORS * error:
                 is_form = is_exact or id(node) in exponents or error < sharp
                 if is_form or not target:
                     options.append((abs(value - target) / error, index, target))
     for _, index, target in sorted(options):
-        yield with_numbers(
-            fit.expression, [*numbers[:index], Number(target), *numbers[index + 1 :]]
-        )
+        pairs = zip(numbers, leaders, strict=True)
+        yield with_numbers(fit.expression, (Number(target) if k == index else n for n, k in pairs))

@@ -12,6 +12,7 @@ from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows
+from evopool_core.regression.form.form import FormSimplifier
 from evopool_core.regression.selection.description import (
     Evidence,
     fitted_count,
@@ -66,9 +67,9 @@ class Scorer:
     def polished(self, candidate: Candidate, attempts: int, rows: int | None = None) -> Candidate:
         """Refit a formula on the first so many rows, and round what numbers the data allow."""
         few = self.rows if rows is None else self.rows.first(rows)
-        simplify = self._simplifier.simplify
+        simplify, in_form = self._simplifier.simplify, isinstance(self._simplifier, FormSimplifier)
         return self.score(
-            round_constants(candidate.expression, few, simplify, self.evidence, attempts)
+            round_constants(candidate.expression, few, simplify, self.evidence, attempts, in_form)
         )
 
 

@@ -54,7 +54,7 @@ class ScoredFront:
     chosen: ScoredFormula
     simplest: ScoredFormula | None
     most_accurate: ScoredFormula | None
-    starts: tuple[ScoredFormula, ...]  # the user's formulas, refitted
+    starts: tuple[ScoredFormula, ...]  # the user's formulas refitted; or a free one, beside a form
     constants: tuple[Constant, ...]  # the chosen formula's, as printed, but for fixed ones
     linear_train_rmse: float | None
     linear_test_rmse: float | None
@@ -69,6 +69,7 @@ class ScoredFront:
     shapes: Shapes | None = None  # they hold for all of the front
     linear_losses: tuple[float | None, ...] = (None, None)  # under a typed loss
     deviance: Deviance | None = None  # of that loss
+    warnings: tuple[str, ...] = ()
 
 
 @np.errstate(all="ignore")

@@ -24,7 +24,7 @@ from evopool_core.regression.selection.noise import Noise
 from evopool_core.regression.selection.proposals import Proposals, linear_losses, mean_of
 from evopool_core.regression.selection.refitting import refit, with_free_numbers
 from evopool_core.regression.selection.scoring import Candidate, Scorer
-from evopool_core.regression.selection.selected import ScoredFront, scored_on_all_rows
+from evopool_core.regression.selection.selected import Constant, ScoredFront, scored_on_all_rows
 from evopool_core.regression.selection.weighting import NoiseInference, Weighting
 from evopool_core.regression.shapes import Shapes
 
@@ -49,6 +49,10 @@ class ModelSelector:
     @cached_property
     def inference(self) -> NoiseInference:
         return NoiseInference(self.sample, LOSSES.get(self._request.loss))
+
+    @property
+    def first_guesses(self) -> list[Expression]:
+        return self.proposals.first_guesses
 
     def seconds(self, sizes: list[int], searched_rows: int, work: float) -> float:
         """Estimate how long `select` takes, after so many seconds of search."""
@@ -101,7 +105,7 @@ class ModelSelector:
             simplest=scored[simplest],
             most_accurate=scored[accurate],
             starts=tuple(scored[start] for start in starts),
-            constants=constants_of(chosen, scorer),
+            constants=self._constants(chosen, scorer),
             linear_train_rmse=linear_rmses[0],
             linear_test_rmse=linear_rmses[1],
             linear_percents=linear_percents if in_percent else (None, None),
@@ -111,9 +115,12 @@ class ModelSelector:
             shapes=self._shapes,
             allows=lambda expression: choice.is_allowed(scorer.score(expression)),
         )
-        return self._under_typed_loss(found_front)
+        return self._finished(found_front)
 
-    def _under_typed_loss(self, found: ScoredFront) -> ScoredFront:
+    def _constants(self, chosen: Candidate, scorer: Scorer) -> tuple[Constant, ...]:
+        return constants_of(chosen, scorer)
+
+    def _finished(self, found: ScoredFront) -> ScoredFront:
         if not isinstance(rows := self.sample, LossRows):
             return found
         return replace(
@@ -131,7 +138,7 @@ class ModelSelector:
     def _weighting(self, leaders: list[Expression], incumbent: Loss) -> Weighting:
         mean, weighting = mean_of(self.sample), None
         if self._request.loss != "squared" and self.sample.spread:
-            formulas = leaders + self.proposals.first_guesses
+            formulas = leaders + self.first_guesses
             weighting = self.inference.settled(formulas or [mean], incumbent)
         return weighting or Weighting(Noise(), mean)
 

@@ -1,0 +1,1 @@
+"""A form: the outer shape that a user gives a formula, with named constants and holes."""

@@ -1,0 +1,123 @@
+"""A fit with a form, as the pool sees it: a search within its holes, or a free one beside it."""
+
+from dataclasses import replace
+from typing import Any
+
+from msgspec import msgpack, structs
+
+from evopool_core.errors import InputError, option
+from evopool_core.formula.bounds import is_bounded
+from evopool_core.formula.expression import Call, Expression, walk
+from evopool_core.formula.functions import expanded
+from evopool_core.formula.names import check_not_hidden
+from evopool_core.regression import tuning
+from evopool_core.regression.data.scaling import TableScaling, search_data
+from evopool_core.regression.form.form import Form
+from evopool_core.regression.form.reading import read_form
+from evopool_core.regression.form_fitting import holes
+from evopool_core.regression.form_fitting.constants import required
+from evopool_core.regression.form_fitting.descent import linear_constants
+from evopool_core.regression.form_fitting.hole_selector import HoleSelector
+from evopool_core.regression.form_fitting.regression_selector import RegressionSelector
+from evopool_core.regression.problem import Regression
+from evopool_core.regression.search.form_encoding import FormDecoder, FormEncoder, FormTable, slots
+from evopool_core.regression.search.packed import PackedTrees
+from evopool_core.regression.search.request import FitRequest
+
+
+def regression_for(request: FitRequest) -> type[Regression]:
+    if request.form is None:
+        return Regression
+    return HoleSearch if request.has_holes else NonlinearRegression
+
+
+class _WithForm(Regression):
+    _form: Form
+
+    def _prepared(
+        self, request: FitRequest, scaling: TableScaling
+    ) -> tuple[FitRequest, TableScaling]:
+        if (summary := self._observations.summary) is None:
+            raise InputError("a form needs the summary of its table")
+        self._form = read_form(request.form or "", summary, self._definitions)
+        calls = (node for node in walk(expanded(self._form.outline)) if isinstance(node, Call))
+        check_not_hidden((node.function for node in calls), self._observations.names)
+        return request, scaling
+
+    def settings_in_force(self) -> dict[str, Any]:
+        understood = {"constants": self._form.constants, "holes": list(self._form.holes)}
+        return super().settings_in_force() | understood
+
+
+class NonlinearRegression(_WithForm):
+    selector_class = RegressionSelector
+    _selector: RegressionSelector
+
+    def _prepared(
+        self, request: FitRequest, scaling: TableScaling
+    ) -> tuple[FitRequest, TableScaling]:
+        self._names_noise = request.loss == "auto"
+        return super()._prepared(request, scaling)
+
+    def _adopt(self, scaling: TableScaling) -> None:
+        super()._adopt(scaling)
+        self._selector.use(self._form, self._names_noise)
+
+
+class HoleSearch(_WithForm):
+    """Sizes and their limits count only what fills the holes."""
+
+    selector_class = HoleSelector
+    _selector: HoleSelector
+
+    @property
+    def data(self) -> bytes:
+        rows = self._table.rows(self._sample)
+        return msgpack.encode(search_data(rows, self._scaling, self._table_rows))
+
+    def settings_in_force(self) -> dict[str, Any]:
+        settings = super().settings_in_force()
+        return settings | {
+            "max_size": settings["max_size"] and settings["max_size"] + self._form.size
+        }
+
+    def _prepared(
+        self, request: FitRequest, scaling: TableScaling
+    ) -> tuple[FitRequest, TableScaling]:
+        super()._prepared(request, scaling)
+        form, data, sample = self._form, self._observations, self._sample
+        if request.start_from:
+            raise InputError(f"a form with holes is the start, so leave out {option('start_from')}")
+        if request.max_size:
+            if request.max_size < (least := form.size + len(form.calls)):
+                raise InputError(f"the form alone needs a {option('max_size')} of {least}")
+            request = request.model_copy(update={"max_size": request.max_size - form.size})
+        self._table = FormTable(form, bool(self._shapes))
+        self._table.check(data)
+        scaling = self._table.scaling(scaling, sample, request.resolved_settings().scale_columns)
+        return request, structs.replace(scaling, form_scales=holes.usual_sizes(form, sample))
+
+    def _adopt(self, scaling: TableScaling) -> None:
+        super()._adopt(scaling)
+        form, sample, shapes = self._form, self._sample, self._shapes
+        flat = holes.with_constants(form, sample.first(tuning.QUICK_ROWS), shapes)
+        curved = holes.with_power_laws(form, sample, scaling.ranges)
+        if not (flat or shapes or self.request.given_max_size):  # as for f(a) - f(b) in a divisor
+            flat = curved
+        fits = [required(flat, form, self._observations, shapes), *filter(None, [curved])]
+        has_poles = not is_bounded(fits[0], scaling.box)
+        first = holes.typical_values(
+            form, fits[-1], self._table.rows(sample.first(tuning.FORM_ROWS))
+        )
+        for name, size in zip(slots(form), scaling.form_scales, strict=True):
+            if not 1 / tuning.PLAUSIBLE_SIZE < abs(first[name]) / size < tuning.PLAUSIBLE_SIZE:
+                first[name] = size
+        linear = linear_constants(form.outline)
+        self._encoder = FormEncoder(self._table, scaling, first, linear, has_poles)
+        self._decoder = FormDecoder(form, scaling, self._definitions)
+        self._selector.use(form, fits, has_poles)
+        starts = tuple(filter(None, map(self._encoded, fits)))
+        self._planner = replace(self._planner, form=self._encoder.scaled, starts=starts)
+
+    def _encoded(self, expression: Expression) -> PackedTrees | None:
+        return self._encoder.encode(expression)
