@@ -19,12 +19,15 @@ from python_calamine import CalamineWorkbook
 from sympy.parsing.latex import parse_latex
 
 from evopool import SymbolicRegressor
+from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Call, Column, Number, call, columns_used, walk
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.mathml import to_mathml
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.formula.symbolic import to_sympy
+from evopool_core.regression.form.form import Filling
+from evopool_core.regression.form.reading import read_form
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export
 from evopool_core.regression.model.outputs import predict_file
@@ -66,6 +69,11 @@ def models(model_of):
     calls = {node.function for e in expressions for node in walk(e) if isinstance(node, Call)}
     assert calls == set(FUNCTIONS) and len(expressions) >= 100
     assert any(np.isnan(evaluate(expression, POINTS)).any() for expression in expressions)
+    defined = read_definitions(("soft(x)=erf(x)/2", "clamp(x, top)=min(max(soft(x), -0.3), top)"))
+    expressions.append(parse_formula("2.5*clamp(a - b, c)**2 - soft(-c)", "abc", defined))
+    form = read_form("K - b/(K + a)**2 + n*f(c)**K", model_of(PLAIN, Column(0)).result.data)
+    body = call("*", Number(0.7, True), call("square", Column(2)))
+    expressions.append(form.filled(Filling({"K": -1.5, "n": -0.2}, {"f": body})))
     return [model_of(PLAIN, expression) for expression in expressions]
 
 

@@ -22,6 +22,7 @@ from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, Values
 
 LEAST_DAMPING = 1e-13
+IDLE_INFLATION = 0.01 / LEAST_DAMPING  # of a variance: only the damping keeps it from infinity
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,21 @@ def slopes_of(expression: Expression, rows: Rows) -> Values:
     tape = _Tape(expression, Rows(rows.inputs, rows.target))
     tape.error(np.array([number.value for number in numbers_of(expression)]))
     return tape.linearised()[1]
+
+
+@np.errstate(all="ignore")
+def valleys(expression: Expression, rows: Rows) -> dict[int, Values]:
+    """Find the `distinct_numbers` for which others can make up, as `a` can for `b` in `a*b*x`.
+
+    Give each one's place, and how far all of them move for each unit that it does.
+    """
+    slopes = rows.weighted(slopes_of(expression, rows))
+    lengths = np.abs(slopes).max(axis=1).clip(1e-300)
+    normal = np.einsum("ir,jr->ij", slopes / lengths[:, None], slopes / lengths[:, None])
+    sizes = normal.diagonal().clip(1)
+    inverse = np.linalg.inv(normal + np.diag(LEAST_DAMPING * sizes))
+    idle = np.flatnonzero(~(np.abs(inverse.diagonal()) * sizes < IDLE_INFLATION)).tolist()
+    return {at: inverse[at] / inverse[at, at] * lengths[at] / lengths for at in idle}
 
 
 class _Tape:
