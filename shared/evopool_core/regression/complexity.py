@@ -28,13 +28,13 @@ MOST_COUNTED_ROWS = 5000  # beyond so many, any gain is significant
 
 # Surcharges, in the logarithm of the error.
 READABLE_SIZE, LONG_FORMULA = 35, 0.15  # a longer formula is no longer read, but only run
-NODE = 0.001  # for each node that is not in a linear term
+NODE = 0.0006  # for each node that is not in a linear term
 CYCLE, BEND = 0.12, 0.4  # a periodic function whose period the rows show, and any other
 LOOKUP = 0.8  # one whose angles are sparse, or any after the first whose frequency is fitted
-KINK = 0.2  # for each `abs`
+KINK, STEEP_POWER = 0.2, 6  # for each `abs`, and for each power that is steeper than this
 LEAST_PERIODS, VALUES_PER_PERIOD = 2, 6  # what it takes to show one
 TAME_RANGE, RANGE = 20.0, 0.01  # for each e-fold of its bounds beyond so many ranges of the target
-DISAGREEMENT = 1.5  # times its squared distance from the other formulas, away from the rows
+DISAGREEMENT = 1.0  # times its squared distance from the other formulas, away from the rows
 UNDEFINED = 0.3  # if it has no value somewhere there
 # A fit with far less error than this, as a share of the target's spread, may be the law itself.
 ROUGH_ERROR = 0.1
@@ -43,8 +43,10 @@ ROUGH_ERROR = 0.1
 CLASS_COLUMN, ANY_SIGNAL = 0.5, 3.0  # in nats: for each linear term, and for not being a constant
 CLASS_NODE = 0.0001  # in a row's log loss
 
-# The search cannot tell one periodic function from another, and ranks its front in whole places.
-SEARCHED_PERIODIC = 0.08
+# The search takes every periodic function for a bend. Its front serves both preferences, so it
+# charges only a share for bends and kinks, and ranks in whole places.
+SEARCHED_SHARE = 0.2
+SEARCHED_PERIODIC, SEARCHED_KINK = SEARCHED_SHARE * BEND, SEARCHED_SHARE * KINK
 PLACE_LENGTH, PLACE_SURCHARGE = 2.0, 0.008  # each is about a node
 
 

@@ -10,7 +10,7 @@ from evopool_core.kernel.nodes import Tree
 from evopool_core.kernel.proving import prove
 from evopool_core.regression import tuning
 from evopool_core.regression.checks import CHECKS, Constraints
-from evopool_core.regression.complexity import KINK
+from evopool_core.regression.complexity import SEARCHED_KINK
 from evopool_core.regression.evolution.measuring import place_on_front, range_surcharge
 from evopool_core.regression.evolution.state import Search
 
@@ -39,7 +39,7 @@ def set_bounds(search: Search, tree: Tree) -> None:
         ends = tree.slope * root.low, tree.slope * root.high
         tree.low, tree.high = tree.offset + min(ends), tree.offset + max(ends)
         tree.size += magnitudes
-        tree.surcharge += KINK / 3 * magnitudes
+        tree.surcharge += SEARCHED_KINK * magnitudes
         tree.surcharge += range_surcharge((tree.high - tree.low) / search.goals.target_range)
 
 

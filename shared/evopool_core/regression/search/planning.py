@@ -116,7 +116,7 @@ class Planner:
             goals.price = self.price(min(rows, tuning.MOST_RESTART_ROWS))
         elif settings.parsimony and keeps_readable(own):
             goals.max_size = min(goals.max_size, complexity.READABLE_SIZE + tuning.READABLE_MARGIN)
-            goals.surcharge_weight = settings.parsimony
+            goals.surcharge_weight = settings.parsimony / complexity.SEARCHED_SHARE
         if self.request.is_logistic and front.entries:
             # The square of an error is a deviance, so a share of a small one is worth few nats.
             goals.price /= max(front.entries[-1].error ** 2, tuning.LEAST_PRICED_DEVIANCE)

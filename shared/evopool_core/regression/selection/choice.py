@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate, pairwise, repeat
 
 from evopool_core.formula.bounds import Box, bounds
@@ -31,10 +31,11 @@ class Choice:
     ) -> None:
         self._scorer, self._box, self._parsimony = scorer, box, parsimony
         self.candidates, self.is_allowed = candidates, cache(is_allowed)
-        self._description, self._surcharges = cache(scorer.description), cache(self._measure)
+        self._description, self._least = cache(scorer.description), cache(self._measure_least)
+        self._flexibility, self._risk = cache(self._measure_flexibility), cache(self._measure_risk)
         self._roughness = scorer.evidence.roughness
-        voters = sorted(candidates, key=self._description)[: tuning.MOST_VOTERS]
-        votes = {voter.expression: self._description(voter) for voter in voters}
+        voters = sorted(candidates, key=partial(self._least, SIMPLE))[: tuning.MOST_VOTERS]
+        votes = {v.expression: self._least(SIMPLE, v) + self._flexibility(v) for v in voters}
         self._consensus = Consensus(votes, scorer.rows.first(tuning.QUICK_ROWS))
 
     def simplest_and_most_accurate(self, rounding_work: float) -> tuple[Candidate, Candidate]:
@@ -64,26 +65,28 @@ class Choice:
         self, preference: Preference, candidates: list[Candidate], count: int = 1
     ) -> list[Candidate]:
         """Give the few with the shortest descriptions, best first."""
-
-        def least(candidate: Candidate) -> float:
-            reading = reading_surcharge(candidate.expression, self._roughness)
-            own = self._description(candidate, self._parsimony * preference.length)
-            return own + self._parsimony * preference.reading * reading
-
         best: list[tuple[float, int, Candidate]] = []
-        for total, candidate in sorted(((least(c), c) for c in candidates), key=lambda x: x[0]):
+        for candidate in sorted(candidates, key=partial(self._least, preference)):
+            total = self._least(preference, candidate)
             if len(best) == count and total > best[-1][0]:
                 break  # the rest could not win even with no surcharge, so spare the measuring
             if self.is_allowed(candidate):
-                flexibility, risk = self._surcharges(candidate)
-                surcharge = (
-                    max(preference.reading, preference.risk) * flexibility + preference.risk * risk
-                )
+                surcharge = max(preference.reading, preference.risk) * self._flexibility(candidate)
+                surcharge += preference.risk * self._risk(candidate)
                 best.append((total + surcharge, candidate.size, candidate))
                 best = sorted(best, key=lambda scored: scored[:2])[:count]
         return [candidate for *_, candidate in best]
 
-    def _measure(self, candidate: Candidate) -> tuple[float, float]:
+    def _measure_least(self, preference: Preference, candidate: Candidate) -> float:
+        """Give the description without the surcharges that take an evaluation to measure."""
+        reading = reading_surcharge(candidate.expression, self._roughness)
+        own = self._description(candidate, self._parsimony * preference.length)
+        return own + self._parsimony * preference.reading * reading
+
+    def _measure_flexibility(self, candidate: Candidate) -> float:
+        return flexibility_surcharge(candidate.expression, self._scorer.rows, self._roughness)
+
+    def _measure_risk(self, candidate: Candidate) -> float:
         expression = candidate.expression
         risk = self._consensus.undefined_surcharge(expression)
         if not is_plain(expression):
@@ -91,8 +94,7 @@ class Choice:
             reach = (high - low) / (self._scorer.rows.span or 1.0)
             risk += complexity.range_surcharge(reach) if low <= high else complexity.UNDEFINED
             risk += self._consensus.disagreement_surcharge(expression)
-        flexibility = flexibility_surcharge(expression, self._scorer.rows, self._roughness)
-        return flexibility, self._roughness * risk
+        return self._roughness * risk
 
     def _polish(self, work: float) -> None:
         """Refit and round the shortest exact fit or, for about so many seconds, the best forms.

@@ -144,8 +144,14 @@ def flexibility_surcharge(expression: Expression, rows: Rows, roughness: float) 
             elif fitted_count(node):  # else its argument is an angle as it stands
                 own = complexity.CYCLE if is_cycle else complexity.BEND
                 costs.append(complexity.LOOKUP if costs else roughness * own)
-    kinks = sum(node.function == "abs" for node in calls)
-    return sum(costs) + roughness * complexity.KINK * kinks
+    return sum(costs) + roughness * complexity.KINK * sum(map(_is_kink, curves))
+
+
+def _is_kink(node: Call) -> bool:
+    match node:
+        case Call("pow", (_, Number(exponent))):
+            return abs(exponent) > complexity.STEEP_POWER
+    return node.function == "abs"
 
 
 @np.errstate(all="ignore")
