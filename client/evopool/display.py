@@ -10,17 +10,15 @@ from operator import itemgetter
 
 from evopool.progress import printable
 from evopool_core.errors import caller_spelling, option
-from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.expression import columns_used, numbers_of
-from evopool_core.formula.printing import to_python
+from evopool_core.formula.printing import plain_number, to_python
 from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.outputs import output_observations
 from evopool_core.regression.data.summary import DataSummary, Input
-from evopool_core.regression.form.reading import read_form
 from evopool_core.regression.model import Model
+from evopool_core.regression.model.constants import known_values
 from evopool_core.regression.model.digits import ALL_DIGITS, constant_text
 from evopool_core.regression.model.result import FitResult, FrontEntry, LinearScores
-from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables.table import counted, quoted
 
 MOST_ROWS, MOST_NAMED_ROWS, PROSE_WIDTH = 12, 10, 100
@@ -32,16 +30,14 @@ _STOPPED = {
     "evaluations": "The budget was spent",
     "seconds": "The time was up",
     "exact": "The fit is exact",
+    "exhausted": "There was nothing to search for",
     "interrupted": "Interrupted",
     "cancelled": "Cancelled",
 }
 
 
-def summary_text(data: DataSummary, request: FitRequest | None = None) -> str:
-    lines = summary_lines(data)
-    if request and request.form:
-        lines.append(read_form(request.form, data, read_definitions(request.define)).sentence)
-    return "\n  ".join(lines)
+def summary_text(data: DataSummary, notes: Iterable[str] = ()) -> str:
+    return "\n  ".join([*summary_lines(data), *notes])
 
 
 def summary_lines(data: DataSummary) -> list[str]:
@@ -98,8 +94,11 @@ def _output_paragraphs(
     others = [variable for variable in renamed_inputs(model, shown) if variable not in own]
     effects = [f"  {effect}" for effect in result.effects]
     constants = [f"  {printable(name)} = {text}" for name, text in shown_constants(model).items()]
+    known = known_values(model.pick()[1])
+    constants += [f"  {name} = {plain_number(value)} (known)" for name, value in known.items()]
     named = ["Its constants, with their standard errors:", *formula("  ", result.named_formula)]
     answer = formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own)
+    answer += _prose(width, *unit_lines(model))
     if result.data.link == "softmax":  # the scores are those of all classes together
         return [answer]
     verdict = prose(error_sentence(result))
@@ -113,6 +112,14 @@ def _output_paragraphs(
         constants and named + constants,
         ["The chosen formula with all its digits:", f"{target} = {result.formula}"],
     ]
+
+
+def unit_lines(model: Model) -> list[str]:
+    """Say in which units the chosen formula gives and takes its numbers."""
+    result, used = model.result, (model.names[place] for place in columns_used(model.pick()[1]))
+    units = ((name, result.units.get(name, "1")) for name in (result.data.target, *used))
+    listed = ", ".join(f"{name} in {unit}" for name, unit in units if unit not in ("", "1", "-"))
+    return [printable(f"Units: {listed}.")] if listed else []
 
 
 def link_sentence(data: DataSummary) -> str:

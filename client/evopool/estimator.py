@@ -41,6 +41,7 @@ from evopool_core.regression.model.outputs import any_of, predict_outputs
 from evopool_core.regression.model.prediction import PIECE_ROWS, predict_rows, predict_table
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.shapes import Limits
+from evopool_core.regression.working_table import understood
 from evopool_core.tables.reading import Rules
 
 _LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy
@@ -69,6 +70,9 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
     target_range : bounds on the prediction, such as ``(0, None)``.
     domain : where the formula is finite and those three hold, such as ``{"age": (1, 3650)}``.
         By default, the training ranges.
+    units, target_unit : such as ``{"mass": "kg"}`` and ``"J"``. Every formula is then dimensionally
+        consistent, and takes and gives numbers in these units.
+    known_constants : such as ``{"g": "9.81 m/s**2"}``. `named_formula_` has their names.
     max_size : the most nodes that a formula may have.
     categorical : the names or places of columns whose numbers are labels.
     species : how many the pool has. By default this grows with the budget.
@@ -119,6 +123,9 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         decreasing: Sequence[str] | None = None,
         target_range: Limits | None = None,
         domain: Mapping[str, Limits] | None = None,
+        units: Mapping[str, str] | None = None,
+        target_unit: str | None = None,
+        known_constants: Mapping[str, str | float] | None = None,
         max_size: int | None = None,
         categorical: Sequence[str | int] | None = None,
         species: int | None = None,
@@ -145,6 +152,9 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         self.decreasing = decreasing
         self.target_range = target_range
         self.domain = domain
+        self.units = units
+        self.target_unit = target_unit
+        self.known_constants = known_constants
         self.max_size = max_size
         self.categorical = categorical
         self.species = species
@@ -169,7 +179,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         draft = copy.copy(self)
         dataset = draft._dataset(X, y, sample_weight, groups, rules_for(earlier))
         if self.verbose:
-            say(summary_text(dataset.summary, request))
+            say(summary_text(dataset.summary, understood(dataset.observations, request)))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
         self._adopt(model, checkpoint)
         self._samples = samples_of_fit(model, dataset.observations)
@@ -412,5 +422,9 @@ def _attributes_of(model: Model) -> dict[str, Any]:
         attributes["feature_names_in_"] = np.array(columns, dtype=object)
     keys = "formula", "named_formula", "constants", "front", "effects", "warnings", "evaluations"
     attributes["formulas_"] = [output["formula"] for output in result["outputs"]]
-    attributes["notes_"] = [*summary_lines(data)[1:], *noise_lines(model.result)]
+    attributes["notes_"] = [
+        *summary_lines(data)[1:],
+        *result["unit_notes"],
+        *noise_lines(model.result),
+    ]
     return attributes | {f"{key}_": result[key] for key in keys}

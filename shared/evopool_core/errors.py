@@ -12,7 +12,8 @@ Spelling = Literal["flag", "keyword", "field"]  # on the command line, in Python
 SPELLING_HEADER = "Evopool-Spelling"  # by which a client asks the store to speak as it does
 
 caller_spelling = ContextVar[Spelling]("spelling", default="keyword")
-_FLAGS = {"n_jobs": "jobs", "settings": "set"}  # where a flag is not named after its option
+# Where a flag is not named after its option.
+_FLAGS = {"n_jobs": "jobs", "settings": "set", "known_constants": "constant"}
 _REPEATED_FLAGS = {
     "define",
     "drop",
@@ -72,6 +73,8 @@ def _flag(name: str, value: Any) -> str:
     flag = "--" + _FLAGS.get(name, name).replace("_", "-")
     if value is None or value is True:
         return flag
+    if isinstance(value, dict):
+        value = [f"{key}={own}" for key, own in value.items()]
     words = list(map(str, value)) if isinstance(value, list) else [str(value)]
     return " ".join(
         flag + ("=" if word.startswith("-") else " ") + shlex.quote(word)

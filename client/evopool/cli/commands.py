@@ -140,6 +140,12 @@ def _add_fit(subcommands: Subcommands) -> None:
         help="where the formula will be used, and must be finite (default: the training ranges)",
     )
 
+    add = fit.add_argument_group("units, with which every formula is consistent").add_argument
+    repeated = partial(add, action="append", default=[])
+    repeated("--units", metavar="NAME=UNIT,...", help="of inputs and target, as in d=mm,v=m/s")
+    add("--target-unit", metavar="UNIT", help="another way to give the target's")
+    repeated("--constant", metavar="NAME=VALUE", help="a known number, as in 'g=9.81 m/s**2'")
+
     output = fit.add_argument_group("output")
     add_result_options(output)
     output.add_argument(

@@ -17,6 +17,7 @@ from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
 from evopool_core.regression.data.dataset import Dataset, TableOptions, read_dataset, rules_for
 from evopool_core.regression.model import Model
 from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.working_table import understood
 from evopool_core.tables import load_reader
 
 
@@ -29,7 +30,7 @@ def fit(arguments: Namespace) -> int:
         file = CheckpointFile(arguments.checkpoint, say) if arguments.checkpoint else None
         earlier = file.load() if file else None
         dataset, seconds_used = _timed_reading(arguments.data, options, earlier)
-        say(summary_text(dataset.summary, request))
+        say(summary_text(dataset.summary, understood(dataset.observations, request)))
         finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
         if url:
             from evopool.cli.cluster import fit_on_cluster
@@ -124,6 +125,9 @@ def fit_request(arguments: Namespace) -> FitRequest:
         decreasing="\n".join(arguments.decreasing),
         target_range=arguments.target_range,
         domain="\n".join(arguments.domain),
+        units="\n".join(arguments.units),
+        target_unit=arguments.target_unit,
+        known_constants="\n".join(arguments.constant),
     )
 
 

@@ -29,6 +29,7 @@ from evopool_core.regression.search.form_encoding import FormDecoder
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.tasks import check_result
 from evopool_core.regression.selection.selected import ScoredFront
+from evopool_core.regression.units.options import UnitOptions
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
 
@@ -92,7 +93,10 @@ def stored_decoder(scaling_part: bytes, result: FitResult) -> Decoder:
     """Give what reads the trees of a stored run, without its table."""
     definitions = read_definitions(tuple(result.settings.get("define", ())))
     if (scaling := msgpack.decode(scaling_part, type=TableScaling)).form_scales:
-        form = read_form(result.settings["form"], result.data, definitions)
+        given = {
+            key: result.settings[key] for key in UnitOptions.model_fields & result.settings.keys()
+        }
+        form = read_form(result.settings["form"], result.data, definitions, UnitOptions(**given))
         return FormDecoder(form, scaling, definitions)
     return Decoder(scaling, definitions)
 

@@ -37,11 +37,11 @@ class _WithForm(Regression):
     def _prepared(
         self, request: FitRequest, scaling: TableScaling
     ) -> tuple[FitRequest, TableScaling]:
-        if (summary := self._observations.summary) is None:
+        if (summary := self._working.data.summary) is None:
             raise InputError("a form needs the summary of its table")
-        self._form = read_form(request.form or "", summary, self._definitions)
+        self._form = read_form(request.form or "", summary, self._definitions, request)
         calls = (node for node in walk(expanded(self._form.outline)) if isinstance(node, Call))
-        check_not_hidden((node.function for node in calls), self._observations.names)
+        check_not_hidden((node.function for node in calls), self._working.data.names)
         return request, scaling
 
     def settings_in_force(self) -> dict[str, Any]:
@@ -85,26 +85,26 @@ class HoleSearch(_WithForm):
         self, request: FitRequest, scaling: TableScaling
     ) -> tuple[FitRequest, TableScaling]:
         super()._prepared(request, scaling)
-        form, data, sample = self._form, self._observations, self._sample
+        form, data, sample = self._form, self._working.data, self._sample
         if request.start_from:
             raise InputError(f"a form with holes is the start, so leave out {option('start_from')}")
         if request.max_size:
             if request.max_size < (least := form.size + len(form.calls)):
                 raise InputError(f"the form alone needs a {option('max_size')} of {least}")
             request = request.model_copy(update={"max_size": request.max_size - form.size})
-        self._table = FormTable(form, bool(self._shapes))
+        self._table = FormTable(form, bool(self._working.shapes))
         self._table.check(data)
         scaling = self._table.scaling(scaling, sample, request.resolved_settings().scale_columns)
         return request, structs.replace(scaling, form_scales=holes.usual_sizes(form, sample))
 
     def _adopt(self, scaling: TableScaling) -> None:
         super()._adopt(scaling)
-        form, sample, shapes = self._form, self._sample, self._shapes
+        form, sample, shapes = self._form, self._sample, self._working.shapes
         flat = holes.with_constants(form, sample.first(tuning.QUICK_ROWS), shapes)
         curved = holes.with_power_laws(form, sample, scaling.ranges)
         if not (flat or shapes or self.request.given_max_size):  # as for f(a) - f(b) in a divisor
             flat = curved
-        fits = [required(flat, form, self._observations, shapes), *filter(None, [curved])]
+        fits = [required(flat, form, self._working.data, shapes), *filter(None, [curved])]
         has_poles = not is_bounded(fits[0], scaling.box)
         first = holes.typical_values(
             form, fits[-1], self._table.rows(sample.first(tuning.FORM_ROWS))

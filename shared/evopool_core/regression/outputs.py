@@ -20,6 +20,7 @@ from evopool_core.regression.search.progress import FormulaProgress
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.resolved import resolve
 from evopool_core.regression.selection.selected import ScoredFront
+from evopool_core.regression.working_table import WorkingTable
 
 TURNS_PART = "turns"
 
@@ -62,7 +63,10 @@ class Outputs:
             for output in range(count)
         ]
         self._turns = [0] * count  # how many tasks each has been given
-        self._classes = ClassChoice(data, sample, request) if data.classes else None
+        self._classes = None
+        if data.classes:
+            table = WorkingTable(data, request, sample)
+            self._classes = ClassChoice(table.data, table.sample, request, table.space)
 
     @property
     def data(self) -> bytes:
@@ -75,7 +79,8 @@ class Outputs:
 
     @property
     def ending(self) -> StopReason | None:
-        return "exact" if all(output.ending for output in self._outputs) else None
+        endings = {output.ending for output in self._outputs}
+        return None if None in endings else "exact" if endings == {"exact"} else "exhausted"
 
     def plan(self, number: int, available: int) -> Task | None:
         unsolved = (place for place, output in enumerate(self._outputs) if not output.ending)
@@ -105,8 +110,11 @@ class Outputs:
         return progress
 
     def report(self) -> ScoredFront:
-        fronts = [output.report() for output in self._outputs]
-        first, *further = self._classes.fronts(fronts) if self._classes else fronts
+        fronts = [output.selected() for output in self._outputs]
+        fronts = self._classes.fronts(fronts) if self._classes else fronts
+        first, *further = (
+            own.in_table_units(front) for own, front in zip(self._outputs, fronts, strict=True)
+        )
         return replace(first, further=tuple(further))
 
     def report_seconds(self) -> float:

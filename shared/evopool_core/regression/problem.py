@@ -15,23 +15,15 @@ from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.pool.tasks import Result, Task
 from evopool_core.regression import tuning
-from evopool_core.regression.data.loss_rows import under_loss
-from evopool_core.regression.data.observations import Observations, Rows, check_magnitudes
+from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.data.scaling import (
     TableScaling,
     choose_scaling,
-    draw_sample,
     search_data,
 )
 from evopool_core.regression.loss import LOSSES
 from evopool_core.regression.review import Stage
-from evopool_core.regression.search.encoding import (
-    Decoder,
-    encode,
-    encode_loss,
-    encode_shapes,
-    read_start,
-)
+from evopool_core.regression.search.encoding import Decoder, encode, encode_loss, encode_shapes
 from evopool_core.regression.search.front import Entry, Front
 from evopool_core.regression.search.islands import Islands
 from evopool_core.regression.search.packed import PackedTrees
@@ -47,8 +39,7 @@ from evopool_core.regression.search.tasks import (
 )
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.selection.selector import ModelSelector
-from evopool_core.regression.shapes import Shapes
-from evopool_core.regression.typed_loss import read_loss
+from evopool_core.regression.working_table import WorkingTable
 
 PROGRESS_PART, FRONT_PART, WEIGHTS_PART = "course", "front", "weights"
 
@@ -71,26 +62,20 @@ class Regression:
         output: int = 0,
         sample: Rows | None = None,
     ) -> None:
-        settings = request.resolved_settings()
-        check_magnitudes(observations)
-        sample = sample or draw_sample(observations.train, settings.sample_rows)
-        if loss := read_loss(request.loss, request.define):
-            observations, sample = under_loss(observations, sample, loss, request.define)
-        train = observations.train
-        self._observations, self._table_rows = observations, len(train.target)
-        self._output, self._sample = output, sample
-        self._shapes = Shapes.of(request, observations)
-        domain = self._shapes.domain if self._shapes else ()
-        scaling = choose_scaling(train, self._sample, settings.scale_columns, domain)
-        self.target_spread = train.spread
+        self._working = table = WorkingTable(observations, request, sample)
+        train, names = table.data.train, table.data.names
+        scaled = request.resolved_settings().scale_columns
+        self._output, self._table_rows = output, len(train.target)
+        domain = table.shapes.domain if table.shapes else ()
+        self._of_columns = scaling = choose_scaling(train, table.sample, scaled, domain)
+        self._sample, self.target_spread = table.space.rows(table.sample), train.spread
         if self.target_spread and not scaling.columns:
             raise InputError("every input column is constant, so nothing can explain the target")
         self._definitions = read_definitions(request.define)
-        check_definitions(self._definitions, observations.names)
+        check_definitions(self._definitions, names)
         request, scaling = self._prepared(request, scaling)
         self._starts = [
-            read_start(text, observations.names, scaling, request.max_size, self._definitions)
-            for text in request.start_from
+            table.start(text, scaling, self._definitions) for text in request.start_from
         ]
         largest_start = max(map(size, self._starts), default=0)
         self.request = resolve(request, train, workers, largest_start)
@@ -98,8 +83,8 @@ class Regression:
             raise InputError(
                 f"{option('loss', 'poisson')} is for counts, and the target is negative"
             )
-        check_not_hidden(self.request.functions.names, observations.names)
-        self._adopt(scaling)
+        check_not_hidden(self.request.functions.names, names)
+        self._adopt(table.space.scaling(scaling, table.sample, scaled))
         self._progress = SearchProgress(self.request.species, self.request.max_size)
         self._islands = Islands([Species()] * self.request.species)
         self._front, self._stage = Front(), Stage(RowWeights(), self._selector)
@@ -111,7 +96,9 @@ class Regression:
 
     @property
     def ending(self) -> StopReason | None:
-        return "exact" if not self.target_spread or self._progress.is_done else None
+        if not self.target_spread or self._progress.is_done:
+            return "exact"
+        return None if self._scaling.columns else "exhausted"  # the units leave only one formula
 
     def plan(self, number: int, available: int) -> Task | None:
         progress, planner = self._progress, self._planner
@@ -158,6 +145,12 @@ class Regression:
         return FormulaProgress(evaluations, best_error, best_size, mean_size, niches, leaders)
 
     def report(self) -> ScoredFront:
+        return self.in_table_units(self.selected())
+
+    def in_table_units(self, selected: ScoredFront) -> ScoredFront:
+        return self._working.in_table_units(selected)
+
+    def selected(self) -> ScoredFront:
         front, work = self._front, self._progress.seconds_of_work
         loss = LOSSES[self._stage.weights.loss]
         archived = front.archive[: math.ceil(work / tuning.SECONDS_PER_ARCHIVED)]
@@ -209,13 +202,14 @@ class Regression:
         return request, scaling
 
     def _encoded(self, expression: Expression) -> PackedTrees | None:
-        return encode(expression, self._scaling)
+        return encode(self._working.space.searched(expression), self._scaling)
 
     def _adopt(self, scaling: TableScaling) -> None:
         self._scaling, self._decoder = scaling, Decoder(scaling, self._definitions)
-        target_range = self._sample.span / scaling.target_scale
-        starts = tuple(encode(start, scaling) for start in self._starts)
-        shapes = encode_shapes(self._shapes, scaling) if self._shapes else None
+        table, space = self._working, self._working.space
+        target_range = self._sample.span / scaling.target_scale or 1.0
+        starts = tuple(encode(space.searched(start), scaling) for start in self._starts)
+        shapes = encode_shapes(space.shapes(table.shapes), scaling) if table.shapes else None
         self._planner = Planner(
             self.request,
             scaling,
@@ -226,8 +220,9 @@ class Regression:
             self._output,
             encode_loss(self._sample, scaling),
         )
+        of_columns = self._of_columns if scaling.groups else scaling
         self._selector = self.selector_class(
-            self._observations, self._sample, scaling, self.request, self._starts, self._shapes
+            table.data, table.sample, of_columns, self.request, self._starts, table.shapes, space
         )
 
     def _look_for_exact_fit(self, before: Front) -> None:
@@ -254,4 +249,8 @@ class Regression:
                 self._islands.send(home, seed)
 
     def _decoded(self, entries: tuple[Entry, ...]) -> list[Expression]:
-        return list(filter(None, (self._decoder.expression(entry.tree) for entry in entries)))
+        found = filter(None, (self._decoder.expression(entry.tree) for entry in entries))
+        if not self._scaling.groups:
+            return list(found)
+        over_columns = map(self._working.space.formula, found)
+        return list(filter(None, map(self._selector.simplifier.simplify, over_columns)))

@@ -55,7 +55,9 @@ class Stage:
         )
 
     def cycles(self, leader: Expression) -> list[Expression]:
-        return list(with_cycle(leader, self._weighted(tuning.QUICK_ROWS)))
+        space = self._selector.space
+        rows = space.rows(self._weighted(tuning.QUICK_ROWS))
+        return list(map(space.formula, with_cycle(space.searched(leader), rows)))
 
     def _weighted(self, count: int) -> Rows:
         rows, codes = self._selector.sample.first(count), self.weights.codes

@@ -12,6 +12,7 @@ from evopool_core.checking import Options, Text, listed, paired
 from evopool_core.errors import InputError, option
 from evopool_core.formula.expression import Expression, Number, columns_used
 from evopool_core.formula.proving import stays_within
+from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression.data.observations import LARGEST_MAGNITUDE, Observations
 from evopool_core.tables.table import MAX_COLUMNS
 
@@ -84,6 +85,7 @@ class Shapes:
     low: float
     high: float
     domain: tuple[tuple[float, float], ...]  # of every input
+    has_groups: bool = False  # whether formulas hold powers of dimensionless groups
 
     @classmethod
     def of(cls, options: ShapeOptions, data: Observations) -> Self | None:
@@ -105,6 +107,15 @@ class Shapes:
         return shapes
 
     def hold_for(self, expression: Expression) -> bool:
+        if self._are_proved_of(expression):
+            return True
+        # A column of several groups occurs only once when their powers are multiplied out.
+        if not (self.has_groups and stays_within(expression, self.domain, -math.inf, math.inf)):
+            return False
+        multiplied_out = Simplifier(self.domain).simplify(expression) or expression
+        return multiplied_out != expression and self._are_proved_of(multiplied_out)
+
+    def _are_proved_of(self, expression: Expression) -> bool:
         used = columns_used(expression)
         return stays_within(expression, self.domain, self.low, self.high) and all(
             stays_within(expression, self.domain, *_SLOPES[direction], column)

@@ -40,6 +40,10 @@ PROOF_SLACK = 1e-4  # an exact law may touch its bound, which float32 then misse
 PROOF_WORK = 200  # for bounding one node over one box
 SECONDS_PER_PROVED_NODE = 1e-4  # in a report, for each direction and for the range
 
+# Units.
+OFFERED_GROUPS = 12  # or a complete set, if that is more: each further one dilutes the search
+SCALES_TRIED, SCALE_MISFIT = 50, 2.0  # in nodes, for each e-fold of what a scale leaves unexplained
+
 # How close a fit is.
 CLOSE_ERROR = 0.25  # a table that is fitted no better follows no law
 LAWLIKE_ERROR = 2e-3  # so close a fit hints that a short one is exact
@@ -126,6 +130,7 @@ ROUNDING_SHARE, MOST_ROUNDING_SECONDS = 0.05, 0.5  # of the search's work
 PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
 IDLE_ERROR = 10.0  # times its value: in a form, such a number only shares the work of another
 SHARP_ERROR = 0.05  # a number known so well is not near 1 by chance
+SHARP_PURE_ERROR = 0.2  # with units no number has a dimension, and many really are 1
 SHARED_ERROR = 2.0  # rows with the same inputs share an error if their means miss by so much more
 
 # Several outputs, and classes.

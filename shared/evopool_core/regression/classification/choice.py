@@ -32,6 +32,7 @@ from evopool_core.regression.selection.selected import (
     ScoredFormula,
     ScoredFront,
 )
+from evopool_core.regression.space import Space
 from evopool_core.vector.blas import one_blas_thread
 
 Formulas = tuple[Expression, ...]  # one for each output
@@ -50,7 +51,8 @@ def check_request(request: FitRequest, classes: int) -> None:
 
 
 class ClassChoice:
-    def __init__(self, data: Observations, sample: Rows, request: FitRequest) -> None:
+    def __init__(self, data: Observations, sample: Rows, request: FitRequest, space: Space) -> None:
+        self._space = space
         self._data, self._request, self._outputs = data, request, output_count(data)
         self._width = min(self._outputs * len(data.names), tuning.MOST_CLASS_TERMS)
         affordable = int(tuning.MOST_RIDGE_PRODUCTS / self._width**2)
@@ -86,12 +88,15 @@ class ClassChoice:
 
     @cached_property
     def _simplifier(self) -> Simplifier:
-        return Simplifier(choose_scaling(self._data.train, self._rows, False).box)
+        return self._space.simplifier(choose_scaling(self._data.train, self._rows, False).box)
 
     @cached_property
     def _linear(self) -> RidgeFit:
         """The logistic regression on all columns, or on the most telling of a wide table."""
-        ridge, columns = self._ridge(), list(map(Column, range(len(self._data.names))))
+        return self._regression_on(list(map(Column, range(len(self._data.names)))))
+
+    def _regression_on(self, columns: Sequence[Expression]) -> RidgeFit:
+        ridge = self._ridge()
         terms = [(k, c) for k in range(self._outputs) for c in columns if ridge.standardised(c)[2]]
         strongest = set(sorted(terms, key=ridge.pull, reverse=True)[: self._width])
         return ridge.fit([term for term in terms if term in strongest])
@@ -135,7 +140,8 @@ class ClassChoice:
 
     def _candidates(self, ridge: Ridge, found: Iterable[Formulas]) -> Iterator[RidgeFit]:
         """Prune the columns, the terms that were found, and both together."""
-        columns, starts = self._linear.terms, [self._linear]
+        linear = self._regression_on(self._space.groups) if self._space.groups else self._linear
+        columns, starts = linear.terms, [linear]
         for formulas in dict.fromkeys(found):
             own = self._terms(ridge, formulas)
             starts.append(ridge.fit(own))

@@ -34,8 +34,7 @@ class LossRows(Rows):
     def error(self, values: Values) -> float:
         if self._is_hit(values):
             return super().error(values)
-        losses = differentiate(np, self.deviance.expression, (self.target, values))[0]
-        mean = abs(float(self.mean(losses)))
+        mean = abs(float(self.mean(self.deviances_at(self.target, values))))
         return self.constant_error * mean ** (1 / self.deviance.power) if mean < np.inf else np.inf
 
     @np.errstate(all="ignore")
@@ -48,6 +47,19 @@ class LossRows(Rows):
         # With this, a step promises its gain in the square of `error`.
         scale = self.constant_error * math.sqrt(2 / power) * usual ** (1 / power - 0.5)
         return self.weighted(scale * residuals), self.weighted(scale * factors)
+
+    @np.errstate(all="ignore")
+    def error_factors(self, reduced: Values, scale: Values) -> Values:
+        """This is exact if the loss grows as a power of the target's unit, as a quantile's does."""
+        nearby = reduced + (np.abs(reduced) + np.median(np.abs(reduced))) / 10
+        ratios = self.deviances_at(scale * reduced, scale * nearby) / self.deviances_at(
+            reduced, nearby
+        )
+        usual = np.abs(scale) ** self.deviance.power
+        return np.sqrt(np.where((ratios > 0) & (ratios < np.inf), ratios, usual))
+
+    def deviances_at(self, target: Values, values: Values) -> Values:
+        return np.asarray(differentiate(np, self.deviance.expression, (target, values))[0])
 
     def _is_hit(self, values: Values) -> bool:
         """So near an exact fit, a loss has only rounding errors, and least squares take over."""

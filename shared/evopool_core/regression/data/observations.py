@@ -64,6 +64,10 @@ class Rows:
         """Give the mean of a loss that the user typed, if there is one."""
         return None
 
+    def error_factors(self, reduced: Values, scale: Values) -> Values:
+        """Give the factors with which errors on a `reduced` target count as `scale` times those."""
+        return np.abs(scale)
+
     def predicted(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Turn a formula's values into the target's units."""
         return values
@@ -125,6 +129,13 @@ class Observations:
     train: Rows
     test: Rows | None = None
     summary: DataSummary | None = None  # it knows what the table calls the columns
+
+    @classmethod
+    def described_by(cls, summary: DataSummary) -> "Observations":
+        """Give the columns' names and ranges, where the rows themselves are not at hand."""
+        ends = np.array([(variable.low, variable.high) for variable in summary.inputs]).T
+        names = tuple(variable.name for variable in summary.inputs)
+        return cls(names, Rows(ends, np.zeros(2)), None, summary)
 
     @property
     def classes(self) -> int:

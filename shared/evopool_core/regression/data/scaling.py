@@ -31,9 +31,11 @@ class TableScaling(msgspec.Struct, frozen=True):
     ]  # of every input, in the user's units, with its margin and domain
     ranges: list[tuple[float, float]]  # the same in the training rows
     weighted_spread: float | None = None  # the target's, if the rows have weights
-    form_scales: list[
-        float
-    ] = []  # of a form's constants and holes, whose columns follow the inputs
+    # Of a form's constants and holes, whose columns follow the inputs.
+    form_scales: list[float] = []
+    # With units, the inputs are groups, and a formula over them goes in the frame's braces.
+    groups: list[str] = []
+    frame: str = "{}"
 
     @property
     def error_scale(self) -> float:

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -16,14 +16,19 @@ from evopool_core.formula.expression import (
     call,
     columns_used,
     numbers_of,
+    rebuilt,
     sum_of,
 )
 from evopool_core.formula.functions import FUNCTIONS, DefinedName, expanded_size
 from evopool_core.formula.names import formula_names
 from evopool_core.formula.parsing import Reader, built_in, nearest
 from evopool_core.formula.printing import NAMED, print_in
+from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.form.form import Form, HoleCall
+from evopool_core.regression.units.forms import FormInUnits
+from evopool_core.regression.units.options import UnitOptions
+from evopool_core.regression.units.quantities import Quantities
 from evopool_core.tables.table import quoted
 
 MAX_CONSTANTS, MAX_VALUES = 30, 400  # a constant for each label has many values
@@ -41,8 +46,15 @@ class _Labels:
     indicators: dict[str, Expression]  # by label
 
 
-def read_form(text: str, data: DataSummary, definitions: Iterable[DefinedName] = ()) -> Form:
-    return _FormReader(text, data, definitions).form()
+def read_form(
+    text: str,
+    data: DataSummary,
+    definitions: Iterable[DefinedName] = (),
+    options: UnitOptions | None = None,
+) -> Form:
+    quantities = Quantities.of(options, Observations.described_by(data)) if options else None
+    reader = _FormReader(text, data, definitions, quantities.constants if quantities else ())
+    return reader.form(quantities if options and options.has_units else None)
 
 
 def has_holes(text: str, definitions: Container[str]) -> bool:
@@ -60,7 +72,15 @@ def check_syntax(text: str) -> None:
 
 
 class _FormReader(Reader):
-    def __init__(self, text: str, data: DataSummary, definitions: Iterable[DefinedName]) -> None:
+    def __init__(
+        self,
+        text: str,
+        data: DataSummary,
+        definitions: Iterable[DefinedName],
+        known: Iterable[Number],
+    ) -> None:
+        self._known = {constant.name: constant for constant in known}
+        self._ranges = [(variable.low, variable.high) for variable in data.inputs]
         self._names = [variable.name for variable in data.inputs]
         super().__init__("form", text, self._names, definitions)
         self._target = data.target
@@ -69,8 +89,8 @@ class _FormReader(Reader):
         self._constants: dict[str, str] = {}  # each with the column that it goes by, if any
         self._calls: list[tuple[str, list[Expression]]] = []
 
-    def form(self) -> Form:
-        outline = self.expression()
+    def form(self, quantities: Quantities | None) -> Form:
+        outline, units = self.expression(), {}
         values = {number.name for number in numbers_of(outline) if number.fitted}
         for count, most, what in (
             (len(self._constants), MAX_CONSTANTS, "constants"),
@@ -79,6 +99,10 @@ class _FormReader(Reader):
         ):
             if count > most:
                 raise InputError(f"the form has {count:,} {what}, and the limit is {most:,}")
+        if quantities:
+            converted = FormInUnits(outline, self._calls, quantities, self._ranges, self._shown)
+            outline, self._calls = converted.outline, converted.calls
+            units = converted.units_of_constants()
         columns: list[Expression] = list(map(Column, range(len(self._names))))
         calls: list[HoleCall] = []
         last: dict[str, tuple[int, ...]] = {}
@@ -94,12 +118,14 @@ class _FormReader(Reader):
                     columns.append(argument)
             calls.insert(0, HoleCall(name, tuple(places)))
             last.setdefault(name, tuple(places))
-        return Form(outline, tuple(calls), tuple(columns), self._sentence())
+        return Form(outline, tuple(calls), tuple(columns), self._sentence(units))
 
     def number(self, value: float) -> Number:
         return Number(value)
 
     def other_name(self, node: ast.Name) -> Expression:
+        if node.id in self._known:
+            return self._known[node.id]
         if labels := self._labels.get(node.id):
             with suppress(ValueError):
                 terms = [(float(label), one) for label, one in labels.indicators.items()]
@@ -187,15 +213,33 @@ class _FormReader(Reader):
         close = nearest(name, known)
         return f"did you mean {close}?" if close else f"choose from {quoted(known, 'or')}"
 
-    def _sentence(self) -> str:
+    def _shown(self, part: Expression) -> str:
+        """Write a part with the names of its constants and holes."""
+        names = list(self._names)
+
+        def named(node: Expression) -> Expression:
+            if isinstance(node, Number) and node.name:
+                names.append(node.name)
+            elif isinstance(node, Column) and node.index < 0:
+                name, arguments = self._calls[~node.index]
+                names.append(f"{name}({', '.join(map(self._shown, arguments))})")
+            else:
+                return node
+            return Column(len(names) - 1)
+
+        return print_in(NAMED, rebuilt(part, named), names)
+
+    def _sentence(self, units: Mapping[str, str]) -> str:
         constants = [
-            f"{name}[{column}] ({len(self._labels[column].indicators)} values)" if column else name
+            (
+                f"{name}[{column}] ({len(self._labels[column].indicators)} values)"
+                if column
+                else name
+            )
+            + (f" in {units[name]}" if name in units else "")
             for name, column in self._constants.items()
         ]
-        holes = dict.fromkeys(
-            f"{name}({', '.join(print_in(NAMED, one, self._names) for one in arguments)})"
-            for name, arguments in self._calls
-        )
+        holes = dict.fromkeys(self._shown(Column(~place)) for place in range(len(self._calls)))
         return f"The form has {_listed('constant', constants)}, and {_listed('hole', [*holes])}."
 
 

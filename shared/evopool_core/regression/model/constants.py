@@ -70,6 +70,17 @@ def with_names(expression: Expression, values: Sequence[float], first: int) -> E
     )
 
 
+def known_values(expression: Expression) -> dict[str, float]:
+    return {n.name: n.value for n in numbers_of(expression) if n.name and not n.fitted}
+
+
+def with_known_names(expression: Expression, names: Sequence[str]) -> tuple[Expression, list[str]]:
+    """Turn the user's known constants into variables after these, and give all the names."""
+    places = {name: len(names) + place for place, name in enumerate(known_values(expression))}
+    parts = (Column(places[n.name]) if n.name in places else n for n in numbers_of(expression))
+    return with_numbers(expression, parts), [*names, *places]
+
+
 def _negated(term: Expression) -> Expression | None:
     """Negate the fitted number that a product starts with, if there is one."""
     products = []

@@ -1,7 +1,7 @@
 """A model's formula for other tools. A table's own text appears only in comments and strings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 
@@ -56,6 +56,7 @@ class _Formula:
     expression: Expression
     data: DataSummary
     names: list[str]  # of its inputs, and then of any named constants
+    units: Mapping[str, str]
     function: str = "predict"
 
     @property
@@ -68,10 +69,15 @@ class _Formula:
 
     def comment(self, start: str, names: list[str]) -> str:
         """Say what is predicted, and over what range of each input it was fitted."""
-        lines = [f"Predicts {self.data.subject!r}, or NaN where the formula is undefined."]
+
+        def unit(name: str) -> str:
+            return f" (in {self.units[name]!r})" if name in self.units else ""
+
+        target = f"{self.data.subject!r}{unit(self.data.target)}"
+        lines = [f"Predicts {target}, or NaN where the formula is undefined."]
         for place in self.used:
             variable = self.data.inputs[place]
-            line = f"  {names[place]}: "
+            line = f"  {names[place]}{unit(variable.name)}: "
             if names[place] != variable.column:
                 line += f"{variable.meaning}; "
             lines.append(line + f"{variable.low!r} to {variable.high!r} in training")
@@ -111,7 +117,7 @@ def _formula(model: Model, to: str, size: int | None) -> _Formula:
         if entry.size != model.result.size:
             raise InputError("only the chosen formula's constants have names")
         expression, names = model.named()
-    return _Formula(expression, model.result.data, names)
+    return _Formula(expression, model.result.data, names, model.result.units)
 
 
 def gap_values(data: DataSummary, expression: Expression) -> list[tuple[int, float]]:

@@ -23,6 +23,8 @@ from evopool_core.regression.model.behaviour import behaviour
 from evopool_core.regression.model.constants import (
     constant_names,
     fitted_values,
+    known_values,
+    with_known_names,
     with_names,
     with_own_signs,
 )
@@ -44,6 +46,7 @@ from evopool_core.regression.model.layout import ModelFile, Output, StoredFormul
 from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.typed_loss import Deviance
+from evopool_core.regression.units.options import UnitOptions
 from evopool_core.tables.table import quoted
 
 
@@ -72,7 +75,7 @@ class Model:
             typical_error=_typical_error(chosen, scored) if result.outliers else None,
         )
         digits = tuple(model._measure_digits(data, ordinary, front.deviance))
-        if "form" in result.settings:
+        if result.settings.keys() & {"form", *UnitOptions.model_fields}:
             digits = tuple(map(digits_in_form, found + starts, digits))
         if shapes := front.shapes:
             digits = tuple(map(partial(digits_that_keep, shapes), found + starts, digits))
@@ -191,7 +194,7 @@ class Model:
         expression = collapsed(self.pick()[1], by_label)
         constants = [one for one in self.result.constants if "[" not in one.name]
         expression = with_names(expression, [one.value for one in constants], len(names))
-        return expression, names + [constant.name for constant in constants]
+        return with_known_names(expression, names + [constant.name for constant in constants])
 
     @property
     def _entries(self) -> tuple[FrontEntry, ...]:
@@ -243,6 +246,7 @@ class Model:
         )
         picks = {key: value for key, value in result if isinstance(value, FrontEntry)}
         taken = [data.target, *self.names, *(variable.column for variable in data.inputs)]
+        taken += known_values(self.pick()[1])
         named = zip(
             result.constants,
             constant_names(self.pick()[1], len(result.constants), taken),

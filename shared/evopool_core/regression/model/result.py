@@ -79,6 +79,8 @@ class FitResult(ClassScores, FrontEntry):
     loss: str = "squared"
     noise: str = ""  # what was found of it, in one sentence
     outliers: tuple[int, ...] = ()  # the rows set aside, from 0 among the table's data rows
+    units: dict[str, str] = Field(default_factory=dict)  # as given, of the inputs and the target
+    unit_notes: tuple[str, ...] = ()  # how they were read, and what they leave to search for
     linear: LinearScores
     majority: ClassScores | None = None  # of giving every row the classes' shares in training
     evaluations: int
@@ -119,6 +121,8 @@ def fit_result(
         loss=findings.loss,
         noise=findings.noise,
         outliers=findings.outliers,
+        units=dict(findings.units),
+        unit_notes=findings.unit_notes,
         linear=LinearScores(
             train_rmse=_finite(findings.linear_train_rmse),
             test_rmse=_finite(findings.linear_test_rmse),

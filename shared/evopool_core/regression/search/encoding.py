@@ -7,8 +7,7 @@ import numpy as np
 
 from evopool_core.errors import InputError
 from evopool_core.formula.expression import Call, Column, Expression, Number, call, size
-from evopool_core.formula.functions import FUNCTIONS, DefinedName, Scaling, expanded
-from evopool_core.formula.parsing import parse_formula
+from evopool_core.formula.functions import FUNCTIONS, DefinedName, Scaling
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED
 from evopool_core.kernel.opcodes import COLUMN, CONSTANT, FUNCTION_OF, OPCODES
@@ -24,15 +23,10 @@ from evopool_core.regression.typed_loss import ScaledLoss, as_function
 Nodes = list[tuple[int, int, float]]  # the fields of `NODE`
 
 
-def read_start(
-    text: str,
-    names: Sequence[str],
-    scaling: TableScaling,
-    max_size: int | None,
-    definitions: Sequence[DefinedName] = (),
+def simplified_start(
+    text: str, given: Expression, simplifier: Simplifier, max_size: int | None
 ) -> Expression:
-    given = expanded(parse_formula(text, names, definitions), least_arity=3)
-    expression = Simplifier(scaling.box).simplify(given)
+    expression = simplifier.simplify(given)
     if expression is None:
         raise InputError(f"the formula {text!r} is undefined, or a number in it overflows")
     if size(expression) > (limit := max_size or MAX_SIZE // 2):

@@ -16,12 +16,13 @@ from evopool_core.regression.migrations import REQUEST
 from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
 from evopool_core.regression.shapes import ShapeOptions
 from evopool_core.regression.typed_loss import read_loss
+from evopool_core.regression.units.options import UnitOptions
 
 MAX_SPECIES = 4096
 MAX_STARTS = 100
 
 
-class FitRequest(ShapeOptions):
+class FitRequest(ShapeOptions, UnitOptions):
     """A search's budget and settings. What is left out follows from the preset and the table."""
 
     evaluations: int | None = Field(None, ge=1, le=MAX_EVALUATIONS)

@@ -13,6 +13,7 @@ from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.settings import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Settings
 from evopool_core.regression.shapes import ShapeOptions
 from evopool_core.regression.typed_loss import NAMES
+from evopool_core.regression.units.options import UnitOptions
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ def resolve(
         evaluations=evaluations,
         seed=request.seed,
         knowledge=request.model_dump(
-            mode="json", include={*ShapeOptions.model_fields}, exclude_defaults=True
+            mode="json",
+            include={*ShapeOptions.model_fields, *UnitOptions.model_fields},
+            exclude_defaults=True,
         ),
         is_logistic=train.is_logistic,
         typed_loss=typed_loss,

@@ -50,8 +50,8 @@ def describe_species(
     has_classes: bool = False,
 ) -> dict[str, Any]:
     """Summarise a stored species for JSON. Its errors are the workers' word, on their sample."""
-    species = msgpack.decode(part, type=Species)
-    heads = species.members.heads
+    species, scaling = msgpack.decode(part, type=Species), decoder.scaling
+    heads, names = species.members.heads, scaling.groups or names
 
     def describe(tree: PackedTrees) -> dict[str, Any]:
         expression = decoder.expression(tree)
@@ -60,7 +60,7 @@ def describe_species(
         if has_classes:  # the error is the root of a deviance
             errors = {"rmse": None, "log_loss": errors["rmse"] and error * error / 2}
         return {
-            "formula": expression and to_python(expression, names),
+            "formula": expression and scaling.frame.format(to_python(expression, names)),
             "size": expression and size(expression),
             **errors,
         }

@@ -14,27 +14,37 @@ from evopool_core.regression import complexity, tuning
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.selection.linear import Line, stepwise
 from evopool_core.regression.selection.refitting import refit
+from evopool_core.regression.space import Space
 
 
 class Proposals:
-    def __init__(self, sample: Rows, functions: FunctionSet, simplifier: Simplifier) -> None:
+    def __init__(
+        self, sample: Rows, functions: FunctionSet, simplifier: Simplifier, space: Space
+    ) -> None:
         self._count = max(tuning.PROPOSAL_CELLS // sample.inputs.shape[1], tuning.QUICK_ROWS // 4)
-        self._sample, self._simplifier, self._has_powers = (
-            sample,
-            simplifier,
-            "pow" in functions.names,
+        self._sample, self._simplifier, self._space = sample, simplifier, space
+        self._has_powers = "pow" in functions.names
+
+    def simplest(self, rows: Rows) -> Expression:
+        """Give the mean or, with units, the best multiple of their scale."""
+        formula = self._space.formula(mean_of(self._space.rows(rows)))
+        formula = self._simplifier.simplify(formula) or formula
+        return (
+            formula
+            if rows.is_squared or not self._space.groups
+            else refit(formula, rows).expression
         )
 
     @cached_property
     def first_guesses(self) -> list[Expression]:
         """Formulas that can show the noise even where a search by squared errors is misled."""
-        rows = self._sample.first(min(self._count, tuning.NOISE_ROWS))
+        rows = self._space.rows(self._sample.first(min(self._count, tuning.NOISE_ROWS)))
         laws = list(power_laws(rows)) if self._has_powers else []
         return self._simplified([*laws[-1:], *resistant_line(rows)])
 
     def baselines(self, rows: Rows) -> list[Expression]:
         """Give linear models and power laws of ever more columns, under the rows' weights."""
-        few, short = rows.first(self._count), tuning.SHORT_LINEAR_TERMS
+        few, short = self._space.rows(rows.first(self._count)), tuning.SHORT_LINEAR_TERMS
         lines = list(linear_models(few))
         laws = power_laws(few) if self._has_powers else ()
         found = [*lines[:short], *lines[short:][::-4], *laws]
@@ -43,7 +53,8 @@ class Proposals:
         return self._simplified(found)
 
     def _simplified(self, formulas: list[Expression]) -> list[Expression]:
-        return list(filter(None, map(self._simplifier.simplify, formulas)))
+        found = map(self._space.formula, formulas)
+        return list(filter(None, map(self._simplifier.simplify, found)))
 
 
 def mean_of(rows: Rows) -> Expression:

@@ -1,14 +1,17 @@
 """Polishes a formula in float64: drops what the data do not support, and rounds what they allow."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import product
 
 from evopool_core.formula.expression import (
     LARGEST_ROUND_NUMBER,
     ROUND_DENOMINATOR,
     Call,
+    Column,
     Expression,
     Number,
+    call,
     is_round,
     leaders_of,
     numbers_of,
@@ -20,6 +23,7 @@ from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.form.form import is_users
 from evopool_core.regression.selection.description import Evidence
 from evopool_core.regression.selection.refitting import Fit, refit
+from evopool_core.regression.space import Space
 
 
 def round_constants(
@@ -28,6 +32,7 @@ def round_constants(
     simplify: Callable[[Expression], Expression | None],
     evidence: Evidence,
     attempts: int,
+    space: Space,
     in_form: bool = False,
 ) -> Expression:
     """Round one number at a time, for as long as that shortens the description of the data."""
@@ -36,14 +41,14 @@ def round_constants(
         return math.log(evidence.credible(fit.rmse)) + evidence.length(fit.expression)
 
     best = refit(expression, rows)
-    proposals = _roundings(best, evidence, in_form)
+    proposals = _roundings(best, evidence, space, in_form)
     for _ in range(attempts):
         if (proposal := next(proposals, None)) is None:
             break
         if simplified := simplify(proposal):
             fit = refit(simplified, rows)
             if description(fit) <= description(best):
-                best, proposals = fit, _roundings(fit, evidence, in_form)
+                best, proposals = fit, _roundings(fit, evidence, space, in_form)
     # The last refit may have changed a sign, or hit a round number exactly.
     rounded = simplify(best.expression) or expression
     if best.rmse <= evidence.exact:
@@ -72,7 +77,7 @@ def _tidied(value: float) -> float:
     return value
 
 
-def _roundings(fit: Fit, evidence: Evidence, in_form: bool) -> Iterator[Expression]:
+def _roundings(fit: Fit, evidence: Evidence, space: Space, in_form: bool) -> Iterator[Expression]:
     """Yield the formula with one number rounded, the most plausible first.
 
     Under noise only exponents are rounded, a sharp 1, and a number that may be 0. Any
@@ -80,14 +85,20 @@ def _roundings(fit: Fit, evidence: Evidence, in_form: bool) -> Iterator[Expressi
     """
     numbers, is_exact = numbers_of(fit.expression), fit.rmse <= evidence.exact
     exponents = {
-        id(node.arguments[1])
+        id(node.arguments[1]): _exponent_steps(node.arguments[0])
         for node in walk(fit.expression)
         if isinstance(node, Call) and node.function == "pow"
     }
     nodes = [node for node in walk(fit.expression) if isinstance(node, Number)]
     leaders = leaders_of(numbers)
+
+    def replaced(index: int, new: Expression) -> Expression:
+        pairs = zip(numbers, leaders, strict=True)
+        return with_numbers(fit.expression, (new if k == index else n for n, k in pairs))
+
     # In a rough fit a coefficient has a dimension, and is 1 only by the chance of its units.
     sharp, options = tuning.SHARP_ERROR * (1 - evidence.roughness), []
+    sharp = tuning.SHARP_PURE_ERROR if space.groups else sharp
     for index, (node, sensitivity) in enumerate(zip(nodes, fit.sensitivities, strict=True)):
         value = node.value
         if not node.fitted or is_users(node) or leaders[index] != index:
@@ -95,7 +106,7 @@ def _roundings(fit: Fit, evidence: Evidence, in_form: bool) -> Iterator[Expressi
         error = max(sensitivity * evidence.credible(fit.rmse), 1e-9 * abs(value), 1e-300)
         targets = {0.0, math.copysign(1, value)}
         if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
-            steps = (1, 2, ROUND_DENOMINATOR) if is_exact else (1, 2)
+            steps = (1, 2, ROUND_DENOMINATOR) if is_exact else exponents[id(node)]
             targets |= {round(value * step) / step for step in steps}
         if in_form and not is_exact and error > tuning.IDLE_ERROR * abs(value):
             options += [(0.0, index, target) for target in (0.0, 1.0)]
@@ -105,6 +116,25 @@ def _roundings(fit: Fit, evidence: Evidence, in_form: bool) -> Iterator[Expressi
                 is_form = is_exact or id(node) in exponents or error < sharp
                 if is_form or not target:
                     options.append((abs(value - target) / error, index, target))
+        is_sharp = is_exact or error < tuning.SHARP_ERROR * abs(value)
+        for multiple, named in _multiples(space.pure_constants) if is_sharp else ():
+            if abs(abs(value) - abs(multiple)) <= tuning.PLAUSIBLE_ERRORS * error:
+                yield replaced(index, named if value * multiple > 0 else call("neg", named))
     for _, index, target in sorted(options):
-        pairs = zip(numbers, leaders, strict=True)
-        yield with_numbers(fit.expression, (Number(target) if k == index else n for n, k in pairs))
+        yield replaced(index, Number(target))
+
+
+def _exponent_steps(base: Expression) -> tuple[int, ...]:
+    """An exponent of 1/6 on the dimensionless group a**3/b is the root of a."""
+    calls = [node for node in walk(base) if isinstance(node, Call)]
+    if any(node.function not in ("*", "/", "pow") for node in calls):
+        return 1, 2
+    return 1, 2, *(round(2 * abs(n.value)) or 1 for n in numbers_of(base) if not n.fitted)
+
+
+def _multiples(known: Mapping[int, float]) -> Iterator[tuple[float, Expression]]:
+    """Yield the plainest ways in which the user's known constants occur, with their values."""
+    for factor, power in product((1.0, 0.5, 2.0), (1.0, -1.0, 2.0, -2.0)):
+        for column, value in known.items():
+            raised = call("pow", Column(column), Number(power))
+            yield factor * value**power, call("*", Number(factor), raised)

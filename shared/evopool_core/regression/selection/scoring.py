@@ -20,6 +20,7 @@ from evopool_core.regression.selection.description import (
 )
 from evopool_core.regression.selection.refitting import refit
 from evopool_core.regression.selection.rounding import round_constants
+from evopool_core.regression.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Scorer:
     ) -> None:
         self.rows, self.evidence, self._simplifier = rows, Evidence.of(rows), simplifier
         self._misses = misses
+        self.space = Space()  # it tells what a number may be rounded to
 
     @np.errstate(all="ignore")
     def score(self, expression: Expression) -> Candidate:
@@ -69,7 +71,9 @@ class Scorer:
         few = self.rows if rows is None else self.rows.first(rows)
         simplify, in_form = self._simplifier.simplify, isinstance(self._simplifier, FormSimplifier)
         return self.score(
-            round_constants(candidate.expression, few, simplify, self.evidence, attempts, in_form)
+            round_constants(
+                candidate.expression, few, simplify, self.evidence, attempts, self.space, in_form
+            )
         )
 
 

@@ -69,6 +69,8 @@ class ScoredFront:
     shapes: Shapes | None = None  # they hold for all of the front
     linear_losses: tuple[float | None, ...] = (None, None)  # under a typed loss
     deviance: Deviance | None = None  # of that loss
+    units: Mapping[str, str] = field(default_factory=dict)  # of the inputs and the target, by name
+    unit_notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
 

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evopool_core.formula.expression import Expression
-from evopool_core.formula.simplifying import Simplifier
+from evopool_core.formula.expression import Expression, Number
 from evopool_core.regression import tuning
 from evopool_core.regression.data.loss_rows import LossRows, loss_sentence
 from evopool_core.regression.data.observations import Observations, Rows
@@ -21,12 +20,13 @@ from evopool_core.regression.selection.constants import constants_of
 from evopool_core.regression.selection.description import curved_size
 from evopool_core.regression.selection.linear import LinearModel
 from evopool_core.regression.selection.noise import Noise
-from evopool_core.regression.selection.proposals import Proposals, linear_losses, mean_of
+from evopool_core.regression.selection.proposals import Proposals, linear_losses
 from evopool_core.regression.selection.refitting import refit, with_free_numbers
 from evopool_core.regression.selection.scoring import Candidate, Scorer
 from evopool_core.regression.selection.selected import Constant, ScoredFront, scored_on_all_rows
 from evopool_core.regression.selection.weighting import NoiseInference, Weighting
 from evopool_core.regression.shapes import Shapes
+from evopool_core.regression.space import Space
 
 
 class ModelSelector:
@@ -38,11 +38,12 @@ class ModelSelector:
         request: ResolvedRequest,
         starts: Sequence[Expression],
         shapes: Shapes | None,
+        space: Space,
     ) -> None:
         self._data, self.sample, self._scaling = data, sample, scaling
         self._request, self._starts, self._shapes = request, starts, shapes
-        self.simplifier = Simplifier(scaling.box)
-        self.proposals = Proposals(sample, request.functions, self.simplifier)
+        self.space, self.simplifier = space, space.simplifier(scaling.box)
+        self.proposals = Proposals(sample, request.functions, self.simplifier, space)
         self._linear = LinearModel(sample).errors(data.train, data.test)
         self._all_rows = len(data.train.target) + (len(data.test.target) if data.test else 0)
 
@@ -81,6 +82,7 @@ class ModelSelector:
         if not weighting.is_even:
             found = [*found, weighting.reference]
         scorer = weighting.scorer(rows, self.simplifier)
+        scorer.space = self.space
         starts = [scorer.score(self._refitted(start, scorer.rows)) for start in self._starts]
         choice = self._choice(scorer, starts + list(map(scorer.score, found)), max_size)
         simplest, accurate = choice.simplest_and_most_accurate(_rounding(work))
@@ -136,7 +138,7 @@ class ModelSelector:
         return linear_losses(self.sample, self._data)
 
     def _weighting(self, leaders: list[Expression], incumbent: Loss) -> Weighting:
-        mean, weighting = mean_of(self.sample), None
+        mean, weighting = self.proposals.simplest(self.sample), None
         if self._request.loss != "squared" and self.sample.spread:
             formulas = leaders + self.first_guesses
             weighting = self.inference.settled(formulas or [mean], incumbent)
@@ -146,8 +148,10 @@ class ModelSelector:
         request, parsimony = self._request, self._request.settings.parsimony
         is_fitted_here = parsimony and not request.is_logistic  # classes get theirs afterwards
         baselines = self.proposals.baselines(scorer.rows) if is_fitted_here else []
-        mean = mean_of(scorer.rows)
-        mean = self._shapes.nearest(mean) if self._shapes else mean
+        mean, zero = (
+            self._shapes.nearest(one) if self._shapes else one
+            for one in (self.proposals.simplest(scorer.rows), Number(0.0))
+        )
         own = [scorer.score(one) for one in (mean, *baselines)]
         candidates = [candidate for candidate in own + found if candidate.rmse < math.inf]
         scorer.weigh_evidence(candidates)
@@ -155,8 +159,12 @@ class ModelSelector:
 
         def is_allowed(candidate: Candidate) -> bool:
             limit = max_size if curved_size(candidate.expression) else request.given_max_size
-            return candidate.size <= (limit or math.inf) and checker.passes(candidate)
+            is_short = candidate.size <= (limit or math.inf)
+            is_consistent = candidate.expression is zero or self.space.allows(candidate.expression)
+            return is_short and is_consistent and checker.passes(candidate)
 
+        if not (own[0] in candidates and is_allowed(own[0])):  # zero has every unit, and no slope
+            candidates.append(scorer.score(zero))
         return Choice(scorer, candidates, is_allowed, self._scaling.box, parsimony)
 
     def _refitted(self, start: Expression, rows: Rows) -> Expression:

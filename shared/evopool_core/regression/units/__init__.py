@@ -1,0 +1,1 @@
+"""Units and known constants: a search over dimensionless groups, in coherent units."""
