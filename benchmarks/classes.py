@@ -22,6 +22,7 @@ from sklearn.preprocessing import StandardScaler
 from tables import TRAIN_SHARE, Split, public_frame
 
 GPLEARN_SECONDS = 30
+SPEED_ROWS = 150_000_000  # evaluations times rows: about a second
 # (R package, table, target, columns to leave out)
 TABLES = [
     ("carData", "TitanicSurvival", "survived", []),
@@ -94,6 +95,20 @@ def evopool(split, budget):
     return test_loss(model, split), float(np.median(sizes)), *seconds
 
 
+def speed_ratio(split):
+    """Evaluations a CPU second with two classes, over those with squared errors on 0 and 1."""
+    from evopool import SymbolicClassifier, SymbolicRegressor
+
+    def rate(model):
+        started = time.process_time()
+        model.fit(split.train_inputs, split.train_target)
+        return model.evaluations_ / (time.process_time() - started)
+
+    options = {"n_jobs": 1, "random_state": 0, "evaluations": SPEED_ROWS // len(split.train_target)}
+    rate(SymbolicClassifier(evaluations=1))  # loads the compiled search
+    return rate(SymbolicClassifier(**options)) / rate(SymbolicRegressor(loss="squared", **options))
+
+
 def peer(measure, split):
     return cached(f"classes-{measure.__name__}-{split.fingerprint}", lambda: measure(split))
 
@@ -123,9 +138,15 @@ def main():
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--no-gplearn", action="store_true")
+    parser.add_argument("--speed", action="store_true", help="only compare evaluations a second")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     tables = listed(arguments.list) if arguments.list else TABLES
+    if arguments.speed:
+        for split in (next(splits_of(table, 1)) for table in tables):
+            if split.train_target.max() == 1:
+                print(f"{split.table:16} {split.train_inputs.shape} {speed_ratio(split):.2f}")
+        return
     halves = {"tuned": tables[::2], "unseen": tables[1::2]}
     frames = {
         half: pd.DataFrame([measured(table, arguments) for table in tables]).set_index("table")
