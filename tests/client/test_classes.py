@@ -63,7 +63,7 @@ def test_a_planted_boundary_comes_back_with_finite_constants(boundary):
     new = pd.DataFrame(np.random.default_rng(1).uniform(-1.9, 1.9, (2000, 3)), columns=X.columns)
     assert model.score(new, new.eval(boundary) > 0) > 0.98
     assert model.result_["size"] <= 13 and "c" not in model.formula_
-    assert all(abs(constant["value"]) < 1e5 for constant in model.constants_)
+    assert all(abs(constant["value"]) < 1000 for constant in model.constants_)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -74,6 +74,38 @@ def test_random_labels_give_a_constant(classes):
         shares = np.bincount(labels) / len(labels)
         assert [output["size"] for output in model.result_["outputs"]] == [1] * len(model.formulas_)
         np.testing.assert_allclose(model.predict_proba(X[:1])[0], shares, atol=1e-3)
+
+
+def test_random_labels_give_a_constant_on_a_wide_table():
+    random = np.random.default_rng(0)
+    model = classifier().fit(random.lognormal(size=(200, 40)), random.integers(2, size=200))
+    assert model.result_["size"] == 1
+
+
+def test_a_skewed_column_is_tried_as_its_logarithm_however_short_the_search():
+    doses = np.exp(2 * X)
+    model = classifier(evaluations=50).fit(doses, X @ [2, -2, 1] > NOISE)
+    assert all(f"log({name})" in model.formula_ for name in X)
+    assert "log" not in classifier(functions=["+", "*"]).fit(doses, X.a > NOISE).formula_
+
+
+def test_a_size_limit_keeps_the_best_formula_that_fits_in_it():
+    assert classifier(max_size=5).fit(X, TWO).formula_.endswith("*a*b")
+
+
+@pytest.mark.parametrize("form", ["k*a*b + m*c", "f(a, b) + m*c"])
+def test_a_form_is_that_of_the_log_odds(form):
+    model = classifier(form=form).fit(X, TWO)
+    assert model.named_formula_.endswith("*a*b + m*c")
+    for constant, true in zip(model.constants_, (-2, -1), strict=True):
+        assert abs(constant["value"] - true) < 2 * constant["standard_error"] < 0.5
+
+
+def test_a_defined_function_serves_several_classes():
+    y = np.digitize(12 * np.exp(-(X.a**2)) + NOISE, [3, 8])
+    model = classifier(define=["bump(x)=exp(-x**2)"], functions=["+", "*"]).fit(X, y)
+    outputs = pickle.loads(pickle.dumps(model)).result_["outputs"]
+    assert any("bump(" in output["named_formula"] for output in outputs)
 
 
 def test_the_scores_are_scikit_learns_and_the_formulas_give_the_probabilities(fitted):

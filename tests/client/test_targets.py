@@ -46,6 +46,12 @@ def test_a_y_of_several_columns():
         model.predict(X, size=1)
 
 
+def test_each_target_has_its_own_constants_in_a_form():
+    model = SymbolicRegressor(form="k*a**p*b**q*c**r", evaluations=4000, random_state=0).fit(X, Y)
+    powers = [[c["value"] for c in one["constants"][1:]] for one in model.result_["outputs"]]
+    np.testing.assert_allclose(powers, [[1, 1, 0], [-1, 0, 0.5]], atol=0.02)
+
+
 def test_the_command_and_its_files(evopool):
     table = write(heat=2 * Y.area + RNG.normal(0, 0.1, 200))
     files = "--out", "m.json", "--report", "r.html"

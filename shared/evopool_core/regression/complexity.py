@@ -39,9 +39,10 @@ UNDEFINED = 0.3  # if it has no value somewhere there
 # A fit with far less error than this, as a share of the target's spread, may be the law itself.
 ROUGH_ERROR = 0.1
 
-# In a model of classes. A marginal likelihood pays for the coefficients there.
-CLASS_COLUMN, ANY_SIGNAL = 0.5, 3.0  # in nats: for each linear term, and for not being a constant
-CLASS_NODE = 0.0001  # in a row's log loss
+# In a model of classes. Leaving rows out pays for the coefficients there.
+ANY_SIGNAL = 5.0  # in nats, for not being a constant: random labels hardly ever gain as much
+FREE_CHOICES = 5.5, 9.0  # of two classes and of more: so short a choice of columns fits no noise
+CLASS_NODE = 0.0005  # as a share of the log loss
 
 # The search takes every periodic function for a bend. Its front serves both preferences, so it
 # charges only a share for bends and kinks, and ranks in whole places.

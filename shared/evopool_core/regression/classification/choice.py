@@ -1,31 +1,33 @@
 """Joins the formulas that were found for each class against the rest into one model.
 
-Their terms compete with the plain columns, and all coefficients are fitted together under the
-softmax, with shrinkage: by maximum likelihood alone, a classifier is overconfident.
+All coefficients are fitted together under the softmax, with shrinkage: by maximum likelihood
+alone, a classifier is overconfident.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from evopool_core.errors import InputError, option
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Column, Expression, Number, columns_used, size
+from evopool_core.formula.expression import Column, Expression, Number, size
 from evopool_core.formula.printing import to_python
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import complexity, tuning
-from evopool_core.regression.classification.ridge import Ridge, RidgeFit, Term
+from evopool_core.regression.classification.pooling import Formulas, Pooling
+from evopool_core.regression.classification.ridge import Ridge
 from evopool_core.regression.classification.scores import class_scores, log_loss, log_probabilities
 from evopool_core.regression.data.observations import Observations, Rows, Values
 from evopool_core.regression.data.outputs import output_count, output_rows
 from evopool_core.regression.data.scaling import choose_scaling
 from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.resolved import resolve
 from evopool_core.regression.selection.constants import constants_of
-from evopool_core.regression.selection.description import Evidence, is_linear, terms_of
-from evopool_core.regression.selection.scoring import Candidate, Scorer
+from evopool_core.regression.selection.description import Evidence
+from evopool_core.regression.selection.scoring import Candidate, Scorer, front_around
 from evopool_core.regression.selection.selected import (
     ClassScores,
     Constant,
@@ -34,8 +36,6 @@ from evopool_core.regression.selection.selected import (
 )
 from evopool_core.regression.space import Space
 from evopool_core.vector.blas import one_blas_thread
-
-Formulas = tuple[Expression, ...]  # one for each output
 
 
 def check_request(request: FitRequest, classes: int) -> None:
@@ -54,6 +54,7 @@ class ClassChoice:
     def __init__(self, data: Observations, sample: Rows, request: FitRequest, space: Space) -> None:
         self._space = space
         self._data, self._request, self._outputs = data, request, output_count(data)
+        self._columns = list(map(Column, range(len(data.names))))
         self._width = min(self._outputs * len(data.names), tuning.MOST_CLASS_TERMS)
         affordable = int(tuning.MOST_RIDGE_PRODUCTS / self._width**2)
         self._rows = sample.first(min(max(affordable, tuning.QUICK_ROWS), tuning.SCORED_ROWS))
@@ -91,24 +92,13 @@ class ClassChoice:
         return self._space.simplifier(choose_scaling(self._data.train, self._rows, False).box)
 
     @cached_property
-    def _linear(self) -> RidgeFit:
-        """The logistic regression on all columns, or on the most telling of a wide table."""
-        return self._regression_on(list(map(Column, range(len(self._data.names)))))
-
-    def _regression_on(self, columns: Sequence[Expression]) -> RidgeFit:
-        ridge = self._ridge()
-        terms = [(k, c) for k in range(self._outputs) for c in columns if ridge.standardised(c)[2]]
-        strongest = set(sorted(terms, key=ridge.pull, reverse=True)[: self._width])
-        return ridge.fit([term for term in terms if term in strongest])
-
-    @cached_property
     def _baselines(self) -> dict[str, list[ClassScores]]:
         ridge, train = self._ridge(), self._data.train
         members = (1.0 * (train.target == number) for number in range(self._data.classes))
         logarithms = np.log([max(float(train.mean(member)), 1e-12) for member in members])
         majority = logarithms if self._outputs > 1 else np.diff(logarithms)
         return {
-            "linear": self._scores(ridge.formulas(self._linear)),
+            "linear": self._scores(ridge.formulas(ridge.fit(ridge.linear_terms(self._columns)))),
             "majority": self._scores(list(map(Number, majority.tolist()))),
         }
 
@@ -118,71 +108,33 @@ class ClassChoice:
     def _simplest_and_most_accurate(self, found: list[ScoredFront]) -> tuple[Formulas, Formulas]:
         simple = tuple((front.simplest or front.chosen).expression for front in found)
         accurate = tuple((front.most_accurate or front.chosen).expression for front in found)
-        ridge, parsimony = self._ridge(), self._request.resolved_settings().parsimony
-        if parsimony and not self._request.form:
-            fits = list(self._candidates(ridge, (simple, accurate)))
+        request = resolve(self._request, output_rows(self._data, self._rows, 0), workers=1)
+        ridge, variables = self._ridge(), self._space.groups or self._columns
+        pooling = Pooling(self._rows, ridge, self._evidence, variables, request)
+        if request.settings.parsimony and not request.form:
+            fits = pooling.candidates((simple, accurate), found)
         elif self._outputs > 1:
-            fits = [ridge.fit(self._terms(ridge, simple))]
+            fits = [ridge.fit(pooling.terms_of(simple))]
         else:
             return simple, accurate
 
+        as_found = {tuple(pooling.terms_of(one)): one for one in (accurate, simple)}
+
         def best(preference: complexity.Preference, otherwise: Formulas) -> Formulas:
-            for fit in sorted(fits, key=lambda fit: self._description(fit, preference)):
+            for fit in sorted(fits, key=partial(pooling.description, preference)):
                 formulas = tuple(self._simplifier.simplify(f) or f for f in ridge.formulas(fit))
                 if all(front.allows(f) for front, f in zip(found, formulas, strict=True)):
                     return formulas
+                if own := as_found.get(
+                    tuple(fit.terms)
+                ):  # shrunk, it lost a shape or grew too long
+                    return own
             return otherwise
 
         simple, accurate = best(complexity.SIMPLE, simple), best(complexity.ACCURATE, accurate)
         losses = [log_loss(self._logarithms(f, self._rows), self._rows) for f in (simple, accurate)]
         is_closer = sum(map(size, accurate)) > sum(map(size, simple)) and losses[1] < losses[0]
         return simple, accurate if is_closer else simple
-
-    def _candidates(self, ridge: Ridge, found: Iterable[Formulas]) -> Iterator[RidgeFit]:
-        """Prune the columns, the terms that were found, and both together."""
-        linear = self._regression_on(self._space.groups) if self._space.groups else self._linear
-        columns, starts = linear.terms, [linear]
-        for formulas in dict.fromkeys(found):
-            own = self._terms(ridge, formulas)
-            starts.append(ridge.fit(own))
-            if further := [term for term in own if term not in columns]:
-                starts.append(ridge.fit(further + columns))
-        yield ridge.fit([])
-        for start in starts:
-            least = math.inf
-            for fit in ridge.pruned(start, {term: self._length(term) for term in start.terms}):
-                yield fit
-                least = min(least, description := self._description(fit, complexity.SIMPLE))
-                if description > least + tuning.HOPELESS_NATS:
-                    break
-
-    def _terms(self, ridge: Ridge, formulas: Formulas) -> list[Term]:
-        terms = (
-            (output, Column(columns_used(term)[0]) if is_linear(term) else term)
-            for output, formula in enumerate(formulas)
-            for term in terms_of(formula)
-        )
-        return [term for term in dict.fromkeys(terms) if ridge.standardised(term[1])[2]]
-
-    def _length(self, term: Term) -> float:
-        """In nats. Its coefficient is paid for in the marginal likelihood."""
-        if isinstance(term[1], Column):
-            return complexity.CLASS_COLUMN
-        coefficient = complexity.fitted_length(self._evidence.rows)
-        return max(self._evidence.term_length(term[1]) - coefficient, complexity.CLASS_COLUMN)
-
-    def _description(self, fit: RidgeFit, preference: complexity.Preference) -> float:
-        """Telling which columns are used costs least for none or for all of them."""
-        offered = self._outputs * len(self._data.names)
-        used = sum(isinstance(term, Column) for _, term in fit.terms)
-        length = sum(map(self._length, fit.terms)) + math.log(math.comb(offered, used))
-        length += complexity.ANY_SIGNAL * bool(fit.terms)
-        nodes = sum(size(term) + 3 * isinstance(term, Column) for _, term in fit.terms)
-        reading = complexity.CLASS_NODE * nodes * self._evidence.rows / self._outputs
-        parsimony = self._request.resolved_settings().parsimony
-        return fit.surprise + parsimony * (
-            preference.length * length + preference.reading * reading
-        )
 
     def _front(
         self, found: ScoredFront, output: int, chosen: Formulas, picks: tuple[Formulas, Formulas]
@@ -200,23 +152,19 @@ class ClassChoice:
             one: replace(self._scored((one,), 0), given=is_given.get(one, False))
             for one in dict.fromkeys(expressions + given)
         }
-        kept = [scored[pick[0]] for pick in picks]
-        front: list[ScoredFormula] = []
-        for one in sorted(
-            map(scored.__getitem__, dict.fromkeys(expressions)), key=lambda s: s.size
-        ):
-            is_fluke = any(
-                one.size == pick.size or (one.size < pick.size and _loss(one) <= _loss(pick))
-                for pick in kept
-            )
-            if one in kept or not (is_fluke or (front and _loss(one) >= _loss(front[-1]))):
-                front.append(one)
+        # A candidate's error is one whose logarithm is a row's loss.
+        candidates = {
+            e: Candidate(s.size, math.exp(min(s.train_log_loss or 0, 700)), e)
+            for e, s in scored.items()
+        }
+        kept = [candidates[pick[0]] for pick in picks]
+        front = front_around(kept, map(candidates.__getitem__, expressions))
         return replace(
             found,
-            front=tuple(front),
+            front=tuple(scored[one.expression] for one in front),
             chosen=scored[chosen[0]],
-            simplest=kept[0],
-            most_accurate=kept[1],
+            simplest=scored[picks[0][0]],
+            most_accurate=scored[picks[1][0]],
             starts=tuple(map(scored.__getitem__, given)),
         )
 
@@ -248,7 +196,3 @@ class ClassChoice:
 
     def _logarithms(self, formulas: Sequence[Expression], rows: Rows) -> Values:
         return log_probabilities([evaluate(formula, rows.inputs) for formula in formulas])
-
-
-def _loss(scored: ScoredFormula) -> float:
-    return scored.train_log_loss or 0.0

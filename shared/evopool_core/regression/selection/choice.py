@@ -1,6 +1,5 @@
 """Chooses by minimum description length, among the formulas that pass the checks."""
 
-import math
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import accumulate, pairwise, repeat
@@ -15,7 +14,7 @@ from evopool_core.regression.selection.description import (
     reading_surcharge,
 )
 from evopool_core.regression.selection.extrapolation import Consensus
-from evopool_core.regression.selection.scoring import Candidate, Scorer, pareto
+from evopool_core.regression.selection.scoring import Candidate, Scorer, front_around, pareto
 
 
 class Choice:
@@ -48,18 +47,8 @@ class Choice:
         return simplest, self._best(ACCURATE, [simplest, *closer])[0]
 
     def front(self, chosen: tuple[Candidate, ...], most_nodes: float) -> list[Candidate]:
-        """A shorter formula with less error that still lost is left out, as a fluke."""
         others = _thinned(pareto(self.candidates, self.is_allowed), most_nodes)
-        front: list[Candidate] = []
-        for one in sorted(dict.fromkeys([*chosen, *others]), key=lambda candidate: candidate.size):
-            lost = (
-                one.size == c.size or (one.size < c.size and one.rmse <= c.rmse) for c in chosen
-            )
-            to_beat = front[-1].rmse if front else math.inf
-            is_gain = one.rmse < to_beat and to_beat > self._scorer.evidence.exact
-            if one in chosen or (is_gain and not any(lost)):
-                front.append(one)
-        return front
+        return front_around(chosen, others, self._scorer.evidence.exact)
 
     def _best(
         self, preference: Preference, candidates: list[Candidate], count: int = 1

@@ -17,8 +17,8 @@ class Consensus:
 
     @np.errstate(all="ignore")
     def __init__(self, descriptions: Mapping[Expression, float], rows: Rows) -> None:
-        self._inputs = made_up_rows(rows.inputs)
-        values = np.array([evaluate(formula, self._inputs) for formula in descriptions])
+        self._inputs, self._predicted = made_up_rows(rows.inputs), rows.predicted
+        values = self._predicted(np.array([evaluate(one, self._inputs) for one in descriptions]))
         lengths = np.array(list(descriptions.values()))
         say = np.exp((lengths.min() - lengths) / tuning.VOTER_MARGIN)[:, None] * np.isfinite(values)
         order = np.argsort(values, axis=0, kind="stable")
@@ -31,7 +31,8 @@ class Consensus:
 
     @np.errstate(all="ignore")
     def disagreement_surcharge(self, expression: Expression) -> float:
-        distances = np.abs(evaluate(expression, self._inputs) - self._median) / self._unit
+        predicted = self._predicted(evaluate(expression, self._inputs))
+        distances = np.abs(predicted - self._median) / self._unit
         distances = np.where(np.isfinite(distances), distances.clip(max=tuning.FURTHEST), 0)
         return math.log1p(complexity.DISAGREEMENT * np.square(distances).mean()) / 2
 

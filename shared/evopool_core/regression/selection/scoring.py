@@ -1,7 +1,7 @@
 """Scores formulas in float64 on weighted rows, and polishes them."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,4 +84,17 @@ def pareto(
     for candidate in sorted(candidates, key=lambda c: (c.size, c.rmse)):
         if candidate.rmse < (front[-1].rmse if front else math.inf) and is_allowed(candidate):
             front.append(candidate)
+    return front
+
+
+def front_around(
+    chosen: Sequence[Candidate], others: Iterable[Candidate], exact: float = 0.0
+) -> list[Candidate]:
+    """A shorter formula with less error that still lost is left out, as a fluke."""
+    front: list[Candidate] = []
+    for one in sorted(dict.fromkeys([*chosen, *others]), key=lambda candidate: candidate.size):
+        lost = (one.size == c.size or (one.size < c.size and one.rmse <= c.rmse) for c in chosen)
+        to_beat = front[-1].rmse if front else math.inf
+        if one in chosen or (one.rmse < to_beat and to_beat > exact and not any(lost)):
+            front.append(one)
     return front
