@@ -146,7 +146,7 @@ def test_a_missing_dimension_is_named_before_the_search_and_a_constant_supplies_
 
     command += ("--constant", "g=9.81 m/s**2", "--checkpoint", "run")
     fitted = evopool(*command, "--out", "m.json", "--report", "r.html")
-    assert "The units leave only a multiple of sqrt(L/g)." in fitted.err
+    assert "The units leave only a multiple of L**(1/2)/g**(1/2)." in fitted.err
     assert "No consistent formula can use m," in fitted.err
     assert "Units: T in s, L in cm." in fitted.out and "  c1*sqrt(L/g)\n" in fitted.out
     result = json.loads(evopool(*command, "--json").out)
@@ -196,6 +196,8 @@ def test_classes_and_several_targets_have_units_too():
 def test_wrong_units_are_suspected():
     model = fit(TWO, (TWO.a + 4 * TWO.b) * NOISE, "a=m,b=s,c=1", "m/s", evaluations=3000)
     assert "Check the units" in model.warnings_[0]
+    model = fit(TWO, TWO.a * NOISE, "a=m,b=m", None, evaluations=100)
+    assert "The target was given no unit" in model.warnings_[0]
 
 
 @pytest.mark.parametrize(
@@ -293,6 +295,12 @@ def test_a_form_is_converted_and_its_constants_take_any_unit(form, law, units, t
     )
     assert len(model.front_) == 1
     np.testing.assert_allclose(model.predict(TWO), TWO.eval(law), rtol=1e-6)
+
+
+def test_a_form_tells_the_units_of_its_constants(capsys):
+    form, y = "A*exp(-k*b)/(a + w)", np.exp(-TWO.b / 5) / TWO.a
+    fit(TWO, y, "a=cm,b=h", "mg/L", form=form, evaluations=100, verbose=True)
+    assert "the constants A in cm*mg/L, k in 1/h, w in cm," in capsys.readouterr().err
 
 
 def test_a_hole_is_a_function_of_groups(capsys):

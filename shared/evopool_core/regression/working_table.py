@@ -34,12 +34,13 @@ class WorkingTable:
         self._given_shapes = shapes = Shapes.of(request, data)
         quantities = Quantities.of(request, data)
         self._units = quantities.texts if quantities else {}
-        self.notes = (
-            understanding.readings(quantities, data) if quantities and request.has_units else []
-        )
+        self.notes: list[str] = []  # what was understood of the units
+        self.warnings: list[str] = []
+        if quantities and request.has_units:
+            self.notes += understanding.readings(quantities, data)
+            self.warnings += understanding.bare_target(quantities, data)
         # A form is converted as it is read, and so is fitted in the table's own units.
         self._quantities = quantities = None if request.form else quantities
-        self.warnings: list[str] = []
         if quantities:
             data, sample = quantities.coherent(data), quantities.coherent_rows(sample)
             check_magnitudes(data)
@@ -71,7 +72,8 @@ class WorkingTable:
 
     def in_table_units(self, found: ScoredFront) -> ScoredFront:
         """No error changes, but factors and shifts can make two formulas of one size."""
-        found = replace(found, units=self._units, unit_notes=tuple(self.notes))
+        warnings = *found.warnings, *self.warnings, *self._doubts(found)
+        found = replace(found, units=self._units, unit_notes=tuple(self.notes), warnings=warnings)
         if self._request.has_units and self._request.form and not self._request.has_holes:
             return replace(found, front=(found.chosen,))  # the search beside it knew no units
         if (quantities := self._quantities) is None:
@@ -100,7 +102,6 @@ class WorkingTable:
             starts=tuple(map(converted, found.starts)),
             constants=tuple(map(_rescaled, found.constants, values)),
             shapes=self._given_shapes,
-            warnings=(*found.warnings, *self.warnings, *self._doubts(found)),
         )
 
     def _take_groups(self, quantities: Quantities) -> None:
@@ -114,12 +115,12 @@ class WorkingTable:
                 f"{to_python(groups.scale, quantities.names)}, which the units call for"
             )
         self.notes += understanding.group_notes(quantities, groups)
-        self.warnings = understanding.unused_columns(quantities, groups)
+        self.warnings += understanding.unused_columns(quantities, groups)
 
     def _doubts(self, found: ScoredFront) -> list[str]:
         best, linear = found.front[-1], found.linear_percents[0] or found.linear_train_rmse
         error = best.train_percent or best.train_rmse
-        if not (self._request.has_units and self.sample.is_squared and error and linear):
+        if not (self.space.groups and self.sample.is_squared and error and linear):
             return []
         return understanding.misfit(error / linear, self.data)
 

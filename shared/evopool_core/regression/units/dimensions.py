@@ -14,7 +14,7 @@ from evopool_core.formula.functions import expanded
 Powers = NDArray[np.float64]
 TOLERANCE = 1e-9
 ALIKE = ("+", "-", "neg", "abs", "min", "max")  # their arguments and value have one dimension
-MOST_BASES, MOST_SOLVED = 500, 20_000  # the second counts bases times columns
+MOST_BASES, MOST_SOLVED = 500, 5000  # the second counts bases times columns
 
 _SYMBOLS = {"mass": "kg", "length": "m", "time": "s", "current": "A", "temperature": "K"}
 _SYMBOLS |= {"substance": "mol", "luminosity": "cd"}
@@ -88,25 +88,30 @@ def bases(dimensions: Powers) -> list[list[int]]:
     return [basis for basis in chosen if len(basis) == rank]
 
 
-def missing_dimension(wanted: Powers, dimensions: Powers) -> Powers:
-    """Give the simplest dimension that the columns need besides their own to reach `wanted`."""
+def missing_axes(wanted: Powers, dimensions: Powers) -> list[list[int]]:
+    """Give each smallest set of base dimensions with which the columns would reach `wanted`."""
     axes, count = np.eye(len(wanted)), len(dimensions)
     extended = np.vstack([dimensions, axes])
-    options = []
+    options: set[tuple[int, ...]] = set()
     for order in (np.roll(np.arange(len(axes)), turn) for turn in range(len(axes))):
         basis = independent(extended, [*range(count), *(count + order).tolist()])
-        options.append(powers_giving(wanted[None], extended, basis)[0, count:])
-    return min(options, key=np.count_nonzero, default=wanted)
+        powers = powers_giving(wanted[None], extended, basis)[0, count:]
+        options.add(tuple(np.flatnonzero(powers).tolist()))
+    fewest = min(map(len, options), default=0)
+    return [list(own) for own in sorted(options) if len(own) == fewest > 0]
 
 
 def in_si_units(dimension: Powers, axes: Sequence[str]) -> str:
-    names = [_SYMBOLS.get(axis, axis) for axis in axes]
+    symbols = [_SYMBOLS.get(axis, axis) for axis in axes]
+    return product_text(sorted(zip(symbols, dimension.tolist(), strict=True)))
 
+
+def product_text(powers: Sequence[tuple[str, float]]) -> str:
     def factors(sign: int) -> list[str]:
-        own = (Fraction(sign * power).limit_denominator(1000) for power in dimension.tolist())
+        own = ((name, Fraction(sign * power).limit_denominator(1000)) for name, power in powers)
         return [
             name + ("" if power == 1 else f"**({power})" if power % 1 else f"**{power}")
-            for name, power in sorted(zip(names, own, strict=True))
+            for name, power in own
             if power > 0
         ]
 

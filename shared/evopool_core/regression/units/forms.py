@@ -34,10 +34,11 @@ from evopool_core.regression.units.dimensions import (
     independent,
     is_pure,
     powers_giving,
+    product_text,
 )
 from evopool_core.regression.units.products import Products
 from evopool_core.regression.units.quantities import Quantities
-from evopool_core.regression.units.reading import Unit
+from evopool_core.regression.units.reading import Unit, read_unit
 
 HoleCalls = list[tuple[str, list[Expression]]]  # `Column(~k)` stands for the k-th
 _HOLE, _POWER = "()", "**"  # they end the names of the unknowns that are no constants
@@ -91,13 +92,21 @@ class FormInUnits:
             self.outline = call("-", self.outline, Number(shift))
 
     def units_of_constants(self) -> dict[str, str]:
-        """Give those that the form settles, as multiples of SI units."""
-        texts = {}
+        """Give those that the form settles, in the user's own units where these can say them."""
+        typed = (unit.names for unit in (*self._quantities.units, self._quantities.target))
+        units = {name: read_unit(name, name) for names in typed for name in names}
+        vectors = {name: self._vector(unit) for name, unit in units.items() if not unit.shift}
+        known = np.array([*vectors.values(), self._pure.known])
+        basis, texts = independent(known, range(len(known))), {}
         for name in self._constants:
             unit = self._resolved(_Unit(self._pure.known, {name: 1.0}))
-            factor, dimension = f"{math.exp(unit.known[-1]):.6g} ", self._text(unit.known)
-            if not (unit.unknown or is_pure(unit.known)):
-                texts[name] = (factor * (factor != "1 ") + dimension).removesuffix(" 1")
+            if unit.unknown or is_pure(unit.known):
+                continue
+            powers = powers_giving(unit.known[None], known, basis)[0]
+            factor = f"{math.exp(unit.known[-1]):.6g} "
+            texts[name] = factor * (factor != "1 ") + self._text(unit.known)
+            if is_pure(powers @ known - unit.known):
+                texts[name] = product_text(list(zip(vectors, powers.tolist(), strict=False)))
         return texts
 
     def _vector(self, unit: Unit) -> Powers:

@@ -5,7 +5,6 @@ all its numbers are pure.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -60,10 +59,9 @@ class Groups(Space):
         self._unit = math.copysign(sample.rmse(values) or 1.0, np.median(values))
 
     @property
-    def complete_set(self) -> Sequence[Expression]:
+    def complete_set(self) -> list[Product]:
         """The groups that vary, of which all the others are products."""
-        pairs = zip(self._products.complete.values(), self.groups, strict=False)
-        return [group for product, group in pairs if self._products.varies(product)]
+        return list(filter(self._products.varies, self._products.complete.values()))
 
     def rows(self, rows: Rows) -> Rows:
         """A row on which a group is undefined, or the scale is zero, tells the search nothing."""

@@ -1,9 +1,8 @@
 """What is said of the units before a search: that they cannot give the target, or how they do."""
 
 from evopool_core.errors import InputError, option
-from evopool_core.formula.printing import to_python
 from evopool_core.regression.data.observations import Observations
-from evopool_core.regression.units.dimensions import in_si_units, is_pure, missing_dimension
+from evopool_core.regression.units.dimensions import in_si_units, missing_axes, product_text
 from evopool_core.regression.units.groups import Groups
 from evopool_core.regression.units.quantities import Quantities
 
@@ -13,14 +12,13 @@ MISFIT, FEWEST_SPARE_ROWS = 1.5, 10  # times a linear model's error, on rows tha
 
 def check_reach(quantities: Quantities, data: Observations) -> None:
     wanted, axes = quantities.dimension(quantities.target), quantities.axes
-    if is_pure(missing := missing_dimension(wanted, quantities.dimensions)):
+    if not (missing := missing_axes(wanted, quantities.dimensions)):
         return
-    lacking = " and ".join(axis for axis, own in zip(axes, missing, strict=True) if own)
-    example = {"k": f"1.5 {in_si_units(missing, axes)}"}
+    lacking = ", or else of ".join(" and ".join(axes[axis] for axis in own) for own in missing)
     raise InputError(
         f"no product of the inputs has the target's unit, {in_si_units(wanted, axes)}: a dimension "
-        f"of {lacking} is missing. A known constant can supply it, as in "
-        f"{option('known_constants', example)} but with the value and unit that it really has. "
+        f"of {lacking} is missing. A known constant with such a unit supplies it, as in "
+        f"{option('known_constants', {'g': '9.81 m/s**2'})}. "
         + " ".join(readings(quantities, data))
     )
 
@@ -29,8 +27,8 @@ def readings(quantities: Quantities, data: Observations) -> list[str]:
     """Say what was taken for granted. To pint, C is a coulomb and G a gauss."""
     units = (*quantities.units, quantities.target)
     names = {typed: name for unit in units for typed, name in unit.names.items() if typed != name}
-    target = data.summary.target if data.summary and not data.classes else None
-    bare = [repr(n) for n in (*data.names, target) if n and n not in quantities.texts]
+    labels = {one.name for one in data.summary.inputs if one.level} if data.summary else ()
+    bare = [name for name in data.names if name not in quantities.texts and name not in labels]
     notes = [f"Read {_listed([f'{k} as {name}' for k, name in names.items()])}."] * bool(names)
     if bare:
         notes.append(f"No unit was given for {_listed(bare)}: taken as a pure number.")
@@ -39,11 +37,23 @@ def readings(quantities: Quantities, data: Observations) -> list[str]:
     return notes
 
 
+def bare_target(quantities: Quantities, data: Observations) -> list[str]:
+    if not data.summary or data.classes or data.summary.target in quantities.texts:
+        return []
+    return [
+        f"The target was given no unit, and is taken as a pure number. Give it one with "
+        f"{option('target_unit')}, or 1 if it has none."
+    ]
+
+
 def group_notes(quantities: Quantities, groups: Groups) -> list[str]:
-    scale = to_python(groups.scale, quantities.names)
-    texts = [to_python(group, quantities.names) for group in groups.complete_set]
+    scale, *texts = (
+        product_text([(quantities.names[column], power) for column, power in product])
+        for product in (groups.scale_product, *groups.complete_set)
+    )
     if not texts:
-        return [f"The units leave only a multiple of {scale}."]
+        left = f"a multiple of {scale}" if groups.scale_product else "a constant"
+        return [f"The units leave only {left}."]
     start = f"{scale} times a" if groups.scale_product else "a"
     return [f"The units leave {start} function of {_listed(texts)}."]
 
