@@ -85,7 +85,7 @@ def training_rows(law, arguments, is_told):
     if is_told:
         inputs, target, sizes = (np.delete(part, wild, 0) for part in (inputs, target, sizes))
         if arguments.relative_noise:
-            sizes = sizes.clip(sizes[sizes > 0].min())  # a value of 0 has no noise
+            sizes = sizes.clip(max(sizes[sizes > 0].min(), 1e-140 * sizes.max()))  # finite weights
             weights = (np.median(sizes) / sizes) ** 2
     return Split(law.name, arguments.seed, inputs, target, inputs[:0], target[:0], weights)
 

@@ -59,7 +59,7 @@ class Probe:
         factors = np.ones(len(taken)) if weights is None else weights[taken]
         if in_percent:
             # A quantile moves with a single row, so it gets twice the care.
-            with np.errstate(divide="ignore"):
+            with np.errstate(divide="ignore", over="ignore"):
                 factors = 2 * 100 / np.abs(rows.target[taken])
         return cls({place: values[taken] for place, values in columns.items()}, factors)
 
