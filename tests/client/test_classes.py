@@ -89,6 +89,12 @@ def test_a_skewed_column_is_tried_as_its_logarithm_however_short_the_search():
     assert "log" not in classifier(functions=["+", "*"]).fit(doses, X.a > NOISE).formula_
 
 
+def test_a_logarithm_is_defined_a_little_below_a_column_that_nears_zero():
+    incomes = np.random.default_rng(0).gamma(2, 10, (400, 1))
+    model = classifier(evaluations=50).fit(incomes, 3 * np.log(incomes[:, 0] / 15) > NOISE)
+    assert "log(" in model.formula_ and not model.predict([[-0.1]])[0]
+
+
 def test_a_size_limit_keeps_the_best_formula_that_fits_in_it():
     assert classifier(max_size=5).fit(X, TWO).formula_.endswith("*a*b")
 

@@ -138,6 +138,7 @@ MOST_DEFAULT_BUDGETS = 3  # with no limit given, up to so many outputs each get 
 LEAST_PRICED_DEVIANCE = 0.1  # of a row: nearly separable classes must still be able to grow terms
 MOST_CLASS_TERMS, MOST_RIDGE_PRODUCTS = 200, 5e7  # linear terms; and their square times the rows
 SKEWED = 1.0  # a column of more skewness is also offered as its logarithm
+LOW_TAIL = 0.05  # the quantile by which it is shifted first, if it comes that close to zero
 MOST_SHORT_TERMS, SHORT_TERM_SIZE = 40, 6  # of the whole front, which are offered too
 PRUNED_SHARE = 0.2  # of the terms, between two fits
 HOPELESS_NATS = 10.0  # pruning ends once it has lost so much

@@ -97,9 +97,14 @@ class Pooling:
 
         @cache
         def curve(column: Expression) -> Expression:
-            if len(np.unique(evaluate(column, self._rows.inputs))) < tuning.MANY_VALUES:
+            values = evaluate(column, self._rows.inputs)
+            if len(np.unique(values)) < tuning.MANY_VALUES or values.min() < 0:
                 return column
-            curves = (call(name, column) for name in ("log", "sqrt") if name in self._functions)
+            # Where the lowest values trail off towards zero, a new row may reach it or pass it.
+            low = np.quantile(values[values > 0], tuning.LOW_TAIL)
+            shifted = call("+", column, Number(float(f"{low:.1g}")))
+            argument = shifted if 2 * values.min() < low else column
+            curves = (call(name, argument) for name in ("log", "sqrt") if name in self._functions)
             return next(filter(self._is_tame, curves), column)
 
         def is_skewed(column: Expression) -> bool:
