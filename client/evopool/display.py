@@ -68,6 +68,7 @@ def result_text(model: Model, data: Observations | None = None, width: int | Non
         paragraphs += _output_paragraphs(output, data and output_observations(data, place), width)
     if result.data.link == "softmax":
         paragraphs.append(_prose(width, link_sentence(result.data)) + _class_table(result))
+        paragraphs.append(_prose(width, *fold_lines(result)[:1]))
     paragraphs.append([run_text(result)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
@@ -100,13 +101,14 @@ def _output_paragraphs(
     answer = formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own)
     answer += _prose(width, *unit_lines(model))
     if result.data.link == "softmax":  # the scores are those of all classes together
-        return [answer]
+        return [answer + prose(*recurrence_lines(result))]
     verdict = prose(error_sentence(result))
     if result.data.classes:
         verdict = [*prose(link_sentence(result.data)), *_class_table(result), *[""] * bool(effects)]
     return [
         answer,
         verdict + (effects and [f"In a typical row, {target}", *effects]),
+        prose(*fold_lines(result)),
         prose(*noise_lines(result, data)),
         _table(model, shown, width) + meanings(others) + prose(_legend(result, shown)),
         constants and named + constants,
@@ -176,6 +178,35 @@ def error_sentence(result: FitResult) -> str:
     if result.typical_error is None:
         return sentence
     return f"{sentence} Apart from wild rows, it is typically off by {result.typical_error:.3g}."
+
+
+def fold_lines(result: FitResult) -> list[str]:
+    """Give the cross-validated error, and then what the folds agree on."""
+    if (folds := result.cross_validation) is None:
+        return []
+    model = "a logistic regression" if result.data.classes else "a linear model"
+    if folds.percent is not None:
+        own, linear = map(percent_text, (folds.percent, folds.linear_percent))
+        verdict = f"is typically off by {own}, and {model} by {linear}"
+    else:
+        measure = ranking_measure(result)
+        key = measure.lower().replace(" ", "_")
+        own, linear = (error_text(getattr(folds, prefix + key)) for prefix in ("", "linear_"))
+        verdict = f"has the {measure} {own}, and {model} {linear}"
+    start = f"Cross-validated in {counted(folds.folds, 'fold')}, the whole search"
+    return [f"{start} {verdict}.", *recurrence_lines(result)]
+
+
+def recurrence_lines(result: FitResult) -> list[str]:
+    """Of what the chosen formula lacks, only what most folds have is worth a word."""
+    if (folds := result.cross_validation) is None:
+        return []
+    terms = {t.term: t.folds for t in folds.terms if t.chosen or 2 * t.folds > folds.folds}
+    lines = []
+    for kind, counts in (("column", folds.columns), ("term", terms)):
+        listed = ", ".join(f"{printable(name)} ({count})" for name, count in counts.items())
+        lines += [f"How many of the {folds.folds} folds have each {kind}: {listed}."] * bool(listed)
+    return lines
 
 
 def noise_lines(result: FitResult, data: Observations | None = None) -> list[str]:

@@ -37,7 +37,13 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.model.export import export, gap_values
 from evopool_core.regression.model.inputs import formula_columns
 from evopool_core.regression.model.links import probabilities_of
-from evopool_core.regression.model.outputs import any_of, predict_outputs
+from evopool_core.regression.model.outputs import (
+    any_of,
+    bounds_of,
+    doubts_of,
+    intervals_for,
+    predict_outputs,
+)
 from evopool_core.regression.model.prediction import PIECE_ROWS, predict_rows, predict_table
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.shapes import Limits
@@ -73,6 +79,8 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
     units, target_unit : such as ``{"mass": "kg"}`` and ``"J"``. Every formula is then dimensionally
         consistent, and takes and gives numbers in these units.
     known_constants : such as ``{"g": "9.81 m/s**2"}``. `named_formula_` has their names.
+    folds : cross-validate the whole search in so many folds, which `predict_interval` needs.
+        They share a budget that is given, and else come on top.
     max_size : the most nodes that a formula may have.
     categorical : the names or places of columns whose numbers are labels.
     species : how many the pool has. By default this grows with the budget.
@@ -94,6 +102,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
     effects_ : what each of its columns does to the target, in words.
     notes_ : what the command line would say of the table, its noise and any rows set aside.
     warnings_ : how a loaded model failed on the rows that its fit held back, if it did.
+    cross_validation_ : with `folds`, their errors and how many have each column and term.
     evaluations_ : what was spent.
     result_ : all that `evopool fit --json` prints, as a dict.
     run_id_ : the id of the run, if it is still on a store, and else None.
@@ -126,6 +135,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         units: Mapping[str, str] | None = None,
         target_unit: str | None = None,
         known_constants: Mapping[str, str | float] | None = None,
+        folds: int | None = None,
         max_size: int | None = None,
         categorical: Sequence[str | int] | None = None,
         species: int | None = None,
@@ -155,6 +165,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         self.units = units
         self.target_unit = target_unit
         self.known_constants = known_constants
+        self.folds = folds
         self.max_size = max_size
         self.categorical = categorical
         self.species = species
@@ -213,6 +224,18 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         if predictions.extrapolation and predictions.is_far:
             warnings.warn(predictions.extrapolation, stacklevel=3)
         return predictions.values
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Give the low and high ends of a range that holds this share of new rows' targets.
+
+        It needs a fit with `folds`, or a loaded model whose fit held rows back.
+        """
+        intervals = intervals_for(self._fitted(), coverage, None)
+        for doubt in doubts_of(intervals, coverage):
+            warnings.warn(doubt, stacklevel=2)
+        return bounds_of(intervals, self._values(X, None), coverage)
 
     def plot(self, X: Any = None, y: Any = None, *, size: int | None = None) -> Any:
         """Give a plotly figure of the front, the fit, its residuals and each column's effect.
@@ -421,6 +444,7 @@ def _attributes_of(model: Model) -> dict[str, Any]:
     if data.unnamed_columns is None:
         attributes["feature_names_in_"] = np.array(columns, dtype=object)
     keys = "formula", "named_formula", "constants", "front", "effects", "warnings", "evaluations"
+    attributes["cross_validation_"] = result["cross_validation"]
     attributes["formulas_"] = [output["formula"] for output in result["outputs"]]
     attributes["notes_"] = [
         *summary_lines(data)[1:],

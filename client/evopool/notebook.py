@@ -8,8 +8,10 @@ from evopool.display import (
     class_table,
     error_columns,
     error_sentence,
+    fold_lines,
     link_sentence,
     noise_lines,
+    recurrence_lines,
     renamed_inputs,
     roles,
     shown_constants,
@@ -27,7 +29,7 @@ def result_html(model: Model) -> str:
     parts = [f'<p style="{_WARNING}"><b>Warning:</b> {escape(w)}</p>' for w in result.warnings]
     parts += (part for output in model.outputs for part in _parts(output))
     if result.data.link == "softmax":
-        parts += [_scores(result), *map(_paragraph, result.data.notes)]
+        parts += [_scores(result), *map(_paragraph, [*fold_lines(result)[:1], *result.data.notes])]
     # Jupyter would take the text between two dollar signs in a column's name for LaTeX.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
@@ -46,13 +48,13 @@ def _parts(model: Model) -> list[str]:
     constants = [f"{name} = {text}" for name, text in shown_constants(model).items()]
     answer = f"<p><b>{_code(f'{target} ≈ {shown_formula(model, result)}')}</b></p>"
     if result.data.link == "softmax":
-        return [answer, *map(_paragraph, meanings)]
+        return [answer, *map(_paragraph, meanings + recurrence_lines(result))]
     return [
         answer,
         *map(_paragraph, meanings),
         _scores(result) if result.data.classes else _paragraph(error_sentence(result)),
         _listed(_paragraph(f"In a typical row, {target}"), result.effects),
-        *map(_paragraph, [*noise_lines(result), *result.data.notes]),
+        *map(_paragraph, [*fold_lines(result), *noise_lines(result), *result.data.notes]),
         _table(model, entries),
         _listed(f"<p>{_code(result.named_formula)}, with standard errors:</p>", constants),
         f"<p>With all its digits: {_code(f'{target} = {result.formula}')}</p>",

@@ -24,7 +24,8 @@ class Kind(NamedTuple):
 MODEL = Kind("a model", rb'(?s)\s*\{.*"format"\s*:\s*"evopool-model"')
 REPORT = Kind("a report", rb"(?s)\s*<!doctype html>.{,2000}<title>A formula for ")
 PREDICTIONS = Kind(
-    "a file of predictions", rb"predicted(_[^,;\s]*)?(,(predicted|probability)[^,;\s]*)*\r?\n"
+    "a file of predictions",
+    rb"predicted(_[^,;\s]*)?(,(predicted|probability|low|high)[^,;\s]*)*\r?\n",
 )
 LOG = Kind("a log of calls", rb".*,value,seconds,error\r?\n")
 

@@ -1,6 +1,5 @@
 """A fit from this process, as both the command line and the estimator run it."""
 
-import json
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -13,8 +12,8 @@ from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.evolution.evolver import RegressionEvolver, compile_search
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.outputs import model_of
-from evopool_core.regression.outputs import pool_for
-from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.request import FitRequest, stored_request
+from evopool_core.regression.validation.folds import pool_for
 
 COMPILING = "Compiling the search for this machine. This happens once, and takes up to 30 s."
 _BUDGET = {"evaluations", "seconds"}
@@ -117,7 +116,7 @@ def _same_but_for_budget(earlier: Checkpoint, dataset: Dataset, wanted: FitReque
         raise InputError(
             "the run to continue was on other data: its rows, columns, target or split differ"
         )
-    request = FitRequest.from_stored(json.loads(earlier.request))
+    request = stored_request(earlier)
     # The preference acts only on the report, and a run keeps the loss that it began with.
     request = request.model_copy(update={"prefer": wanted.prefer})
     if wanted.loss == "auto":

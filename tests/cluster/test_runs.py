@@ -88,6 +88,18 @@ def test_classes_and_several_targets_give_the_result_that_they_do_locally(rig, t
     assert get("species").json()[0]["best"]["formula"] and get("front").json()
 
 
+@pytest.mark.parametrize("split", ["random", "last"])
+def test_folds_give_the_result_that_they_do_locally(rig, split):
+    dataset = read_dataset(EXAMPLE.read_bytes(), TableOptions(split=split))
+    request = FitRequest(evaluations=20_000, folds=3)
+    locally = LocalSearch(dataset, request, 1, 0.0).run(print).result
+    fields = {"dataset": rig.store.upload(EXAMPLE.read_bytes()).id, "split": split}
+    run = rig.store.start(fields | {"evaluations": 20_000, "folds": 3}).id
+    assert outcome(result := rig.finish(run)) == outcome(locally)
+    assert result.cross_validation == locally.cross_validation
+    assert result.intervals == locally.intervals and result.cross_validation.folds == 3
+
+
 def test_species_and_history_are_shown(rig):
     run = rig.submit(evaluations=20_000, species=3)
     result = rig.finish(run)

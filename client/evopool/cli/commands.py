@@ -70,6 +70,13 @@ def _add_fit(subcommands: Subcommands) -> None:
         "--split-seed", metavar="N", type=int, default=0, help="seed of a random split (default: 0)"
     )
 
+    add(
+        "--folds",
+        metavar="K",
+        type=int,
+        help="cross-validate the whole search (default: 5 from 20 to 49 rows, and else 0 for none)",
+    )
+
     add = fit.add_argument_group("search").add_argument
     add(
         "--evaluations", metavar="N", type=count, help="budget in passes of a formula over the rows"
@@ -167,6 +174,12 @@ def _add_predict(subcommands: Subcommands) -> None:
     predict.set_defaults(run=lazily("use", "predict"))
     _add_model(predict)
     _add_data(predict)
+    predict.add_argument(
+        "--interval",
+        type=float,
+        metavar="COVERAGE",
+        help="add the ends of a range that holds this share of new rows, such as 0.9",
+    )
     predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
 
 

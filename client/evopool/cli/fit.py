@@ -16,7 +16,8 @@ from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint, CheckpointFile
 from evopool_core.regression.data.dataset import Dataset, TableOptions, read_dataset, rules_for
 from evopool_core.regression.model import Model
-from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.search.request import FitRequest, stored_request
+from evopool_core.regression.validation.splits import default_folds
 from evopool_core.regression.working_table import understood
 from evopool_core.tables import load_reader
 
@@ -30,6 +31,11 @@ def fit(arguments: Namespace) -> int:
         file = CheckpointFile(arguments.checkpoint, say) if arguments.checkpoint else None
         earlier = file.load() if file else None
         dataset, seconds_used = _timed_reading(arguments.data, options, earlier)
+        if arguments.folds is None:  # a run that is resumed keeps its own
+            folds = (
+                stored_request(earlier).folds if earlier else default_folds(dataset.observations)
+            )
+            request = request.model_copy(update={"folds": folds})
         say(summary_text(dataset.summary, understood(dataset.observations, request)))
         finish = partial(_deliver_fit, dataset=dataset, arguments=arguments)
         if url:
@@ -121,6 +127,7 @@ def fit_request(arguments: Namespace) -> FitRequest:
         max_size=arguments.max_size,
         loss=arguments.loss,
         prefer=arguments.prefer,
+        folds=arguments.folds,
         increasing="\n".join(arguments.increasing),
         decreasing="\n".join(arguments.decreasing),
         target_range=arguments.target_range,

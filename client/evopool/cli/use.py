@@ -19,7 +19,15 @@ from evopool_core.regression.data.summary import DataSummary
 from evopool_core.regression.model import export as exports
 from evopool_core.regression.model.file import Model
 from evopool_core.regression.model.layout import MAX_MODEL_BYTES
-from evopool_core.regression.model.outputs import any_of, output_names, predict_file, probabilities
+from evopool_core.regression.model.outputs import (
+    any_of,
+    bounds_of,
+    doubts_of,
+    intervals_for,
+    output_names,
+    predict_file,
+    probabilities,
+)
 from evopool_core.tables import ReadOptions
 
 ROWS_AT_ONCE = 2**16
@@ -31,16 +39,23 @@ def predict(arguments: Namespace) -> None:
     options = ReadOptions.checked(
         **{key: getattr(arguments, key) for key in ReadOptions.model_fields}
     )
+    data, coverage = model.result.data, arguments.interval
+    intervals = [] if coverage is None else intervals_for(model, coverage, arguments.size)
     predictions = predict_file(model, read_content(arguments.data), options, arguments.size)
+    names, values = output_names(data), predictions.values
+    if intervals:
+        values = np.column_stack([values, *bounds_of(intervals, values, coverage)])
+        targets = data.targets or [data.target]
+        names += [f"{end} {target}" for end in ("low", "high") for target in targets]
     # As an identifier, no target's name can be a formula to a spreadsheet.
-    data = model.result.data
-    pieces = _csv(",".join(formula_names(output_names(data))), predictions.values, data)
+    pieces = _csv(",".join(formula_names(names)), values, data)
     if arguments.out:
         write_whole(arguments.out, pieces)
     else:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
-    for message in filter(None, [*predictions.notes, predictions.extrapolation, *predictions.gaps]):
+    messages = [*predictions.notes, predictions.extrapolation, *predictions.gaps]
+    for message in filter(None, [*messages, *doubts_of(intervals, coverage)]):
         say(message)
 
 

@@ -22,7 +22,6 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.model.layout import version_of
 from evopool_core.regression.model.outputs import model_of
 from evopool_core.regression.model.result import FitResult
-from evopool_core.regression.outputs import pool_for
 from evopool_core.regression.problem import Regression
 from evopool_core.regression.search.encoding import Decoder
 from evopool_core.regression.search.form_encoding import FormDecoder
@@ -30,6 +29,7 @@ from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.search.tasks import check_result
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.units.options import UnitOptions
+from evopool_core.regression.validation.folds import pool_for
 from evopool_core.tables import read_table
 from evopool_core.tables.table import ReadOptions
 

@@ -21,7 +21,7 @@ from evopool_core.regression.search.request import FitRequest
 from evopool_core.tables.table import MAX_COLUMNS, MAX_ROWS
 
 MAGIC = b"\x00evopool dataset\x00"
-FORMAT_VERSION = 2  # version 1 has no groups and no places
+FORMAT_VERSION = 2  # version 1 has no groups, places or times
 _FLOAT, _INTEGER = np.dtype("<f8"), np.dtype("<i4")
 
 
@@ -50,6 +50,7 @@ class _Packed(msgspec.Struct, kw_only=True):
     summary: bytes
     groups: bytes = b""  # of the training rows, and then of the test rows
     places: bytes = b""
+    times: bytes = b""  # of the training rows, if they are in time order
     train: memoryview
     test: memoryview
 
@@ -64,7 +65,10 @@ def pack_dataset(dataset: Dataset) -> bytes:
     groups = _integers(rows.groups for rows in both if rows)
     places = _integers(rows.places for rows in both if rows)
     summary = dataset.summary.model_dump_json().encode()
-    packed = _Packed(summary=summary, groups=groups, places=places, train=train, test=test)
+    times = b"" if (own := dataset.observations.times) is None else own.astype(_FLOAT).tobytes()
+    packed = _Packed(
+        summary=summary, groups=groups, places=places, times=times, train=train, test=test
+    )
     return MAGIC + bytes([FORMAT_VERSION]) + msgpack.encode(packed)
 
 
@@ -87,9 +91,12 @@ def unpack_dataset(content: bytes) -> Dataset:
         if summary.test_rows:
             test = _rows(packed.test, summary.test_rows, summary)
             test = replace(test, groups=groups[1], places=places[1])
+        times = np.frombuffer(packed.times, _FLOAT).astype(np.float64) if packed.times else None
+        if times is not None and (len(times) != summary.train_rows or np.isnan(times).any()):
+            raise ValueError("it does not hold a time for each training row")
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"the binary dataset cannot be used: {str(error)[:200]}") from None
-    return Dataset(Observations(names, train, test, summary), summary)
+    return Dataset(Observations(names, train, test, summary, times), summary)
 
 
 def _block(rows: Rows) -> bytes:

@@ -15,7 +15,12 @@ from evopool_core.regression.data.advice import advice
 from evopool_core.regression.data.classes import small_classes
 from evopool_core.regression.data.columns import InputColumn, Selection, select
 from evopool_core.regression.data.observations import Observations, Rows
-from evopool_core.regression.data.splitting import FEWEST_ROWS_TO_SPLIT, SplitOptions, hold_back
+from evopool_core.regression.data.splitting import (
+    FEWEST_ROWS_TO_SPLIT,
+    SplitOptions,
+    clock_of,
+    hold_back,
+)
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.tables import Content, read_table
 from evopool_core.tables.reading import RULES, VERSION_1_RULES, Rules
@@ -70,7 +75,8 @@ def read_dataset(content: Content, options: TableOptions, rules: Rules = RULES) 
 def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> Dataset:
     chosen = select(table, options, rules)
     notes = [*filter(None, [rules.note]), *table.notes, *chosen.notes]
-    split, is_test = hold_back(table, chosen, options, rules, notes)
+    clock = clock_of(table, options, rules)
+    split, is_test = hold_back(chosen, clock, options, rules, notes)
     notes += advice(table, chosen)
     levels = {c.name: _levels(c, chosen.rows) for c in chosen.inputs if isinstance(c, TextColumn)}
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
@@ -108,7 +114,8 @@ def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> D
         notes=tuple(notes),
     )
     test = test_rows if is_test.any() else None
-    return Dataset(Observations(names, train_rows, test, summary), summary)
+    times = clock.times[train_rows.places] if clock else None
+    return Dataset(Observations(names, train_rows, test, summary, times), summary)
 
 
 def _described(table: Table, variable: Variable, name: str, values: NDArray[np.float64]) -> Input:

@@ -129,6 +129,7 @@ class Observations:
     train: Rows
     test: Rows | None = None
     summary: DataSummary | None = None  # it knows what the table calls the columns
+    times: Values | None = None  # of the training rows, if the table is in time order
 
     @classmethod
     def described_by(cls, summary: DataSummary) -> "Observations":

@@ -54,6 +54,7 @@ class SearchData(
     root_weights: bytes  # what each row's error is multiplied by
     statistics: bytes  # of each column: scale, low, high, spread, and its shift's nodes in print
     further: tuple[tuple[bytes, bytes], ...] = ()  # the target and root weights of other outputs
+    folds: tuple[bytes, ...] = ()  # the same again, for each fold of a cross-validation
 
 
 def draw_sample(train: Rows, bounded: bool) -> Rows:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from evopool_core.errors import InputError, option
 from evopool_core.regression.data.classes import stratified
-from evopool_core.regression.data.columns import ColumnOptions, InputColumn, Selection, holds_dates
+from evopool_core.regression.data.columns import ColumnOptions, Selection, holds_dates
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import DateColumn, NumberColumn, Table, runs_in_order, time_order
 
@@ -26,6 +26,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fib
 Split = Literal["random", "last", "none"]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.integer]
+Columns = Sequence[NDArray[np.number]]
 
 
 class SplitOptions(ColumnOptions):
@@ -38,13 +39,21 @@ class SplitOptions(ColumnOptions):
     split_seed: int = Field(0, ge=0, lt=2**64)
 
 
-class _Clock(NamedTuple):
-    name: str
+class Clock(NamedTuple):
+    name: str  # empty if it is only the order of the rows
     times: NDArray[np.float64]  # of the table's rows; only their order counts
 
 
+def clock_of(table: Table, options: SplitOptions, rules: Rules) -> Clock | None:
+    """Give the order that a split must follow, if there is one."""
+    clock = None if options.split == "random" else _clock(table, rules)
+    if clock is None and options.split == "last":
+        return Clock("", np.arange(table.rows, dtype=np.float64))
+    return clock
+
+
 def hold_back(
-    table: Table, chosen: Selection, options: SplitOptions, rules: Rules, notes: list[str]
+    chosen: Selection, clock: Clock | None, options: SplitOptions, rules: Rules, notes: list[str]
 ) -> tuple[Split, Mask]:
     """Give the kind of split, and which of the chosen rows are for the test."""
     rows, share = chosen.rows, options.test_size
@@ -57,15 +66,14 @@ def hold_back(
         raise InputError(
             f"{option('test_size', share)} leaves fewer than 2 of {len(rows)} rows to fit"
         )
-    units = _units(chosen, notes) if rules.keep_equal_inputs_together else chosen.groups
-    clock = None if options.split == "random" else _clock(table, rules)
-    if clock or options.split == "last":
-        times = clock.times[rows] if clock else rows.astype(np.float64)
-        is_test = _latest(times, units, held)
-        if is_test is None and chosen.groups is None:  # the same inputs come up all the time
-            is_test = _last_keys(times, held)
+    units: Codes | None = chosen.groups
+    if rules.keep_equal_inputs_together:
+        inputs = [c.values if isinstance(c, NumberColumn) else c.codes for c in chosen.inputs]
+        units = inseparable_units(inputs, rows, chosen.groups, notes)
+    if clock:
+        is_test = latest_rows(clock.times[rows], units, held, chosen.groups is None)
         if is_test is not None:
-            if clock:
+            if clock.name:
                 notes.append(f"{clock.name!r} shows time order, so the latest rows are held back.")
             return "last", is_test
     generator = np.random.default_rng(options.split_seed)
@@ -89,6 +97,14 @@ def hold_back(
     return options.split or "random", is_test
 
 
+def latest_rows(
+    times: NDArray[np.float64], units: Codes | None, held: int, may_part_units: bool
+) -> Mask | None:
+    """Units that are only equal inputs may be parted, if those come up all the time."""
+    is_test = _latest(times, units, held)
+    return _last_keys(times, held) if is_test is None and may_part_units else is_test
+
+
 def _last_keys(keys: NDArray[np.number], held: int) -> Mask | None:
     """Take about so many rows with the largest keys, and never part rows with equal keys."""
     boundary = np.partition(keys, -held)[-held]
@@ -108,9 +124,11 @@ def _latest(times: NDArray[np.float64], units: Codes | None, held: int) -> Mask 
     return is_test
 
 
-def _units(chosen: Selection, notes: list[str]) -> Codes | None:
+def inseparable_units(
+    inputs: Columns, rows: NDArray[np.intp], groups: Codes | None, notes: list[str]
+) -> Codes | None:
     """Number the sets of rows that must stay together. None means that each row stands alone."""
-    equal, groups = _equal_inputs(chosen.inputs, chosen.rows), chosen.groups
+    equal = _equal_inputs(inputs, rows)
     if equal is None:
         return groups
     if groups is not None:
@@ -132,11 +150,10 @@ def _units(chosen: Selection, notes: list[str]) -> Codes | None:
     return equal
 
 
-def _equal_inputs(inputs: Sequence[InputColumn], rows: NDArray[np.intp]) -> Codes | None:
+def _equal_inputs(inputs: Columns, rows: NDArray[np.intp]) -> Codes | None:
     """Rows go by a hash. If two collide, they only stay together for no reason."""
     hashes = np.zeros(rows[-1] + 1, np.uint64)
-    for count, column in enumerate(inputs, 1):
-        values = column.values if isinstance(column, NumberColumn) else column.codes
+    for count, values in enumerate(inputs, 1):
         hashes ^= np.add(values[: len(hashes)], 0.0).view(np.uint64)  # which makes -0.0 plain 0.0
         hashes ^= hashes >> np.uint64(32)
         hashes *= _MIXER
@@ -147,7 +164,7 @@ def _equal_inputs(inputs: Sequence[InputColumn], rows: NDArray[np.intp]) -> Code
     return np.unique(hashes[rows], return_inverse=True)[1]
 
 
-def _clock(table: Table, rules: Rules) -> _Clock | None:
+def _clock(table: Table, rules: Rules) -> Clock | None:
     """Find calendar time that runs down the table. Elapsed time is an input like any other."""
     for column in table.columns:
         order, times = None, None
@@ -160,10 +177,10 @@ def _clock(table: Table, rules: Rules) -> _Clock | None:
             if rules.notice_years_and_panels and (is_stamped or _holds_calendar_times(column)):
                 times = column.values if runs_in_order(column.values) else None
         if times is not None:
-            return _Clock(column.name, np.nan_to_num(times, nan=-np.inf))
+            return Clock(column.name, np.nan_to_num(times, nan=-np.inf))
         if order:
             count = np.arange(table.rows, dtype=np.float64)
-            return _Clock(column.name, count if order == "rising" else -count)
+            return Clock(column.name, count if order == "rising" else -count)
     return None
 
 

@@ -67,8 +67,11 @@ class RegressionEvolver:
             [as_column(np.frombuffer(part, "<f4")) for part in output]
             for output in ((sample.target, sample.root_weights), *sample.further)
         ]
+        self._folds = list(map(RegressionEvolver, sample.folds))
 
     def evolve(self, task: Task, stop: StopFlag) -> Result:
+        if place := task.slot % (1 + len(self._folds)):
+            return self._folds[place - 1].evolve(task, stop)
         compile_search()
         given = read_task(task)
         is_short = given.shapes and len(given.shapes.columns) != FACTS * FLOAT_BYTES * given.columns

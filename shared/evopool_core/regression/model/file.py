@@ -47,6 +47,7 @@ from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.regression.selection.selected import ScoredFront
 from evopool_core.regression.typed_loss import Deviance
 from evopool_core.regression.units.options import UnitOptions
+from evopool_core.regression.validation.intervals import intervals_of
 from evopool_core.tables.table import quoted
 
 
@@ -73,6 +74,7 @@ class Model:
             warnings=(*front.warnings, *contradictions, *held_back_warnings(result, chosen, data)),
             effects=behaviour(chosen, result.data, ordinary),
             typical_error=_typical_error(chosen, scored) if result.outliers else None,
+            intervals=None if result.data.classes else intervals_of(front, data),
         )
         digits = tuple(model._measure_digits(data, ordinary, front.deviance))
         if result.settings.keys() & {"form", *UnitOptions.model_fields}:

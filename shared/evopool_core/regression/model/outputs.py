@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 
+from evopool_core.errors import InputError, caller_spelling, option
 from evopool_core.formula.expression import Expression, sum_of
 from evopool_core.pool.pool import Pool
 from evopool_core.regression.classification.scores import log_probabilities
@@ -17,6 +19,8 @@ from evopool_core.regression.model.inputs import read_as_fitted
 from evopool_core.regression.model.prediction import Predictions, predict_table
 from evopool_core.regression.model.result import fit_result
 from evopool_core.regression.selection.selected import ScoredFront
+from evopool_core.regression.validation.intervals import Intervals
+from evopool_core.regression.validation.tuning import DEFAULT_FOLDS
 from evopool_core.tables import Content
 from evopool_core.tables.table import ReadOptions
 
@@ -61,6 +65,36 @@ def predict_outputs(
         extrapolation=" ".join(warnings) or None,
         is_far=any(one.is_far for one in each),
     )
+
+
+def intervals_for(model: Model, coverage: float, size: int | None) -> list[Intervals]:
+    """Give each output's, or say why there are none and how to get them."""
+    asked = "predict_interval" if caller_spelling.get() == "keyword" else option("interval")
+    if model.result.data.classes:
+        raise InputError(f"{asked} is for numbers, and classes have their probabilities instead")
+    if not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
+        raise InputError(f"{asked} takes a coverage between 0 and 1, such as 0.9, not {coverage!r}")
+    if size not in (None, model.result.size):
+        raise InputError(f"{asked} is for the chosen formula, so leave out {option('size')}")
+    each = [output.result.intervals for output in model.outputs if output.result.intervals]
+    if len(each) < len(model.outputs):
+        raise InputError(
+            f"{asked} needs errors on rows that the fit did not see, and this model has none: "
+            f"fit it again with {option('folds', DEFAULT_FOLDS)}"
+        )
+    return each
+
+
+def bounds_of(each: list[Intervals], values: Values, coverage: float) -> tuple[Values, Values]:
+    """Give the low and the high ends, each in the shape of the predicted `values`."""
+    columns = values.reshape(len(values), len(each)).T
+    ends = [own.around(column, coverage) for own, column in zip(each, columns, strict=True)]
+    low, high = (np.column_stack(side).reshape(values.shape) for side in zip(*ends, strict=True))
+    return low, high
+
+
+def doubts_of(each: list[Intervals], coverage: float) -> list[str]:
+    return list(dict.fromkeys(filter(None, (own.doubt(coverage) for own in each))))
 
 
 def probabilities(values: Values) -> Values:

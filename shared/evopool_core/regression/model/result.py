@@ -10,6 +10,8 @@ from evopool_core.pool.pool import Pool
 from evopool_core.pool.problem import StopReason
 from evopool_core.regression.data.summary import DataSummary, Record
 from evopool_core.regression.selection.selected import ScoredFormula, ScoredFront
+from evopool_core.regression.validation.intervals import Intervals
+from evopool_core.regression.validation.scores import CrossValidation, cross_validation
 
 if TYPE_CHECKING:
     from evopool_core.regression.problem import Regression
@@ -83,6 +85,8 @@ class FitResult(ClassScores, FrontEntry):
     unit_notes: tuple[str, ...] = ()  # how they were read, and what they leave to search for
     linear: LinearScores
     majority: ClassScores | None = None  # of giving every row the classes' shares in training
+    cross_validation: CrossValidation | None = None  # null too while the run goes on
+    intervals: Intervals | None = None  # null for classes, and if no row was unseen
     evaluations: int
     seconds: float
     seed: int
@@ -98,6 +102,7 @@ class FitResult(ClassScores, FrontEntry):
         """One for each target or class. The keys above describe the first."""
         keys = {*FrontEntry.model_fields, "named_formula", "constants", "effects", "front"}
         keys |= {"most_accurate", "loss", "noise", "outliers", "linear"}
+        keys |= {"cross_validation", "intervals"}
         return [
             {"target": one.data.target, "class": one.data.formula_class}
             | one.model_dump(include=keys)
@@ -133,6 +138,7 @@ def fit_result(
             **_class_scores(findings, "linear"),
         ),
         majority=ClassScores(**_class_scores(findings, "majority")) if summary.classes else None,
+        cross_validation=cross_validation(findings, summary),
         evaluations=pool.ledger.budget.spent,
         seconds=round(pool.ledger.seconds_used, 3),
         seed=seed,

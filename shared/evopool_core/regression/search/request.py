@@ -1,5 +1,6 @@
 """What a user asks of a search, checked in the same way for every interface."""
 
+import json
 from difflib import get_close_matches
 from typing import Any, Literal, Self
 
@@ -11,6 +12,7 @@ from evopool_core.formula.definitions import read_definitions
 from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.formula.parsing import built_in
 from evopool_core.pool.budget import MAX_EVALUATIONS, MAX_SECONDS
+from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.regression.form.reading import check_syntax, has_holes
 from evopool_core.regression.migrations import REQUEST
 from evopool_core.regression.search.settings import MAX_SIZE, PRESETS, Settings
@@ -20,6 +22,7 @@ from evopool_core.regression.units.options import UnitOptions
 
 MAX_SPECIES = 4096
 MAX_STARTS = 100
+MAX_FOLDS = 50
 
 
 class FitRequest(ShapeOptions, UnitOptions):
@@ -39,6 +42,7 @@ class FitRequest(ShapeOptions, UnitOptions):
     max_size: int | None = Field(None, ge=1, le=MAX_SIZE)
     no_nesting: tuple[str, ...] = ()
     start_from: tuple[str, ...] = Field((), max_length=MAX_STARTS)
+    folds: int | None = Field(None, description="Cross-validate the whole search. 0 is for none.")
 
     @classmethod
     def from_stored(cls, fields: dict[str, Any]) -> Self:
@@ -59,6 +63,13 @@ class FitRequest(ShapeOptions, UnitOptions):
         if "define" in info.data:  # else that has the first mistake
             read_loss(text, info.data["define"])
         return text
+
+    @field_validator("folds")
+    @classmethod
+    def _count_folds(cls, folds: int | None) -> int | None:
+        if folds and not 2 <= folds <= MAX_FOLDS:
+            raise ValueError(f"{option('folds')} is from 2 to {MAX_FOLDS}, or 0 for none")
+        return folds or None
 
     @field_validator("form")
     @classmethod
@@ -107,6 +118,10 @@ class FitRequest(ShapeOptions, UnitOptions):
         except ValidationError as error:
             raise ValueError(first_problem(error, spell=str)) from None  # a key is no option
         return self
+
+
+def stored_request(checkpoint: Checkpoint) -> FitRequest:
+    return FitRequest.from_stored(json.loads(checkpoint.request))
 
 
 def _require_known(kind: str, name: str, known: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Linear least squares: the model that every result stands beside, and stepwise ones."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,21 +26,30 @@ class LinearModel:
         return rows.weighted(columns), rows.weighted(rows.target - self.mean)
 
     def errors(self, *tables: Rows | None) -> list[tuple[float | None, ...]]:
-        """Fit all columns. Give the RMSE on each table, and then the typical percent on each."""
-        columns, target = self.standardised()
-        if len(columns) <= len(target):
-            slopes = _solve(columns @ columns.T, columns @ target) / self.scales
-        else:
-            slopes = columns @ _solve(columns.T @ columns, target) / self.scales
-        errors = (self._errors(slopes, rows) if rows else (None, None) for rows in tables)
+        """Give the RMSE on each table, and then the typical percent on each."""
+        errors = (self._errors(rows) if rows else (None, None) for rows in tables)
         return list(zip(*errors, strict=True))
 
-    def _errors(self, slopes: NDArray[np.float64], rows: Rows) -> tuple[float, float]:
-        residuals = rows.target - self.mean
+    def residuals(self, rows: Rows) -> NDArray[np.float64]:
+        residuals, slopes = rows.target - self.mean, self._slopes
         step = max(CHUNK_CELLS // len(slopes), 1)
         for start in range(0, len(residuals), step):
             chunk = slice(start, start + step)
             residuals[chunk] -= (rows.inputs[chunk] - self.centre) @ slopes
+        return residuals
+
+    @cached_property
+    def _slopes(self) -> NDArray[np.floating]:
+        """Fit all columns."""
+        columns, target = self.standardised()
+        if len(columns) <= len(target):
+            slopes = _solve(columns @ columns.T, columns @ target)
+        else:
+            slopes = columns @ _solve(columns.T @ columns, target)
+        return np.asarray(slopes / self.scales)
+
+    def _errors(self, rows: Rows) -> tuple[float, float]:
+        residuals = self.residuals(rows)
         return rows.rmse(residuals), rows.percent(residuals)
 
 

@@ -72,6 +72,16 @@ class ScoredFront:
     units: Mapping[str, str] = field(default_factory=dict)  # of the inputs and the target, by name
     unit_notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    folds: tuple["Fold", ...] = ()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What the same search has found without some of the rows."""
+
+    fitted: Rows
+    left_out: Rows
+    found: ScoredFront
 
 
 @np.errstate(all="ignore")

@@ -1,0 +1,1 @@
+"""What unseen rows tell of a fit: cross-validation and prediction intervals."""
