@@ -86,5 +86,5 @@ def test_a_journal_goes_on_and_loses_no_call(evopool, cost, monkeypatch, name):
     calls = np.loadtxt("calls").tolist()
     new = [point for point in calls if point not in earlier]
     assert len(calls) - len(new) <= 1  # one may check that the objective is still the same
-    assert found["nfev"] == len(earlier) + len(new) == 120
+    assert (found["nfev"], len(earlier) + len(new), found["batch"]) == (120, 120, 8)
     assert found["fun"] == min(least, *map(cost, new))

@@ -186,7 +186,7 @@ def _on_bounds(found: Found, space: Space) -> Iterator[str]:
 
 def _entangled(names: list[str]) -> str:
     if len(names) == 1:
-        return f"The data say nothing of {_listed(names)}: it changes no residual."
+        return f"The data say nothing of {_listed(names)}: it hardly changes a residual."
     return f"The data cannot tell {_listed(names)} apart: other values of them fit as well."
 
 

@@ -38,11 +38,9 @@ class Engine:
     def waiting(self) -> Array:
         """Hand out the generation. One of CMA-ES goes in slices of a small batch."""
         answers, points, batch = self._answers, self._state.points, self._plan.batch
-        if not answers.waiting(answers.handed):
-            rest = answers.waiting(len(points), answers.handed)
-            is_sliced = batch < min(LEAST_GENERATION, len(rest))
-            answers.handed = rest[batch] if is_sliced else len(points)
-        rows = points[answers.waiting(answers.handed)]
+        if not answers.out:
+            answers.hand_out(batch if batch < LEAST_GENERATION else len(points), len(points))
+        rows = points[answers.out]
         return np.vstack([*answers.late, rows]) if answers.late else rows
 
     def further(self, count: int) -> Array:
@@ -51,11 +49,9 @@ class Engine:
         has_quorum = told >= max(LEAST_GENERATION, QUORUM * len(state.points))
         if count and (state.takes_any_count or has_quorum):
             self._turn(count)
-        answers = self._answers
-        while len(rows := answers.waiting(len(state.points), answers.handed)[:count]) < count:
-            if not self._enlarge_generation(count - len(rows)):
-                break
-        answers.handed = rows[-1] + 1 if rows else answers.handed
+        rows = self._answers.hand_out(count, len(state.points))
+        while len(rows) < count and self._enlarge_generation(count - len(rows)):
+            rows += self._answers.hand_out(count - len(rows), len(state.points))
         return state.points[rows]
 
     def take(self, calls: list[Observation]) -> None:
@@ -122,7 +118,7 @@ class Engine:
 
     def _best(self) -> Observation | None:
         """Ties go to the point that was asked for first, whatever the order of telling."""
-        calls = filter(None, [self._state.best, *self._answers.calls])
+        calls = filter(None, [self._state.best, *self._answers.contenders])
         return min(calls, key=lambda call: call.rank, default=None)
 
     def _turn(self, count: int) -> None:
@@ -130,9 +126,7 @@ class Engine:
         state, answers, keys = self._state, self._answers, keys_of(self._state.points)
         state.best, state.evaluations, state.failed = self._best(), self.evaluations, self.failed
         state.generations += 1
-        self._answers = Answers(
-            late=[*answers.late, *state.points[answers.waiting(answers.handed)]]
-        )
+        self._answers = Answers(late=[*answers.late, *state.points[answers.out]])
         self._record(answers.calls)
         state.noise.consider([answers.told[row] for row in sorted(answers.told)])
         told = {keys[row]: self._merit(call) for row, call in answers.told.items()}

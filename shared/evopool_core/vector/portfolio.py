@@ -53,8 +53,7 @@ class Portfolio(msgspec.Struct, tag="default"):
         return self.stage is None or isinstance(self.stage, TrustRegion)
 
     def needs_archive(self, setting: Setting) -> bool:
-        is_early = self._total < MODELLED_CALLS
-        return is_early or self.takes_any_count or setting.is_noisy or setting.is_informed
+        return self._may_model(setting) or self.takes_any_count or setting.is_noisy
 
     def propose(self, setting: Setting) -> Array:
         while True:
@@ -80,17 +79,28 @@ class Portfolio(msgspec.Struct, tag="default"):
         elif self.stage is not None and len(values):
             assert self.proposed is not None
             self.stage.learn(self.proposed, values, setting)
-        if setting.is_noisy and (region := self._focus(setting)):
-            self.assessment.estimate_in(region, self.stages, setting)
-        if setting.has_residuals and setting.best:
-            centre = self.stage.region.centre if isinstance(self.stage, TrustRegion) else None
-            self.assessment.note_sensitivity(centre, setting)
+        if self.assessment.is_due(setting):
+            self._assess(setting)
         if self.stage is not None and self.stage.is_over:
             self._advance(setting)
+        elif isinstance(self.stage, TrustRegion) and not self._may_model(setting):
+            self._hand_over(self.stage, setting)
 
     @property
     def _total(self) -> int:
         return sum(self.spent.values())
+
+    def _may_model(self, setting: Setting) -> bool:
+        return self._total < MODELLED_CALLS or setting.is_informed
+
+    def _hand_over(self, last: TrustRegion, setting: Setting) -> None:
+        """Let CMA-ES go on from where a trust region has got to, in its shape and size."""
+        region = last.region
+        step_size = region.radius / math.sqrt(setting.box.dimensions)
+        run = CmaRun.around(region.centre, step_size, last.earlier_best, setting)
+        run.gaussian.stretch_along(region.axes)
+        run.inherit_calls(setting, is_wide=False)
+        self.role, self.stage = "polish", run
 
     def _design(self, setting: Setting) -> Array:
         """Give positions from all over the box, until there is a good place to start from."""
@@ -129,6 +139,9 @@ class Portfolio(msgspec.Struct, tag="default"):
 
     def _advance(self, setting: Setting) -> None:
         if isinstance(self.stage, TrustRegion):
+            stencil = self.assessment.stencil(self.stage.region.centre, setting)
+            if len(stencil) and not self.stage.is_closing:
+                return self.stage.close_with(stencil)
             choices = self.stage.region.centre[setting.box.is_choice].tolist()
             self.refined = [*self.refined, choices][: tuning.MOST_REFINED]
         if (best := setting.best) is None:  # nothing has been finite yet
@@ -140,12 +153,15 @@ class Portfolio(msgspec.Struct, tag="default"):
             self.role, self.stage = ("region", run) if run else self._next_stage(best, setting)
             self.best_before_stage, self.assessment.region = best.value, None
         self.stages += 1
+        return None
 
     def _next_region(self, best: Incumbent, setting: Setting) -> TrustRegion | None:
         box, archive = setting.box, setting.archive
         last = self.stage if isinstance(self.stage, TrustRegion) else None
         made_no_call = last and last.first_call == archive.count
-        if made_no_call or not (archive.count and _suits_region(setting)):
+        if made_no_call or not (
+            archive.count and _suits_region(setting) and self._may_model(setting)
+        ):
             return None
         if self._is_worth_refining(best, last, setting):
             return TrustRegion.around(best.position, tuning.GUESS_RADIUS, best.value, setting)
@@ -176,7 +192,7 @@ class Portfolio(msgspec.Struct, tag="default"):
     def _is_region_owed(self, setting: Setting) -> bool:
         total, spent = self._total, self.spent.get("region", 0)
         if not setting.is_informed:
-            return spent < REGION_SHARE * total and total < MODELLED_CALLS
+            return spent < REGION_SHARE * total
         own_calls = min(INFORMED_CALLS * (setting.box.dimensions + 1), MODELLED_CALLS)
         if self.role == "region" and total < own_calls and not setting.is_noisy:
             return True
@@ -186,7 +202,7 @@ class Portfolio(msgspec.Struct, tag="default"):
         box, random, spent, (position, value) = setting.box, setting.random, self.spent, best
         if not spent.get("first"):
             run = CmaRun.around(position, WIDE_STEP, math.inf, setting)
-            run.inherit_calls(setting)
+            run.inherit_calls(setting, is_wide=True)
             return "first", run
         if self.role == "sweep" and value < self.best_before_stage:
             return "polish", CmaRun.around(position, POLISHING_STEP, value, setting)
@@ -201,6 +217,13 @@ class Portfolio(msgspec.Struct, tag="default"):
         wanted = LARGE_COUNTS[min(self.large_runs, len(LARGE_COUNTS) - 1)]
         self.large_runs += 1
         return "large", CmaRun.around(start, WIDE_STEP, value, setting, wanted)
+
+    def _assess(self, setting: Setting) -> None:
+        if setting.is_noisy and (region := self._focus(setting)):
+            self.assessment.estimate_in(region, self.stages, setting)
+        if setting.has_residuals and setting.best:
+            centre = self.stage.region.centre if isinstance(self.stage, TrustRegion) else None
+            self.assessment.note_sensitivity(centre, setting)
 
     def _focus(self, setting: Setting) -> Region | None:
         """Give the region in which the stage makes its calls."""

@@ -63,6 +63,8 @@ class Proposer:
             if new := self._callable(self._state.method.propose(setting), setting):
                 return new
             self.teach({}, setting)
+            if self._state.nearest is not None:  # no repair has succeeded yet, and they are slow
+                break
         return {}
 
     def _callable(self, positions: Array, setting: Setting) -> Points:

@@ -131,7 +131,7 @@ def _numbers(returned: Any) -> Array:
 def _output(named: Mapping[str, Any], name: str) -> float:
     if name not in named:
         raise ReplyError(
-            f"returned no output {name!r}, which a constraint names and is no parameter"
+            f"returned no output {name!r} (a constraint names it, and it is no parameter)"
         )
     try:
         return float(_numbers(named[name]).item())

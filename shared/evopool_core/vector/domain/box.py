@@ -39,6 +39,15 @@ class Box:
             return np.where(self.grain > 0, integers, inside)
         return inside
 
+    def closest_pairs(self, some: Array, others: Array) -> dict[int, int]:
+        """Pair rows off until one side has none left. Roots of distances keep equal rows paired."""
+        from scipy.optimize import linear_sum_assignment
+        from scipy.spatial.distance import cdist
+
+        distances = cdist(*((rows - self.low) / self.width for rows in (some, others)))
+        pairs = linear_sum_assignment(np.sqrt(distances))
+        return dict(zip(*(places.tolist() for places in pairs), strict=True))
+
     def reflect(self, positions: Array) -> Array:
         """Mirror what lies outside in the bound that it crossed, and clamp what still does."""
         inside = self.clamp(positions)

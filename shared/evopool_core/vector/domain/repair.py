@@ -10,6 +10,7 @@ from evopool_core.vector.domain.constraints import Constraints
 DIFFERENCE = 1e-7  # in widths of the box
 MARGIN = 1e-14  # to land on the right side of a boundary, in the same unit
 MOST_STEPS = 20
+STALLED = 0.9  # a step that leaves this much of the gap to unmet constraints is the last
 ROUNDINGS = 8  # of the integers, which are tried in turn
 
 
@@ -47,7 +48,7 @@ def _projected(position: Array, held: NDArray[np.bool_], constraints: Constraint
     """Newton's method: each step is the shortest that meets the linearised constraints."""
     box, group = constraints.space.box, constraints.on_parameters
     low, high = box.low + box.grain / 2, box.high - box.grain / 2
-    identity = np.eye(int((~held).sum()))
+    identity, gap = np.eye(int((~held).sum())), np.inf
     for _ in range(MOST_STEPS if len(identity) else 0):
         if constraints.allow(position[None], rounded=False)[0]:
             break
@@ -63,9 +64,11 @@ def _projected(position: Array, held: NDArray[np.bool_], constraints: Constraint
             np.concatenate([distances + margins, mirrored, walls]),
         )
         if step is None:  # they cannot be met from here, so it only comes nearer
-            if worst > 1e6 or (box.grain.any() and held[box.grain > 0].all()):
-                break
             excess = np.where(group.is_equality, distances, distances.clip(min=0))
+            gap, earlier = float(np.linalg.norm(excess)), gap
+            is_rounded = box.grain.any() and held[box.grain > 0].all()  # another rounding may do
+            if is_rounded or not gap < min(1e6, STALLED * earlier):
+                break
             step = (-excess @ normals / np.count_nonzero(excess)).clip(-0.3, 0.3)
         position = position.copy()
         position[~held] += step * box.width[~held]

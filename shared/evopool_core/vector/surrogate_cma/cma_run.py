@@ -55,10 +55,10 @@ class CmaRun(msgspec.Struct, tag="descent"):
         gaussian, count = Gaussian.around(mean, step_size), unit * math.ceil(size / unit)
         return cls(gaussian, count, earlier_best, none, np.empty(0), none, mean)
 
-    def inherit_calls(self, setting: Setting) -> None:
-        """Start the surrogate with the feasible calls so far. The widest are the last to go."""
+    def inherit_calls(self, setting: Setting, *, is_wide: bool) -> None:
+        """Give the surrogate the latest feasible calls. A wide run keeps the first longest."""
         archive, wanted = setting.archive, points_wanted(setting.box.dimensions)
-        rows = np.flatnonzero(archive.violations == 0)[-wanted:][::-1]
+        rows = np.flatnonzero(archive.violations == 0)[-wanted:][:: -1 if is_wide else 1]
         self.positions, self.values = archive.positions[rows], archive.values[rows]
 
     def focus(self, box: Box) -> tuple[Array, float]:

@@ -68,6 +68,10 @@ class Gaussian(msgspec.Struct):
         identity, zeros = np.eye(len(mean)), np.zeros(len(mean))
         return cls(mean, step_size, identity, identity, zeros, zeros)
 
+    def stretch_along(self, axes: Array) -> None:
+        self.covariance = axes @ axes.T
+        self._factorise()
+
     def deviations(self, box: Box) -> Array:
         return self.step_size * box.width * np.sqrt(self.covariance.diagonal())
 

@@ -58,7 +58,8 @@ def promising_positions(setting: Setting) -> Array:
 
     _, length, inverse = min(map(fitted, LENGTHS), key=lambda fit: fit[0])
     across = _kernel(candidates, archive.positions, length, setting)
-    gains = (scores - tuning.SCATTER * inverse @ scores).min() - across @ inverse @ scores
+    aim = (scores - tuning.SCATTER * inverse @ scores).min() - tuning.LEAST_IMPROVEMENT
+    gains = aim - across @ inverse @ scores
     deviations = np.sqrt(np.maximum(1 - (across @ inverse * across).sum(axis=1), 1e-9))
     shares = gains / deviations
     worth = gains * ndtr(shares) + deviations * np.exp(-(shares**2) / 2) / math.sqrt(2 * math.pi)

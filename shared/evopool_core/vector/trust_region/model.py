@@ -18,6 +18,7 @@ from evopool_core.vector.trust_region.region import Region
 
 LINEAR_PRECISION = 1e-4  # next to no prior, but it settles a slope that no call has shown
 ROUGHNESS_STEP, NOISE_STEP, MOST_FITS = 10.0, 2.5, 9  # of the search for the likeliest prior
+TWO_DEVIATIONS = 0.97725  # the share of a normal distribution that lies below them
 CLEAR_GAIN = 1.0  # in deviance, without which that search stays where it is
 
 
@@ -46,6 +47,7 @@ class _Fit(NamedTuple):
     linear: Array
     triangle: Array  # the root of the linear part's precision
     variances: Array  # of a quadratic term, for each output
+    root: Array | None = None  # of the kernel
 
 
 class LocalModel:
@@ -64,12 +66,14 @@ class LocalModel:
         is_noisy: bool,
         pooled: int = 1,
         texture: float = 0.0,
+        keeps_prior: bool = False,
     ) -> None:
         self._offsets, self._is_noisy, self._pooled = offsets, is_noisy, pooled
         self._own_axes = region.axes / np.linalg.norm(region.axes, axis=1, keepdims=True)
         size = np.linalg.norm(region.curvature) / math.sqrt(len(region.axes))
         self._last_shape = region.curvature / (size or 1.0)
         self._shapes = self._shapes_of(offsets)
+        self._basis = np.column_stack([np.ones((len(offsets), int(is_noisy))), offsets])
         self._units = np.maximum(abs(targets).max(axis=0, initial=0), 1e-300)
         self._units[:pooled] = self._units[:pooled].max()
         self._targets = targets / self._units
@@ -83,8 +87,10 @@ class LocalModel:
             self._remainder.ravel()[:: len(offsets) + 1] *= (
                 1 + tuning.STEEPNESS_DISCOUNT * excess**2
             )
-        self._fit = self._likeliest(region)
-        self._roughness = region.roughness
+        self._fit = self._solve(region.roughness, region.noise)
+        if not keeps_prior:
+            self._fit = self._likeliest(region)
+        self._roughness, self._noise = region.roughness, region.noise
         self._weights, linear = self._fit.weights * self._units, self._fit.linear * self._units
         self.constants: Array = linear[0] if is_noisy else np.zeros(targets.shape[1])
         self.gradients: Array = linear[is_noisy:].T  # a row for each output
@@ -108,9 +114,20 @@ class LocalModel:
         return 2 * half
 
     def centre_error(self) -> float:
-        """With noise: the standard error of the first output at the centre."""
-        row = np.linalg.inv(self._fit.triangle)[0]
-        return float(np.sqrt(self._fit.variances[0] * (row @ row)) * self._units[0])
+        """With noise: the standard error of the first output at the centre.
+
+        Where few calls show how large the noise is, it is widened as Student's t prescribes.
+        """
+        from scipy.special import stdtrit
+
+        fit, row = self._fit, np.linalg.inv(self._fit.triangle)[0]
+        if fit.root is None:
+            return math.inf
+        whitening = lapack().dtrtri(fit.root, lower=True)[0]
+        taken = np.linalg.solve(fit.triangle.T, (whitening @ self._basis).T) @ whitening
+        freedom = self._noise * ((whitening**2).sum() - (taken**2).sum())
+        widening = stdtrit(max(freedom, 1.0), TWO_DEVIATIONS) / 2
+        return float(widening * np.sqrt(fit.variances[0] * (row @ row)) * self._units[0])
 
     def _shapes_of(self, offsets: Array) -> Array:
         return np.column_stack(
@@ -133,7 +150,7 @@ class LocalModel:
 
     def _likeliest(self, region: Region) -> _Fit:
         """Climb from the region's last roughness and noise, and leave the best ones there."""
-        best, fits = self._solve(region.roughness, region.noise), 1
+        best, fits = self._fit, 1
         moves = [(ROUGHNESS_STEP, 1.0), (1.0, NOISE_STEP)][: 1 + self._is_noisy]
         has_spare_calls = len(self._offsets) > len(best.linear) + (not self._is_noisy)
         for rougher, noisier in moves if has_spare_calls else []:
@@ -158,8 +175,7 @@ class LocalModel:
         return best
 
     def _solve(self, roughness: float, noise: float) -> _Fit:
-        count, solve = len(self._offsets), lapack().dtrtrs
-        basis = np.column_stack([np.ones((count, int(self._is_noisy))), self._offsets])
+        count, basis, solve = len(self._offsets), self._basis, lapack().dtrtrs
         terms, outputs = basis.shape[1], self._targets.shape[1]
         kernel = self._quadratic + roughness * self._remainder + noise * self._scatter
         kernel.ravel()[:: count + 1] *= 1 + 1e-12
@@ -178,4 +194,4 @@ class LocalModel:
         volume = 2 * (np.log(root.diagonal()).sum() + np.log(abs(triangle.diagonal())).sum())
         deviance = volume + freedom * np.log(squares[self._pooled - 1 :]).mean()
         weights = solve(root, misfit, lower=True, trans=1)[0]
-        return _Fit(deviance, weights, linear, triangle, squares / freedom)
+        return _Fit(deviance, weights, linear, triangle, squares / freedom, root)

@@ -17,6 +17,13 @@ MOST_POINTS = 150  # of a model, whose time is cubic in them
 TOO_NEAR = 1e-3  # in radii: the difference from such a call is mostly rounding
 
 
+def points_wanted(setting: Setting) -> int:
+    """Tell how many calls a model is fitted to."""
+    dimensions = setting.box.dimensions
+    ample = MOST_POINTS if setting.is_noisy else math.comb(dimensions + 2, 2) + tuning.SPARE_POINTS
+    return max(min(ample, MOST_POINTS), 2 * dimensions + 2)
+
+
 class Region(msgspec.Struct):
     """An ellipsoid, and what has been learnt of the function in it."""
 
@@ -34,6 +41,12 @@ class Region(msgspec.Struct):
     def resize(self, factor: float) -> None:
         self.radius *= factor
         self.noise = min(max(self.noise / factor**4, 1e-14), 1e6)
+
+    def follow(self, last: Self | None) -> None:
+        """Start from what the model of an earlier region has learnt of roughness and noise."""
+        if last:
+            self.roughness = last.roughness
+            self.noise = last.noise * (last.radius / self.radius) ** 4
 
     def reshape(self, hessian: Array, noise: float, setting: Setting) -> None:
         """Stretch a little towards the shape of a model's contours, at the same volume."""
@@ -65,12 +78,10 @@ class Region(msgspec.Struct):
         distances = np.linalg.norm(offsets, axis=1)
         is_useful = np.isfinite(archive.values) & (distances < 1e12)
         is_useful &= (archive.positions == self.centre)[:, box.is_choice].all(axis=1)
-        wanted = MOST_POINTS
         if not setting.is_noisy:
             is_useful &= distances > TOO_NEAR
-            wanted = min(wanted, math.comb(box.dimensions + 2, 2) + tuning.SPARE_POINTS)
         rows = np.flatnonzero(is_useful)
-        rows = rows[distances[rows].argsort(kind="stable")[: max(wanted, 2 * box.dimensions + 2)]]
+        rows = rows[distances[rows].argsort(kind="stable")[: points_wanted(setting)]]
         return rows, offsets[rows]
 
     def free_directions(self, setting: Setting) -> Array:

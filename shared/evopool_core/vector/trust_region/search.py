@@ -12,7 +12,7 @@ from evopool_core.vector.method import Setting
 from evopool_core.vector.trust_region import tuning
 from evopool_core.vector.trust_region.geometry import Geometry
 from evopool_core.vector.trust_region.merit import Merit
-from evopool_core.vector.trust_region.region import Region
+from evopool_core.vector.trust_region.region import Region, points_wanted
 from evopool_core.vector.trust_region.survey import Survey
 
 LEAST_RADIUS = 1e-100
@@ -47,6 +47,7 @@ class TrustRegion(msgspec.Struct, tag="region"):
     merits: list[float] = []  # of the centre, after each of the latest steps
     least_gain: float = 0.0  # as a share of the merit: a run that crawls is put aside
     has_converged: bool = False
+    is_closing: bool = False  # it is over once the calls of `start` are back
     is_over: bool = False
 
     @classmethod
@@ -67,40 +68,48 @@ class TrustRegion(msgspec.Struct, tag="region"):
         if self.start is not None:
             starts = self.start[: 0 if self.trials else setting.count]
             chosen = [_Trial(setting.repaired(each)) for each in starts]
-        elif row is not None and (self.has_model or self._spans_all_directions(setting)):
+        elif (
+            row is not None
+            and not self.is_closing
+            and (self.has_model or self._spans_all_directions(setting))
+        ):
             survey, chosen = self._steps(row, setting)
             if self.is_over:
                 return np.empty((0, len(anchor)))
             if chosen and chosen[0].gain:
                 anchor = chosen[0].position
                 reach = tuning.BATCH_REACH * min(1.0, chosen[0].length / self.region.radius)
+                chosen = [] if self._repeats_step(chosen[0], setting) else chosen
         merits = (lambda at: self.merit(*survey.predict(at), setting)) if survey else None
-        while len(chosen) < setting.count:
+        local = min(setting.count, max(tuning.LEAST_LOCAL, points_wanted(setting)))
+        while len(chosen) < local:
             chosen.append(_Trial(self._geometry(setting, chosen).spreading(anchor, reach, merits)))
-        self.trials = [*self.trials, *chosen]
-        return np.array([trial.position for trial in chosen])
+        self.trials, positions = [*self.trials, *chosen], [trial.position for trial in chosen]
+        if surplus := setting.count - len(chosen):
+            positions += map(setting.repaired, setting.box.draw(surplus, setting.random))
+        return np.array(positions)
 
     def learn(self, setting: Setting) -> None:
         archive, merits = setting.archive, self.merit.of_archive(setting)
-        rows, steps = np.flatnonzero(archive.numbers >= self.seen), []
-        for row in rows[: len(self.trials)]:
-            trial = self.trials.pop(self._nearest_trial(archive.positions[row], setting))
-            steps += [(merits[row], trial)] if trial.gain else []
-        self.seen = archive.count
+        rows, self.seen = np.flatnonzero(archive.numbers >= self.seen), archive.count
+        answered = self._settle_trials(archive.positions[rows], setting)
+        steps = [(merits[rows[place]], trial) for place, trial in answered if trial.gain]
         if self.start is not None and not setting.is_withdrawn:
             self.start = self.start[len(rows) :] if 0 < len(rows) < len(self.start) else None
-        still_out = {self._nearest_trial(each, setting) for each in setting.out if self.trials}
-        self.trials = [self.trials[place] for place in sorted(still_out)]
         if steps:
             self._judge(*min(steps, key=lambda step: step[0]), setting)
         elif not (np.isfinite(merits[rows]).any() or self.trials or setting.is_withdrawn):
             self._resize(tuning.SHRINKAGE)  # its calls failed, or rounding led back to known ones
             self.trust -= self.trust / _judged_steps(setting)
             self.is_over |= self.trust < tuning.LEAST_TRUST
-        if not self.trials and self.start is None and self._centre_row(setting) is None:
-            self.is_over = True
+        if self.start is None and not self.trials:
+            self.is_over |= self.is_closing or self._centre_row(setting) is None
         patience = tuning.PATIENCE + tuning.PATIENCE_PER_BATCH * setting.batch
         self.is_over |= archive.count - self.last_gain > patience * (setting.box.dimensions + 2)
+
+    def close_with(self, positions: Array) -> None:
+        """Make these last calls, although the run is over."""
+        self.start, self.is_closing, self.is_over = positions, True, False
 
     def _judge(self, merit: float, trial: _Trial, setting: Setting) -> None:
         """Resize the region by how a step did, and see whether the run still earns its calls."""
@@ -136,9 +145,15 @@ class TrustRegion(msgspec.Struct, tag="region"):
     def _spans_all_directions(self, setting: Setting) -> bool:
         return self._geometry(setting).least_spread(self.region.centre)[0] > 1e-8
 
-    def _nearest_trial(self, position: Array, setting: Setting) -> int:
-        moves = np.array([trial.position - position for trial in self.trials]) / setting.box.width
-        return int(abs(moves).max(axis=1).argmin())
+    def _settle_trials(self, called: Array, setting: Setting) -> list[tuple[int, _Trial]]:
+        """Give the trial that each call stands for, and keep only those that are still out."""
+        if not self.trials:
+            return []
+        wanted = np.array([trial.position for trial in self.trials])
+        pairs = setting.box.closest_pairs(wanted, np.vstack([called, setting.out]))
+        paired = [(place, self.trials[row]) for row, place in pairs.items()]
+        self.trials = [trial for place, trial in paired if place >= len(called)]
+        return [(place, trial) for place, trial in paired if place < len(called)]
 
     def _centre_row(self, setting: Setting) -> int | None:
         """Move to this run's best call. With noise that is left to the model, once it has one."""
@@ -160,17 +175,25 @@ class TrustRegion(msgspec.Struct, tag="region"):
         if setting.is_noisy and len(survey.rows):
             merits = self.merit(*survey.predict(survey.offsets), setting)
             merits[np.linalg.norm(survey.offsets, axis=1) > tuning.LONGEST_JUMP] = np.inf
-            if (best := int(survey.rows[merits.argmin()])) != row:
+            rival = self._better_choice(merits.min() - tuning.SIGNAL * survey.noise, setting)
+            if (best := int(survey.rows[merits.argmin()]) if rival is None else rival) != row:
                 return Survey(self.region, self._move_to(best, setting), setting)
         return survey
+
+    def _better_choice(self, merit: float, setting: Setting) -> int | None:
+        """No model spans two choices, so another one's latest call must beat this merit itself."""
+        archive = setting.archive
+        is_new = archive.numbers >= max(self.first_call, archive.count - setting.batch)
+        is_other = (archive.positions != self.region.centre)[:, setting.box.is_choice].any(axis=1)
+        better = np.flatnonzero(is_new & is_other & (self.merit.of_archive(setting) < merit))
+        return int(better[0]) if len(better) else None
 
     def _steps(self, row: int, setting: Setting) -> tuple[Survey, list[_Trial]]:
         """Give the steps for a batch, or none if calls that improve the model come first."""
         geometry, random, is_alone = self._geometry(setting), setting.random, setting.count == 1
         while (survey := self._survey(row, setting)).is_finite:
             has_failed, self.has_failed = self.has_failed, False
-            hops = has_failed and setting.box.grain.any() and random.random() < tuning.HOP_CHANCE
-            if hops and (hop := geometry.hop()) is not None:
+            if _tries_hop(has_failed, setting) and (hop := geometry.hop()) is not None:
                 return survey, [_Trial(hop)]
             if has_failed and is_alone and not self._is_sound(geometry):
                 return survey, []
@@ -214,6 +237,12 @@ class TrustRegion(msgspec.Struct, tag="region"):
         length = float(np.linalg.norm(offsets[1])) * self.region.radius
         return _Trial(position, base, base - merit, length, survey.noise)
 
+    def _repeats_step(self, step: _Trial, setting: Setting) -> bool:
+        """A step that is out has not taught the model yet, which would take much the same again."""
+        positions = np.array([step.position, *(each.position for each in self.trials if each.gain)])
+        own, *others = self.region.offsets(positions, setting) * self.region.radius
+        return any(np.linalg.norm(each - own) < tuning.BATCH_REACH * step.length for each in others)
+
     def _with_further_steps(self, step: _Trial, survey: Survey, setting: Setting) -> list[_Trial]:
         """A batch also tries a shorter step, and a longer one if the rim has held this one back."""
         steps, length = [step], step.length / self.region.radius
@@ -238,3 +267,11 @@ class TrustRegion(msgspec.Struct, tag="region"):
 
 def _judged_steps(setting: Setting) -> int:
     return tuning.JUDGED_STEPS + setting.box.dimensions
+
+
+def _tries_hop(has_failed: bool, setting: Setting) -> bool:
+    """Noise hides most failures of a step, so other choices then get a steady share of calls."""
+    if setting.is_noisy and setting.box.is_choice.any():
+        return setting.random.random() < tuning.NOISY_HOP_SHARE * setting.count
+    is_wanted = has_failed and setting.box.grain.any()
+    return bool(is_wanted and setting.random.random() < tuning.HOP_CHANCE)

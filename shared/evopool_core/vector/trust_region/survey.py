@@ -7,7 +7,7 @@ from evopool_core.vector.domain.repair import slacks_and_slopes
 from evopool_core.vector.method import Setting
 from evopool_core.vector.trust_region import tuning
 from evopool_core.vector.trust_region.model import LocalModel
-from evopool_core.vector.trust_region.region import Region
+from evopool_core.vector.trust_region.region import MOST_POINTS, Region
 from evopool_core.vector.trust_region.subproblem import (
     Limits,
     bounded_step,
@@ -24,12 +24,14 @@ class Survey:
         own = archive.residuals if self._has_residuals else archive.values[:, None]
         self._own_count, outputs = own.shape[1], np.column_stack([own, archive.slacks])
         self.rows, self.offsets = region.neighbours(setting)
+        is_large = setting.is_noisy and len(self.rows) >= MOST_POINTS
         self._model = LocalModel(
             region,
             self.offsets,
             (outputs[self.rows] - outputs[centre_row]).clip(-1e300, 1e300),
             is_noisy=setting.is_noisy,
             pooled=self._own_count,
+            keeps_prior=is_large and setting.batch == 1 and archive.count % tuning.PRIOR_CALLS > 0,
         )
         self._observed = outputs[centre_row]
         self._at_centre = self._observed + self._model.constants

@@ -30,6 +30,9 @@ NEAR, LEAST_SPREAD, AMPLE_SPREAD = 2.5, 0.05, 1.5
 SHORTEST_OFFSET = 0.3  # a nearer call adds less to the spread
 FURTHER_REACHES = (2.5, 0.4)  # of the other steps in a batch, over the first one's length
 BATCH_REACH = 0.5  # the rest of a batch lies around the first step, within this of its length
+LEAST_LOCAL = (
+    16  # a batch has so many calls in the region, or those of a model, and others anywhere
+)
 STENCIL = 0.1  # residuals need only slopes at first, which near calls give best
 HOP_CHANCE = 0.5  # of trying another choice or integer after a failed step
 
@@ -51,6 +54,8 @@ MARGIN = 1e-3  # by which a step keeps inside a modelled constraint
 # With noise, the region is kept so wide that the model rises by `SIGNAL` deviations within it, and
 # most calls go to its rim, where they tell most of the slopes.
 SIGNAL, STEP_CHANCE = 3.0, 0.35
+PRIOR_CALLS = 4  # between two searches for a large model's likeliest prior, which are slow
+NOISY_HOP_SHARE = 0.1  # of the calls, which try another choice
 LONGEST_JUMP = 1.5  # of the centre, to a call that the model prefers
 # Noise may hide a shape that is not smooth, such as a kink. Stated errors allow for one of this
 # height, in deviations, and of this length.
@@ -58,7 +63,8 @@ TEXTURE, TEXTURE_LENGTH = 0.4, 0.5
 
 # With choices, calls cover the box evenly, and then follow a model of all of it.
 EVEN_PER_CHOICE, MOST_EVEN = 3, 24
-GUIDED_PER_DIMENSION, MOST_GUIDED = 8, 60
-CHOICE_CORRELATION, SCATTER = 0.4, 0.03  # between two choices; and of a rank
+GUIDED_PER_DIMENSION, MOST_GUIDED = 12, 60
+CHOICE_CORRELATION, SCATTER = 0.3, 0.03  # between two choices; and of a rank
+LEAST_IMPROVEMENT = 0.5  # in deviations of the ranks, or a plateau would keep all the calls
 MOST_REFINED = 8  # combinations of choices that get a run of their own
 SCREENED_PER_DIMENSION = 3  # with residuals, a new run starts at the best of so many even calls
