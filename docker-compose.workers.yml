@@ -15,6 +15,7 @@ services:
       EVOPOOL_TOKEN: ${EVOPOOL_TOKEN:?set it to what evopool-store token prints where the store runs}
       EVOPOOL_HEARTBEAT_FILE: /tmp/heartbeat
       EVOPOOL_OBJECTIVES: ${EVOPOOL_OBJECTIVES:-}
+      EVOPOOL_COMMANDS: ${EVOPOOL_COMMANDS:-}
     working_dir: /objectives
     volumes:
       - type: bind

@@ -79,6 +79,7 @@ services:
       <<: *token
       EVOPOOL_HEARTBEAT_FILE: /tmp/heartbeat
       EVOPOOL_OBJECTIVES: ${EVOPOOL_OBJECTIVES:-}
+      EVOPOOL_COMMANDS: ${EVOPOOL_COMMANDS:-}
       no_proxy: store
     working_dir: /objectives
     volumes:

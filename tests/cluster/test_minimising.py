@@ -35,6 +35,9 @@ def cost(x):
         Path("stall").rename("stalled")
         time.sleep(600)
     return float(((x - 1) ** 2).sum())
+
+def misfit(a, k, call_seed):
+    return {"value": [a - 1, len(k), call_seed / 2**35], "size": a * a}
 """
 SEARCH = {"bounds": [(-5, 5), (0, 9, "int")], "x0": [4, 4], "seed": 0, "batch": 8}
 ARGUMENTS = ["model:cost", "--bounds", "-5:5,0:9:int", "--x0", "4,4"]
@@ -59,8 +62,8 @@ def evopool(rig, capsys):
 
 
 @contextmanager
-def offering(rig, name="model:cost", jobs=1):
-    with Offers([name]) as offers:
+def offering(rig, name="model:cost", jobs=1, commands=()):
+    with Offers([name], commands) as offers:
         worker = Worker(rig.url, jobs, offers.evolver, offers.versions)
         thread = threading.Thread(target=worker.run)
         thread.start()
@@ -212,6 +215,10 @@ def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(r
         ({"bounds": [[0, 10**400]]}, "number"),
         ({"bounds": None}, '"bounds" must be'),
         ({"x0": [1]}, '"x0" has 1 values'),
+        ({"constraints": ["x0 < 1"]}, "<=, >= or =="),
+        ({"known": [[[0, 0]], [1, 2]]}, "one value for each"),
+        ({"command": "echo {x0} {x1}"}, "give either"),
+        ({"by_name": True, "bounds": "k=choice:a:../b", "x0": None}, "only plain words"),
         ({"dataset": "0" * 64}, "unknown field 'dataset'"),
     ],
 )
@@ -227,3 +234,32 @@ def test_call_seed_escape_codes_and_an_earlier_log_are_as_in_a_local_run(rig, ev
     with offering(rig, "model:seeded"):
         code, _, err = evopool(*words)
     assert code == 1 and error in err and r"\x1b[2J" in error and "kept as seeded.1.csv" in err
+
+
+def test_residuals_constraints_noise_and_known_calls_are_as_in_a_local_run(rig, evopool, capsys):
+    (rig.folder / "known.csv").write_text('a,k,size,residuals\n0,xy,0,"[-1, 2, 0]"\n')
+    words = ["minimize", "model:misfit", "--bounds", "a=-5:5,k=choice:x:xy", "--by-name", "--json"]
+    words += ["--residuals", "--constraint", "size <= 0.25", "--known", "known.csv"]
+    words += ["--evaluations", "30", "--batch", "3", "--patience", "99"]
+    main([*words, "--log", "local.csv"])
+    local = json.loads(capsys.readouterr().out)
+    with offering(rig, "model:misfit", jobs=2):
+        remote = json.loads(evopool(*words, "--log", "remote.csv")[1])
+    best = next(rig.store.runs()).best
+    assert (best.fun, best.fun_error, best.feasible) == (local["fun"], local["fun_error"], True)
+    assert remote | {"seconds": 0} == local | {"seconds": 0}
+    assert local["noisy"] and local["feasible"] and local["parameters"]["k"] == "x"
+    logs = [(rig.folder / name).read_text().splitlines() for name in ("local.csv", "remote.csv")]
+    here, there = ([row.rsplit(",", 2)[0] for row in rows] for rows in logs)
+    assert here == there and here[0] == "a,k,size,residuals,value"
+
+
+def test_a_worker_runs_only_the_commands_that_it_was_started_with(rig):
+    wanted = {"bounds": "a=0:3:int", "maximize": True, "noisy": False}
+    with offering(rig, commands=["echo {a}"]):
+        offered, other = (
+            rig.store.start(wanted | {"command": text}).id for text in ("echo  {a}", "touch {a}")
+        )
+        assert course(finish(rig, offered)) == ([3], 3, 4)
+        assert "No worker offers this command" in rig.store.status(other).notice
+    assert rig.store.status(other).evaluations == 0

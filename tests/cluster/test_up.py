@@ -125,8 +125,8 @@ def test_the_example_calibrates_its_model_here_and_on_the_cluster(up):
     )
     assert here == there
     found = {name: float(value) for name, value in re.findall(r"(\w+) = (\S+)", here)}
-    truth = {"growth": 0.42, "saturation": 1.8, "cell_yield": 0.5, "decay": 0.03, "misfit": 0.04}
-    assert found == pytest.approx(truth, rel=0.25)
+    truth = {"growth": 0.42, "saturation": 1.8, "cell_yield": 0.5, "decay": 0.03, "misfit": 0.034}
+    assert found == pytest.approx(truth, rel=0.1)
 
 
 def test_up_names_an_objective_that_it_cannot_load(evopool, tmp_path):

@@ -58,7 +58,7 @@ class MinimiseRun(MinimiseRequest):
 class LeastValuePoint(Message):
     evaluations: int
     best_error: Annotated[float | None, BeforeValidator(lambda value: value and finite(value))] = (
-        Field(description="The least value; null until one is finite.")
+        Field(description="The best value; null until one is finite and feasible.")
     )
 
 
@@ -98,8 +98,9 @@ class Search:
         found = Minimum.of(
             self._objective, self._request, self.pool.ledger, self.pool.problem.report()
         )
+        best = found.model_dump(include={"fun", "fun_error", "feasible"})
         return Report(
-            headline=LeastValue(fun=found.fun).model_dump_json().encode(),
+            headline=LeastValue(**best, maximize=self._request.maximize).model_dump_json().encode(),
             result=found.model_dump_json().encode(),
             error=found.error if found.stop_reason == "error" else None,
         )

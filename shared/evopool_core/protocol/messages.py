@@ -70,20 +70,16 @@ class Headline(Message):
 
 
 class LeastValue(Message):
-    """An objective's least value so far."""
+    """An objective's best value so far."""
 
     fun: float | None = Field(description="Null until a value is finite.")
+    fun_error: float | None = Field(None, description="With noise, the standard error of `fun`.")
+    feasible: bool = Field(True, description="If not, `fun` is that of the nearest point.")
+    maximize: bool = False
 
     @property
     def error(self) -> float | None:
-        return self.fun
-
-
-class CallRecord(Message):
-    x: tuple[float, ...]
-    value: float | None = Field(description="Null if it is not finite, or the call failed.")
-    seconds: float
-    error: str | None
+        return self.fun if self.feasible else None
 
 
 class RunStatus(Message):
