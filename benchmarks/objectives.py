@@ -11,3 +11,9 @@ def cheap(x):
 def slow(x):
     time.sleep(0.2)
     return cheap(x)
+
+
+def slow_valley(x):
+    """Rosenbrock's function."""
+    time.sleep(0.2)
+    return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()

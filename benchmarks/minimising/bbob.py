@@ -14,8 +14,7 @@ import scipy
 from scipy.optimize import differential_evolution
 
 from benchmarks.cache import cached
-from benchmarks.minimising.runs import version
-from evopool_core.vector.optimizer import Optimizer
+from benchmarks.minimising.runs import run_minimize, version
 
 DIMENSIONS, INSTANCES, BOUND = (5, 20), (1, 2, 3), 5
 TARGETS = np.logspace(2, -8, 51)  # above the optimum
@@ -53,11 +52,8 @@ class Objective:
         return value
 
 
-def with_evopool(objective, dimensions, seed):
-    optimizer = Optimizer([(-BOUND, BOUND)] * dimensions, seed=seed)
-    while True:
-        points = optimizer.ask()
-        optimizer.tell(points, [objective(point) for point in points])
+def with_evopool(objective, dimensions, seed, batch=None):
+    run_minimize(objective, [(-BOUND, BOUND)] * dimensions, seed=seed, batch=batch)
 
 
 def with_cma(objective, dimensions, seed):
@@ -98,31 +94,14 @@ def shares(tool, dimensions, per_dimension, group="all"):
     return reached / (len(cases) * len(TARGETS))
 
 
-def draw(tools, path):
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained", sharey=True)
-    budgets = np.geomspace(3, PER_DIMENSION, 100)
-    for dimensions, chart in zip(DIMENSIONS, axes, strict=True):
-        for tool in tools:
-            chart.semilogx(budgets, shares(tool, dimensions, budgets), label=tool)
-        chart.set(title=f"{dimensions} dimensions", xlabel="evaluations for each dimension")
-        chart.grid(alpha=0.3)
-    axes[0].set_ylabel("share of targets reached")
-    axes[0].legend()
-    figure.savefig(path, dpi=90)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    parser.add_argument("--figure", default="docs/images/bbob.png")
     arguments = parser.parse_args()
     print("| | 5-D, 100 | 5-D, 1,000 | 20-D, 100 | 20-D, 1,000 |\n" + "|---" * 5 + "|")
     for group, tool in product(GROUPS, arguments.tools):
         row = np.ravel([shares(tool, each, [100, PER_DIMENSION], group) for each in DIMENSIONS])
         print(f"| {group}: {tool} | {' | '.join(f'{share:.2f}' for share in row)} |", flush=True)
-    draw(arguments.tools, arguments.figure)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,14 @@ as formulas over the parameters. Other seeds of the spring and the vessel were t
 """
 
 import argparse
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.cache import cached
-from benchmarks.minimising.runs import version
-from evopool import minimize
+from benchmarks.minimising.bbob import Over
+from benchmarks.minimising.runs import run_minimize, version
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.parsing import parse_formula
 
@@ -90,12 +91,14 @@ DESIGNS = {
 
 
 def simulation(design, calls):
-    """Give a function of a point, which notes the cost of each call if it is feasible."""
+    """Give a function of a point, which notes each call and ends the run at a good design."""
     formulas = [parse_formula(text, list(design.bounds)) for text in (design.cost, *design.limits)]
 
     def simulate(x):
         cost, *slacks = (evaluate(formula, x[None])[0] for formula in formulas)
-        calls.append(cost if max(slacks) <= 0 else np.inf)
+        calls.append(max(slacks) <= 0 and cost <= WITHIN * design.best_known)
+        if calls[-1]:
+            raise Over
         return {"value": cost} | {f"g{place}": slack for place, slack in enumerate(slacks)}
 
     return simulate
@@ -103,12 +106,12 @@ def simulation(design, calls):
 
 def with_outputs(design, simulate, seed):
     limits = [f"g{place} <= 0" for place in range(len(design.limits))]
-    minimize(simulate, design.bounds, constraints=limits, evaluations=CALLS, seed=seed)
+    run_minimize(simulate, design.bounds, constraints=limits, evaluations=CALLS, seed=seed)
 
 
 def with_formulas(design, simulate, seed):
     limits = [f"{limit} <= 0" for limit in design.limits]
-    minimize(simulate, design.bounds, constraints=limits, evaluations=CALLS, seed=seed)
+    run_minimize(simulate, design.bounds, constraints=limits, evaluations=CALLS, seed=seed)
 
 
 TOOLS = {"outputs": with_outputs, "formulas": with_formulas}
@@ -119,9 +122,9 @@ def calls_needed(tool, name, seed):
     solve, design = TOOLS[tool], DESIGNS[name]
 
     def run():
-        solve(design, simulation(design, calls := []), seed)
-        good = np.flatnonzero(np.array(calls[:CALLS]) <= WITHIN * design.best_known)
-        return int(good[0]) + 1 if len(good) else None
+        with suppress(Over):
+            solve(design, simulation(design, calls := []), seed)
+        return len(calls) if calls[-1] else None
 
     return cached(f"design-{tool}-{version('default')}-{name}-{seed}", run) or np.inf
 

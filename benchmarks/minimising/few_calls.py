@@ -14,15 +14,10 @@ import scipy
 from scipy.optimize import minimize
 
 from benchmarks.cache import cached
-from benchmarks.minimising.bbob import BOUND, TARGETS, Objective, Over
-from benchmarks.minimising.runs import run_minimize, version
+from benchmarks.minimising.bbob import BOUND, TARGETS, Objective, Over, with_evopool
+from benchmarks.minimising.runs import version
 
 DIMENSIONS, BUDGETS, FUNCTIONS = (2, 5, 10), (10, 20, 50), range(1, 25)
-
-
-def with_evopool(objective, dimensions, seed, batch=None):
-    bounds = [(-BOUND, BOUND)] * dimensions
-    run_minimize(objective, bounds, evaluations=BUDGETS[-1] * dimensions, seed=seed, batch=batch)
 
 
 def with_cobyqa(objective, dimensions, seed):

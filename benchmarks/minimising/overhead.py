@@ -9,13 +9,8 @@ from itertools import pairwise
 from benchmarks.minimising.runs import problem
 from evopool import minimize
 
-MARKS = (0, 2000, 10_000, 30_000, 100_000)
-CASES = (
-    ("default", "f3"),
-    ("default", "f9"),
-    ("cbs-code", "f5"),
-    ("code", "f5"),
-)
+MARKS = (0, 500, 2000, 5000, 20_000)
+CASES = (("default", "f5"), ("default", "f9"), ("cbs-code", "f5"), ("code", "f5"))
 
 
 def milliseconds_between_calls(method, name):

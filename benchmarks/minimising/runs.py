@@ -57,7 +57,9 @@ def problem(name, seed, *, shifted):
 def run_to_target(name, method, seed, *, shifted):
     def run():
         bounds, evaluate = problem(name, seed, shifted=shifted)
-        optimizer, target = Optimizer(bounds, method=method, seed=seed), FUNCTIONS[name].target
+        alone = {"batch": 1, "noisy": False} if method == "default" else {}
+        optimizer = Optimizer(bounds, method=method, seed=seed, **alone)
+        target = FUNCTIONS[name].target
         best = best_so_far(optimizer, evaluate, BUDGET, target)
         curve = best[np.minimum(MARKS, len(best)) - 1]
         return {"evaluations": len(best), "reached": bool(best[-1] <= target), "curve": [*curve]}

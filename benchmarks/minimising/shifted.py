@@ -1,6 +1,6 @@
 """The default method on f1 to f13 with the optimum off centre. It resumes where it stopped.
 
-python -m benchmarks.minimising.shifted [--seeds 5]
+python -m benchmarks.minimising.shifted [--seeds 2]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from benchmarks.minimising.runs import run_to_target
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=2)
     seeds = range(parser.parse_args().seeds)
     print("| | median | most | reached | share of the paper's CBS-CoDE |\n" + "|---" * 5 + "|")
     shares = []

@@ -1,6 +1,6 @@
 """Tuning a support vector machine in 40 calls, beside Optuna's default sampler. It resumes.
 
-python -m benchmarks.minimising.svm [--first-seed 0]
+python -m benchmarks.minimising.svm [--first-seed 20]
 
 The search sees one split into three folds, and its choice is scored on fresh ones. The first two
 tables were tuned on, with other seeds.
@@ -88,7 +88,7 @@ def fresh_accuracy(tool, name, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=20)
     seeds = range(first := parser.parse_args().first_seed, first + SEEDS)
     print("| accuracy, % | evopool | Optuna | difference |\n" + "|---" * 4 + "|")
     for label, names in [*((name, [name]) for name in TABLES), ("all", TABLES)]:
