@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cache import cached
 from scipy.stats import gmean
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegressionCV
@@ -19,7 +18,9 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tables import TRAIN_SHARE, Split, public_frame
+
+from benchmarks.cache import cached
+from benchmarks.tables import TRAIN_SHARE, Split, public_frame
 
 GPLEARN_SECONDS = 30
 SPEED_ROWS = 150_000_000  # evaluations times rows: about a second
