@@ -18,14 +18,18 @@ from evopool_core.formula.expression import (
     walk,
     with_numbers,
 )
+from evopool_core.formula.functions import FUNCTIONS
 from evopool_core.regression import tuning
-from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.data.observations import Observations, Rows, Values
 from evopool_core.regression.form.form import Form, check_defined, collapsed, values_of, with_values
-from evopool_core.regression.form_fitting.descent import Landscape, linear_constants
+from evopool_core.regression.form_fitting import form_tuning
+from evopool_core.regression.form_fitting.descent import Landscape
 from evopool_core.regression.form_fitting.guessing import guesses
 from evopool_core.regression.form_fitting.shaping import within_shapes
 from evopool_core.regression.selection.refitting import Fit, refit
 from evopool_core.regression.shapes import Shapes
+
+_PERIODIC = [name for name, function in FUNCTIONS.items() if function.turning_step]
 
 
 def fit_constants(
@@ -40,7 +44,7 @@ def fit_constants(
 
     A constant for each label is first fitted as one for all.
     """
-    few, shared = rows.first(tuning.FORM_ROWS), pooled(expression)
+    few, shared = rows.first(form_tuning.FORM_ROWS), pooled(expression)
     starts = [with_values(expression, values) for values in _optima(shared, few, effort)]
     if is_rough:
         return starts[0] if starts else None
@@ -49,7 +53,7 @@ def fit_constants(
         fits.append(_by_label(min(fits, key=lambda fit: fit.rmse), few))
     best: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: _rank(fit, few)):
-        found: Expression | None = converged(_within_a_turn(fit, few), rows).expression
+        found: Expression | None = converged(_plainest(fit, few), rows).expression
         if found and shapes:
             found = within_shapes(found, rows.first(tuning.SCORED_ROWS), shapes)
         if found and (final := refit(found, rows, steps=0)).rmse < math.inf:
@@ -78,29 +82,43 @@ def pooled(expression: Expression) -> Expression:
 
 
 def converged(expression: Expression, rows: Rows) -> Fit:
-    return refit(expression, rows, tuning.FORM_STEPS, tolerance=tuning.FORM_TOLERANCE)
+    return refit(expression, rows, form_tuning.FORM_STEPS, tolerance=form_tuning.FORM_TOLERANCE)
 
 
 def _optima(expression: Expression, rows: Rows, effort: float) -> Iterator[Mapping[str, float]]:
-    """Yield the few best local optima. Ever fewer starts get ever more steps."""
+    """Yield the few best local optima."""
     if not (names := list(values_of(expression))):
         yield {}
         return
-    drawn = guesses(expression, rows, math.ceil(effort * tuning.FORM_GUESSES))
-    points = np.column_stack([drawn[name] for name in names])
-    rough = Landscape(expression, rows.first(tuning.GUESSING_ROWS), names)
-    linear = list(map(names.index, linear_constants(expression)))
-    if rows.is_squared:  # one step then solves for them, with no digits lost to a wild guess
-        points[:, linear] = 0
-    points, errors = rough.descend(points, 1, linear)
-    for stage, (kept, steps) in enumerate(tuning.FORM_STAGES):
-        landscape = Landscape(expression, rows, names) if stage else rough
-        points, errors = landscape.descend(points[: math.ceil(effort * kept)], steps)
+    drawn = guesses(expression, rows, math.ceil(effort * form_tuning.FORM_GUESSES))
+    fresh = np.column_stack([drawn[name] for name in names])
+    points, errors = _narrowed(expression, rows, fresh, effort)
+    # An optimum may have one of two peaks right. So keep a part of it, and draw the rest.
+    random = np.random.default_rng(0)
+    for _ in range(int(effort * min(len(names) // 2, form_tuning.FORM_ROUNDS))):
+        is_kept = random.random(fresh.shape) < random.random((len(fresh), 1))
+        mixed = np.where(is_kept, points[0], random.permutation(fresh))[~is_kept.all(axis=1)]
+        shuffled = rows.take(random.permutation(len(rows.target)))
+        further, their_errors = _narrowed(expression, shuffled, mixed, effort)
+        order = np.argsort(errors := np.append(errors, their_errors), kind="stable")
+        points, errors = np.vstack([points, further])[order], errors[order]
     # A form may give one curve by several sets of values, of which users expect the positive.
-    levels = np.append(0, errors[1:] > errors[:-1] * (1 + tuning.SAME_OPTIMUM)).cumsum()
-    for level in range(min(tuning.FORM_OPTIMA, levels[-1] + 1)):
+    levels = np.append(0, errors[1:] > errors[:-1] * (1 + form_tuning.SAME_OPTIMUM)).cumsum()
+    for level in range(min(form_tuning.FORM_OPTIMA, levels[-1] + 1)):
         if len(alike := points[(levels == level) & (errors < math.inf)]):
             yield dict(zip(names, alike[np.argmin((alike < 0).sum(axis=1))], strict=True))
+
+
+def _narrowed(
+    expression: Expression, rows: Rows, points: Values, effort: float
+) -> tuple[Values, Values]:
+    """Ever fewer of the starts get ever more steps."""
+    rough = Landscape(expression, rows.first(form_tuning.GUESSING_ROWS))
+    points, errors = rough.descend(rough.projected(points), 0)
+    for stage, (kept, steps) in enumerate(form_tuning.FORM_STAGES):
+        landscape = Landscape(expression, rows) if stage else rough
+        points, errors = landscape.descend(points[: math.ceil(effort * kept)], steps)
+    return points, errors
 
 
 def _by_label(fit: Fit, rows: Rows) -> Fit:
@@ -113,20 +131,20 @@ def _by_label(fit: Fit, rows: Rows) -> Fit:
     members = [(np.flatnonzero(evaluate(one, rows.inputs)), indicators[one]) for one in indicators]
     labels = [(rows.take(places), names) for places, names in members if len(places)]
     labels.sort(key=lambda label: -_error(fit.expression, label[0]))
-    fit = converged(_afresh(fit.expression, labels[: tuning.RETRIED_LABELS]), rows)
+    fit = converged(_afresh(fit.expression, labels[: form_tuning.RETRIED_LABELS]), rows)
     largest = max((own for own, _ in labels), key=lambda own: len(own.target))
-    for values in islice(_optima(pooled(fit.expression), largest, tuning.LABEL_EFFORT), 1):
+    for values in islice(_optima(pooled(fit.expression), largest, form_tuning.LABEL_EFFORT), 1):
         start = with_values(fit.expression, values)
-        if _error(start, largest) < tuning.LABEL_GAIN * _error(fit.expression, largest):
-            other = converged(_afresh(start, labels[: tuning.MOST_RETRIED_LABELS]), rows)
-            return other if other.rmse < (1 - tuning.SAME_OPTIMUM) * fit.rmse else fit
+        if _error(start, largest) < form_tuning.LABEL_GAIN * _error(fit.expression, largest):
+            other = converged(_afresh(start, labels[: form_tuning.MOST_RETRIED_LABELS]), rows)
+            return other if other.rmse < (1 - form_tuning.SAME_OPTIMUM) * fit.rmse else fit
     return fit
 
 
 def _afresh(expression: Expression, labels: list[tuple[Rows, list[str]]]) -> Expression:
     """Search for each of these labels' own constants, on its rows."""
     for own, names in labels:
-        for values in islice(_optima(_only(expression, names), own, tuning.LABEL_EFFORT), 1):
+        for values in islice(_optima(_only(expression, names), own, form_tuning.LABEL_EFFORT), 1):
             trial = with_values(expression, values)
             if _error(trial, own) < (1 - tuning.REAL_GAIN) * _error(expression, own):
                 expression = trial
@@ -149,14 +167,15 @@ def _only(expression: Expression, names: list[str]) -> Expression:
     )
 
 
-def _within_a_turn(fit: Fit, rows: Rows) -> Expression:
-    """A phase may have wandered by whole turns."""
+def _plainest(fit: Fit, rows: Rows) -> Expression:
+    """A width may have come out negative, and a phase may have wandered by whole turns."""
     expression = fit.expression
-    if any(isinstance(n, Call) and n.function in ("sin", "cos", "tan") for n in walk(expression)):
-        for name, value in values_of(expression).items():
-            trial = with_values(expression, {name: math.remainder(value, math.tau)})
-            margin = tuning.SAME_OPTIMUM * fit.rmse + tuning.EXACT_ERROR * rows.spread
-            if _error(trial, rows) <= fit.rmse + margin:
+    limit = (1 + form_tuning.SETTLED_GAIN) * fit.rmse + tuning.EXACT_ERROR * rows.spread
+    is_periodic = any(isinstance(n, Call) and n.function in _PERIODIC for n in walk(expression))
+    for name, value in values_of(expression).items():
+        within_turn = math.remainder(value, math.tau) if is_periodic else value
+        for plain in {abs(value), within_turn} - {value}:
+            if _error(trial := with_values(expression, {name: plain}), rows) <= limit:
                 expression = trial
     return expression
 
@@ -164,4 +183,4 @@ def _within_a_turn(fit: Fit, rows: Rows) -> Expression:
 def _rank(fit: Fit, rows: Rows) -> float:
     """A pole between two rows can fit one of them, but is seldom what a form is meant to have."""
     box = list(zip(rows.inputs.min(axis=0), rows.inputs.max(axis=0), strict=True))
-    return fit.rmse * (1 if is_bounded(fit.expression, box) else tuning.POLE_HANDICAP)
+    return fit.rmse * (1 if is_bounded(fit.expression, box) else form_tuning.POLE_HANDICAP)

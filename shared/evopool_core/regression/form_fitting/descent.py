@@ -8,9 +8,9 @@ import numpy as np
 from evopool_core.formula.definitions import differentiate
 from evopool_core.formula.expression import Call, Column, Expression, Number, rebuilt, walk
 from evopool_core.formula.functions import expanded
-from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, Values
 from evopool_core.regression.form.form import values_of
+from evopool_core.regression.form_fitting import form_tuning
 
 FIRST_DAMPING, LEAST_DAMPING = 1e-2, 1e-12
 LONGEST_STEP = 30  # in e-folds
@@ -19,8 +19,11 @@ LONGEST_STEP = 30  # in e-folds
 class Landscape:
     """The error as a function of the constants. Many points come as `[point, constant]`."""
 
-    def __init__(self, expression: Expression, rows: Rows, names: Sequence[str]) -> None:
+    def __init__(self, expression: Expression, rows: Rows) -> None:
+        names = list(values_of(expression))
+        self._linear = list(map(names.index, linear_constants(expression)))
         self._rows, self._first = rows, rows.inputs.shape[1]
+        self.is_squared = rows.is_squared
         places = {name: Column(self._first + place) for place, name in enumerate(names)}
         self._expression = rebuilt(
             expanded(expression), lambda n: places.get(n.name, n) if isinstance(n, Number) else n
@@ -48,29 +51,37 @@ class Landscape:
         return np.broadcast_to(values, (len(points), len(inputs))), slopes
 
     @np.errstate(all="ignore")
-    def descend(
-        self, points: Values, steps: int, linear: Sequence[int] | None = None
-    ) -> tuple[Values, Values]:
-        """Give the points and their errors, the best first. With `linear`, only those move.
+    def projected(self, points: Values) -> Values:
+        """Solve for the linear constants, if the error is a sum of squares."""
+        if not (self._linear and self.is_squared):
+            return points
+        points = points.copy()
+        points[:, self._linear] = 0  # a wild value would leave no digits for the right one
+        damping = np.full(len(points), LEAST_DAMPING)
+        points[:, self._linear] = _steps(*self.linearised(points, self._linear), damping)
+        return points
+
+    @np.errstate(all="ignore")
+    def descend(self, points: Values, steps: int) -> tuple[Values, Values]:
+        """Give the points and their errors, the best first.
 
         Every other point multiplies its constants, where the rest add to them. That crosses
         orders of magnitude in one step, but never changes a sign.
         """
-        moving = list(range(points.shape[1]) if linear is None else linear)
         points, errors = points.copy(), self.errors(points)
-        damping = np.full(len(points), FIRST_DAMPING if linear is None else LEAST_DAMPING)
+        damping, moving = np.full(len(points), FIRST_DAMPING), range(points.shape[1])
         for step in range(steps if moving else 0):
             live = np.flatnonzero((errors < np.inf) & (damping < 1 / LEAST_DAMPING))
             if not len(live):
                 break
-            trial, own = points[live], points[live][:, moving]
-            moves = _steps(*self.linearised(trial, moving), damping[live])
+            own = points[live]
+            moves = _steps(*self.linearised(own, moving), damping[live])
             scaled = own * np.exp((moves / own).clip(-LONGEST_STEP, LONGEST_STEP))
-            multiplies = (live + step // tuning.STEPS_OF_A_KIND) % 2 == 1
-            trial[:, moving] = np.where(multiplies[:, None] & (linear is None), scaled, own + moves)
+            multiplies = (live + step // form_tuning.STEPS_OF_A_KIND) % 2 == 1
+            trial = self.projected(np.where(multiplies[:, None], scaled, own + moves))
             found = self.errors(trial)
             is_gain = (found < errors[live]) & np.isfinite(trial).all(axis=1)
-            has_settled = np.abs(found - errors[live]) <= tuning.SETTLED_GAIN * errors[live]
+            has_settled = np.abs(found - errors[live]) <= form_tuning.SETTLED_GAIN * errors[live]
             points[live[is_gain]], errors[live[is_gain]] = trial[is_gain], found[is_gain]
             damping[live] = (damping[live] * np.where(is_gain, 0.2, 8)).clip(LEAST_DAMPING)
             damping[live[has_settled]] = np.inf

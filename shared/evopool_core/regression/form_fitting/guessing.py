@@ -12,8 +12,8 @@ import numpy as np
 
 from evopool_core.formula.expression import Call, Column, Expression, Number
 from evopool_core.formula.functions import FUNCTIONS, Scaling, expanded
-from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, Values
+from evopool_core.regression.form_fitting import form_tuning
 
 _INVERSES: dict[str, Any] = {"exp": np.log, "log": np.exp, "sqrt": np.square, "square": np.sqrt}
 
@@ -41,7 +41,9 @@ class _Guesser:
         wanted = np.where(np.isfinite(wanted) & (wanted != 0), wanted, 1.0)
         if isinstance(node, Number):
             if self._is_open(node):
-                spreads = self.some(tuning.GUESS_SPREADS) * self._random.normal(size=self._count)
+                spreads = self.some(form_tuning.GUESS_SPREADS) * self._random.normal(
+                    size=self._count
+                )
                 sizes = wanted * np.exp(spreads) * self.some([1, -1])
                 self.drawn[node.name] = self._either(np.abs(sizes), sizes)
             return self.drawn[node.name] if node.fitted else np.full(self._count, node.value)

@@ -8,7 +8,7 @@ import numpy as np
 
 from evopool_core.formula.bounds import is_bounded
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Expression, size
+from evopool_core.formula.expression import Expression, size, sum_of
 from evopool_core.regression.form.form import Form, FormSimplifier
 from evopool_core.regression.form_fitting.warnings import undetermined
 from evopool_core.regression.selection.checking import Checker
@@ -32,7 +32,7 @@ class _FormEvidence(Evidence):
             return math.inf
         own = {key: value for key, value in vars(self).items() if key != "form"}
         plain = replace(Evidence(**own), rows=max(self.rows - len(filling.values), 1))
-        return sum(map(plain.length, filling.bodies.values()))
+        return plain.length(sum_of(filling.bodies.values()))
 
 
 class HoleSelector(ModelSelector):

@@ -12,6 +12,7 @@ from evopool_core.regression import tuning
 from evopool_core.regression.data.loss_rows import under_loss
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.form.form import Form
+from evopool_core.regression.form_fitting import form_tuning
 from evopool_core.regression.form_fitting.constants import converged, fit_constants, required
 from evopool_core.regression.form_fitting.shaping import within_shapes
 from evopool_core.regression.form_fitting.warnings import undetermined
@@ -36,7 +37,7 @@ class RegressionSelector(ModelSelector):
         weighting, train = Weighting(Noise(), fit), self._data.train
         is_affordable = len(train.target) * form.size <= tuning.MOST_NODE_ROWS
         whole = rows = train if is_affordable and len(train.target) > len(sample.target) else sample
-        for _ in range(int(whole is train) if loss is SQUARED else tuning.FORM_REWEIGHTINGS):
+        for _ in range(int(whole is train) if loss is SQUARED else form_tuning.FORM_REWEIGHTINGS):
             if loss is not SQUARED:
                 weighting = self.inference.best([fit], loss) or weighting
                 rows = whole.reweighted(weighting.factors(whole))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from evopool_core.formula.expression import Expression
-from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows, Values
 from evopool_core.regression.form.form import values_of, with_values
+from evopool_core.regression.form_fitting import form_tuning
 from evopool_core.regression.form_fitting.descent import Landscape
 from evopool_core.regression.shapes import Shapes
 
@@ -17,10 +17,10 @@ def within_shapes(expression: Expression, rows: Rows, shapes: Shapes) -> Express
     if shapes.hold_for(expression):
         return expression
     names = list(values_of(expression))
-    landscape = _Penalised(expression, rows, names, shapes)
+    landscape = _Penalised(expression, rows, shapes)
     point = np.array([list(values_of(expression).values())])
-    for landscape.penalty, landscape.margin in tuning.SHAPE_PENALTIES:
-        point = landscape.descend(point, tuning.FORM_STAGES[-1][1])[0]
+    for landscape.penalty, landscape.margin in form_tuning.SHAPE_PENALTIES:
+        point = landscape.descend(point, form_tuning.FORM_STAGES[-1][1])[0]
         moved = with_values(expression, dict(zip(names, point[0], strict=True)))
         if shapes.hold_for(moved):
             return moved
@@ -30,18 +30,17 @@ def within_shapes(expression: Expression, rows: Rows, shapes: Shapes) -> Express
 class _Penalised(Landscape):
     penalty = margin = 0.0
 
-    def __init__(
-        self, expression: Expression, rows: Rows, names: Sequence[str], shapes: Shapes
-    ) -> None:
-        super().__init__(expression, rows, names)
+    def __init__(self, expression: Expression, rows: Rows, shapes: Shapes) -> None:
+        super().__init__(expression, rows)
+        self.is_squared = False
         self._shapes, self._unit = shapes, rows.span or 1.0
         low, high = np.transpose(shapes.domain)
-        shares = np.random.default_rng(0).uniform(-0.5, 1.5, (tuning.SHAPE_PROBES, len(low)))
+        shares = np.random.default_rng(0).uniform(-0.5, 1.5, (form_tuning.SHAPE_PROBES, len(low)))
         self._probes = low + shares.clip(0, 1) * (high - low)  # half of all values are at an end
         self._steps = {}
         for column, direction in shapes.directions.items():
             step = np.zeros(len(low))
-            step[column] = direction * tuning.SHAPE_STEP * (high - low)[column]
+            step[column] = direction * form_tuning.SHAPE_STEP * (high - low)[column]
             self._steps[column] = [(self._probes + s).clip(low, high) for s in (-step, step)]
 
     def errors(self, points: Values) -> Values:
@@ -62,7 +61,7 @@ class _Penalised(Landscape):
         slacks = [(values - self._shapes.low, slopes), (self._shapes.high - values, -slopes)]
         for pair in self._steps.values():
             before, after = (self.values(points, inputs, moving) for inputs in pair)
-            rise, gain = ((after[k] - before[k]) / tuning.SHAPE_STEP for k in range(2))
+            rise, gain = ((after[k] - before[k]) / form_tuning.SHAPE_STEP for k in range(2))
             slacks.append((rise, gain))
         slack, gains = (np.concatenate(part, axis=-1) for part in zip(*slacks, strict=True))
         lack = np.maximum(self.margin * self._unit - slack, 0)
