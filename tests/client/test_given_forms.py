@@ -144,6 +144,22 @@ def test_a_form_keeps_to_shapes():
         fitted("u + c", y, decreasing="u")
 
 
+def test_shapes_are_proved_for_each_label():
+    y = U / TABLE["batch"] * 10 + 0.01 * NOISE
+    free, shaped = (fitted("u/K[batch]", y, **more) for more in ({}, {"target_range": (0, 3.1)}))
+    assert values(shaped) == pytest.approx(values(free))
+    capped = fitted("u/K[batch]", y, target_range=(0, 2))
+    assert values(capped) == pytest.approx(values(free) | {"K[10]": U.max() / 2}, rel=1e-3)
+    holed = fitted("f(u)/K[batch]", y * U, increasing="u", evaluations=8000)
+    assert holed.score(TABLE, y * U) > 0.99
+
+
+def test_a_hole_leaves_its_factor_and_offset_to_the_named_constants():
+    model = fitted("a*f(u, v) + c", 37 * U / V + 500 + 0.1 * NOISE, evaluations=10_000)
+    assert values(model) == pytest.approx({"a": 37, "c": 500}, rel=0.01)
+    assert not model.warnings_
+
+
 def test_constants_that_the_rows_cannot_part_are_called_so():
     model = fitted("a*b*u + c", 2 * U + NOISE)
     assert [error is None for error in values(model, "standard_error").values()] == [1, 1, 0]

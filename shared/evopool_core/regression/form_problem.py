@@ -13,8 +13,9 @@ from evopool_core.formula.names import check_not_hidden
 from evopool_core.regression import tuning
 from evopool_core.regression.data.scaling import TableScaling, search_data
 from evopool_core.regression.form.form import Form
+from evopool_core.regression.form.labels import by_label
 from evopool_core.regression.form.reading import read_form
-from evopool_core.regression.form_fitting import holes
+from evopool_core.regression.form_fitting import form_tuning, holes
 from evopool_core.regression.form_fitting.constants import required
 from evopool_core.regression.form_fitting.descent import linear_constants
 from evopool_core.regression.form_fitting.hole_selector import HoleSelector
@@ -42,6 +43,8 @@ class _WithForm(Regression):
         self._form = read_form(request.form or "", summary, self._definitions, request)
         calls = (node for node in walk(expanded(self._form.outline)) if isinstance(node, Call))
         check_not_hidden((node.function for node in calls), self._working.data.names)
+        if shapes := self._working.shapes:
+            self._working.shapes = by_label(shapes, self._form, summary)
         return request, scaling
 
     def settings_in_force(self) -> dict[str, Any]:
@@ -107,10 +110,14 @@ class HoleSearch(_WithForm):
         fits = [required(flat, form, self._working.data, shapes), *filter(None, [curved])]
         has_poles = not is_bounded(fits[0], scaling.box)
         first = holes.typical_values(
-            form, fits[-1], self._table.rows(sample.first(tuning.FORM_ROWS))
+            form, fits[-1], self._table.rows(sample.first(form_tuning.FORM_ROWS))
         )
         for name, size in zip(slots(form), scaling.form_scales, strict=True):
-            if not 1 / tuning.PLAUSIBLE_SIZE < abs(first[name]) / size < tuning.PLAUSIBLE_SIZE:
+            if (
+                not 1 / form_tuning.PLAUSIBLE_SIZE
+                < abs(first[name]) / size
+                < form_tuning.PLAUSIBLE_SIZE
+            ):
                 first[name] = size
         linear = linear_constants(form.outline)
         self._encoder = FormEncoder(self._table, scaling, first, linear, has_poles)

@@ -1,12 +1,14 @@
 """Moves a formula's constants as little as it takes for its shapes to be proved."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
 from evopool_core.formula.expression import Expression
 from evopool_core.regression.data.observations import Rows, Values
 from evopool_core.regression.form.form import values_of, with_values
+from evopool_core.regression.form.labels import LabelShapes
 from evopool_core.regression.form_fitting import form_tuning
 from evopool_core.regression.form_fitting.descent import Landscape
 from evopool_core.regression.shapes import Shapes
@@ -37,11 +39,15 @@ class _Penalised(Landscape):
         low, high = np.transpose(shapes.domain)
         shares = np.random.default_rng(0).uniform(-0.5, 1.5, (form_tuning.SHAPE_PROBES, len(low)))
         self._probes = low + shares.clip(0, 1) * (high - low)  # half of all values are at an end
+        if isinstance(shapes, LabelShapes):
+            for probe, case in zip(self._probes, cycle(shapes.cases)):
+                probe[list(case)] = list(case.values())
         self._steps = {}
+        room = np.minimum(low - self._probes, 0), np.maximum(high - self._probes, 0)
         for column, direction in shapes.directions.items():
             step = np.zeros(len(low))
             step[column] = direction * form_tuning.SHAPE_STEP * (high - low)[column]
-            self._steps[column] = [(self._probes + s).clip(low, high) for s in (-step, step)]
+            self._steps[column] = [self._probes + s.clip(*room) for s in (-step, step)]
 
     def errors(self, points: Values) -> Values:
         violations = np.square(self._violations(points, ())[0]).sum(axis=1) / len(self._rows.target)

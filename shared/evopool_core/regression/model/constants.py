@@ -1,6 +1,6 @@
 """A formula's fitted numbers as named constants, each with its own sign."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
 from evopool_core.formula.expression import (
@@ -11,6 +11,7 @@ from evopool_core.formula.expression import (
     distinct_numbers,
     leaders_of,
     numbers_of,
+    rebuilt,
     walk,
     with_numbers,
 )
@@ -51,6 +52,19 @@ def with_own_signs(expression: Expression) -> Expression:
     return stack[0]
 
 
+def with_plain_signs(expression: Expression) -> Expression:
+    """Write `a + -2.5*x` as `a - 2.5*x`. Only in a form is a formula not written so already."""
+
+    def plain(node: Expression) -> Expression:
+        if isinstance(node, Call) and node.function in ("+", "-"):
+            first, last = node.arguments
+            if negated := _negated(last, lambda number: number.value < 0):
+                return Call("+" if node.function == "-" else "-", (first, negated))
+        return node
+
+    return rebuilt(expression, plain)
+
+
 def with_names(expression: Expression, values: Sequence[float], first: int) -> Expression:
     """Turn the fitted numbers into variables, from `first` on, that have these `values`.
 
@@ -81,15 +95,21 @@ def with_known_names(expression: Expression, names: Sequence[str]) -> tuple[Expr
     return with_numbers(expression, parts), [*names, *places]
 
 
-def _negated(term: Expression) -> Expression | None:
-    """Negate the fitted number that a product starts with, if there is one."""
+def _is_estimate(number: Number) -> bool:
+    return number.fitted and not number.name
+
+
+def _negated(
+    term: Expression, is_wanted: Callable[[Number], bool] = _is_estimate
+) -> Expression | None:
+    """Negate the number that a product starts with, if there is one and it is wanted."""
     products = []
     while isinstance(term, Call) and term.function in ("*", "/"):
         products.append(term)
         term = term.arguments[0]
-    if not (isinstance(term, Number) and term.fitted and not term.name):
+    if not (isinstance(term, Number) and is_wanted(term)):
         return None
-    term = Number(-term.value, fitted=True)
+    term = Number(-term.value, term.fitted)
     for product in reversed(products):
         term = Call(product.function, (term, product.arguments[1]))
     return term

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import product
+
+import numpy as np
 
 from evopool_core.formula.expression import (
     LARGEST_ROUND_NUMBER,
@@ -12,6 +15,7 @@ from evopool_core.formula.expression import (
     Expression,
     Number,
     call,
+    distinct_numbers,
     is_round,
     leaders_of,
     numbers_of,
@@ -22,7 +26,7 @@ from evopool_core.regression import tuning
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.form.form import is_users
 from evopool_core.regression.selection.description import Evidence
-from evopool_core.regression.selection.refitting import Fit, refit
+from evopool_core.regression.selection.refitting import Fit, refit, valleys
 from evopool_core.regression.space import Space
 
 
@@ -40,15 +44,19 @@ def round_constants(
     def description(fit: Fit) -> float:
         return math.log(evidence.credible(fit.rmse)) + evidence.length(fit.expression)
 
+    def proposed(fit: Fit) -> Iterator[Expression]:
+        yield from _without_idle_numbers(fit.expression, rows) if in_form else ()
+        yield from _roundings(fit, evidence, space)
+
     best = refit(expression, rows)
-    proposals = _roundings(best, evidence, space, in_form)
+    proposals = proposed(best)
     for _ in range(attempts):
         if (proposal := next(proposals, None)) is None:
             break
         if simplified := simplify(proposal):
             fit = refit(simplified, rows)
             if description(fit) <= description(best):
-                best, proposals = fit, _roundings(fit, evidence, space, in_form)
+                best, proposals = fit, proposed(fit)
     # The last refit may have changed a sign, or hit a round number exactly.
     rounded = simplify(best.expression) or expression
     if best.rmse <= evidence.exact:
@@ -77,7 +85,26 @@ def _tidied(value: float) -> float:
     return value
 
 
-def _roundings(fit: Fit, evidence: Evidence, space: Space, in_form: bool) -> Iterator[Expression]:
+def _without_idle_numbers(expression: Expression, rows: Rows) -> Iterator[Expression]:
+    """In `a*f(x) + c`, the hole's factor can be 1 and its offset 0, and the others follow."""
+    numbers, distinct = numbers_of(expression), distinct_numbers(expression)
+    leaders, values = leaders_of(numbers), np.array([number.value for number in distinct])
+    places = [at for at in dict.fromkeys(leaders) if numbers[at].fitted]
+    for own, moves in (valleys(expression, rows) if distinct else {}).items():
+        with np.errstate(all="ignore"):
+            added = values - values[own] * moves
+            scaled = values * abs(values[own]) ** (-values[own] * moves / values)
+        for moved in () if is_users(distinct[own]) else (added, scaled):
+            if np.isfinite(moved).all():
+                new = {
+                    at: replace(numbers[at], value=float(v))
+                    for at, v in zip(places, moved, strict=True)
+                }
+                new[places[own]] = Number(float(round(moved[own])))
+                yield with_numbers(expression, (new.get(at, numbers[at]) for at in leaders))
+
+
+def _roundings(fit: Fit, evidence: Evidence, space: Space) -> Iterator[Expression]:
     """Yield the formula with one number rounded, the most plausible first.
 
     Under noise only exponents are rounded, a sharp 1, and a number that may be 0. Any
@@ -108,9 +135,6 @@ def _roundings(fit: Fit, evidence: Evidence, space: Space, in_form: bool) -> Ite
         if (is_exact or id(node) in exponents) and abs(value) <= LARGEST_ROUND_NUMBER:
             steps = (1, 2, ROUND_DENOMINATOR) if is_exact else exponents[id(node)]
             targets |= {round(value * step) / step for step in steps}
-        if in_form and not is_exact and error > tuning.IDLE_ERROR * abs(value):
-            options += [(0.0, index, target) for target in (0.0, 1.0)]
-            continue
         for target in filter(is_round, targets):
             if abs(value - target) <= tuning.PLAUSIBLE_ERRORS * error:
                 is_form = is_exact or id(node) in exponents or error < sharp
