@@ -91,14 +91,16 @@ def _output_paragraphs(
     def meanings(inputs: Sequence[Input]) -> list[str]:
         return [f"  where {variable.name} is {variable.meaning}" for variable in inputs]
 
-    own, shown = renamed_inputs(model, [result]), highlights(result)
+    (headline, names), shown = model.headline(), highlights(result)
+    used = [names[place] for place in columns_used(headline)]
+    own = [variable for variable in renamed_inputs(model, [result]) if variable.name in used]
     others = [variable for variable in renamed_inputs(model, shown) if variable not in own]
     effects = [f"  {effect}" for effect in result.effects]
     constants = [f"  {printable(name)} = {text}" for name, text in shown_constants(model).items()]
     known = known_values(model.pick()[1])
     constants += [f"  {name} = {plain_number(value)} (known)" for name, value in known.items()]
     named = ["Its constants, with their standard errors:", *formula("  ", result.named_formula)]
-    answer = formula(f"{target} ≈ ", shown_formula(model, result)) + meanings(own)
+    answer = formula(f"{target} ≈ ", to_python(headline, names)) + meanings(own)
     answer += _prose(width, *unit_lines(model))
     if result.data.link == "softmax":  # the scores are those of all classes together
         return [answer + prose(*recurrence_lines(result))]

@@ -90,6 +90,13 @@ def test_weights_and_repeated_rows_count_as_in_scipy():
     assert_as_scipy(model, lambda _, a, b: a * U**b, RATE, [100, 0.1], sigma=V**-0.5)
 
 
+@pytest.mark.parametrize("volume", ["V", "V[batch]"])
+def test_of_two_rates_that_can_trade_places_the_one_written_first_is_the_larger(volume):
+    y = 3 * (np.exp(-0.2 * U) - np.exp(-1.5 * U)) + 1e-3 * NOISE
+    found = values(fitted(f"ka/({volume}*(ka - ke))*(exp(-ke*u) - exp(-ka*u))", y))
+    assert (found["ka"], found["ke"]) == pytest.approx((1.5, 0.2), rel=0.05)
+
+
 def test_labels_whose_optima_lie_far_apart():
     centres = TABLE["batch"].map({10: 1.2, 20: 2.0, 30: 2.8})
     y = 5 * np.exp(-(((CONC - centres) / 0.15) ** 2)) + 0.01 * NOISE
@@ -211,6 +218,7 @@ def test_the_command_line_says_what_it_understood_and_shows_a_free_search(evopoo
     shown = evopool(*fit, "--report", "r.html", "--checkpoint", "run")
     assert "the constants Vm[state] (2 values), K, d[Subject] (6 values), and no hole" in shown.err
     assert f"{ROWS} of {ROWS} rows" in shown.err
+    assert shown.out.startswith("rate ≈ Vm[state]*conc/(0.")
     assert "F free" in shown.out and "Vm[untreated] = 1" in shown.out
     assert "Vm[untreated]" in Path("r.html").read_text()
     assert json.loads(evopool(*fit, "--checkpoint", "run", "--json").out)["named_formula"] == form

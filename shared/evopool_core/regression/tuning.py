@@ -13,6 +13,7 @@ BREEDING_WORK = 20_000  # for each member in a generation, besides evaluating
 # The budget where none is given, and the sizes that follow from a budget.
 DEFAULT_SECONDS, DEFAULT_SPECIES = 12, 8
 FULL_BUDGET_ROWS, LEAST_BUDGET_SHARE = 400, 0.1  # small tables are overfitted much sooner
+BESIDE_FORM_SECONDS = 0.15  # the usual budget of the free search beside a form with no hole
 PAPER_EVALUATIONS = 100_000
 PAPER_SLOWNESS = 60  # the paper presets' trees bloat, and their Jacobians are not charged for
 SPECIES_PER_WORKER, MOST_SPECIES = 4, 1024  # merging in order leaves workers idle with fewer
@@ -82,7 +83,7 @@ FIRST_REVIEW_SECONDS, REVIEW_GROWTH = 0.012, 2.5
 MATERIAL_CHANGE = 0.3  # the share of the loss that must move to other rows to start a new front
 NOISE_ROWS = 2048  # enough to tell one kind of noise from another
 STEEPNESS, STEEP_PRICE = 2.0, 0.01  # times the usual price of a nat, and its least
-LOSS_STEPS = 40  # of a fit under a typed loss that starts from least squares
+LOSS_STEPS, LOSS_TOLERANCE = 40, 1e-8  # of a fit under a typed loss, from least squares
 REWEIGHTINGS = 2  # of the reference formula in a report
 
 # Inferring the noise. A loss other than squared must gain both in all, and for each row.
@@ -128,7 +129,6 @@ NEAR_ERROR = 1.03  # times the best formula's: fitting the noise explains no mor
 ROUNDINGS, EXACT_ROUNDINGS, MOST_ROUNDED = 10, 60, 48  # attempts on one formula, and formulas
 ROUNDING_SHARE, MOST_ROUNDING_SECONDS = 0.05, 0.5  # of the search's work
 PLAUSIBLE_ERRORS = 3  # a number is worth rounding if it moves by at most so many standard errors
-IDLE_ERROR = 10.0  # times its value: in a form, such a number only shares the work of another
 SHARP_ERROR = 0.05  # a number known so well is not near 1 by chance
 SHARP_PURE_ERROR = 0.2  # with units no number has a dimension, and many really are 1
 SHARED_ERROR = 2.0  # rows with the same inputs share an error if their means miss by so much more
@@ -143,24 +143,6 @@ MOST_SHORT_TERMS, SHORT_TERM_SIZE = 40, 6  # of the whole front, which are offer
 PRUNED_SHARE = 0.2  # of the terms, between two fits
 HOPELESS_NATS = 10.0  # pruning ends once it has lost so much
 USUAL_CLASS_TERMS, SECONDS_PER_TERM_ROW = 4, 1e-6  # what the choice for all classes costs
-
-# A form's constants, from no starting values. Each stage keeps so many starts for so many steps.
-FORM_GUESSES, FORM_STAGES = 1536, ((192, 6), (32, 16), (8, 40))
-GUESS_SPREADS = 0.0, 0.7, 2.5  # in e-folds: a location must be close, while a rate may be far off
-GUESSING_ROWS, FORM_ROWS = 64, 512  # for the first stage, and for the others
-STEPS_OF_A_KIND = 4  # a start takes so many steps that add to its constants, then that multiply
-SETTLED_GAIN, SAME_OPTIMUM, FORM_OPTIMA = 1e-8, 1e-5, 3
-FORM_STEPS, FORM_TOLERANCE = 200, 1e-13  # of the last fit, whose every digit is shown
-POLE_HANDICAP = 1.5  # times the error of an optimum that has a pole among the rows
-# The labels that fit worst are searched afresh, and more of them if one alone fits so much better.
-RETRIED_LABELS, MOST_RETRIED_LABELS, LABEL_GAIN, LABEL_EFFORT = 2, 20, 0.4, 0.15
-HOLE_EFFORT = 0.25  # a form with holes needs only a rough first fit
-PLAUSIBLE_SIZE = 1e6  # times its usual size: a first fit that puts a part further has run away
-FORM_REWEIGHTINGS = 6
-BESIDE_FORM_SECONDS = 0.15  # the usual budget of the free search beside a form with no hole
-# Shapes are urged on a form at so many points, with a rising penalty and margin.
-SHAPE_PROBES, SHAPE_STEP = 128, 1e-3
-SHAPE_PENALTIES = (1, 1e-6), (30, 1e-6), (1e3, 1e-5), (1e3, 1e-3), (1e3, 3e-2)
 
 # What a report costs. These are measured rates.
 REPORT_SECONDS, SECONDS_PER_NODE, SECONDS_PER_NODE_ROW, POLISHING_PASSES = 0.03, 3e-5, 2e-9, 12

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evopool_core.errors import option
 from evopool_core.formula.printing import plain_number
 from evopool_core.regression.data.columns import Selection
+from evopool_core.regression.data.form_columns import FormColumns
 from evopool_core.regression.data.groups import FEWEST_GROUPS
 from evopool_core.tables.table import NumberColumn, Table, TextColumn
 
@@ -27,7 +28,7 @@ _UNIT_OF_STUDY = re.compile(
 )
 
 
-def advice(table: Table, chosen: Selection) -> Iterator[str]:
+def advice(table: Table, chosen: Selection, form: str | None) -> Iterator[str]:
     first = int(table.is_file)  # people count a file's rows from 1, and an array's from 0
     targets = [] if chosen.classes else [chosen.target, *chosen.further]
     if len(targets) == 1 and _is_binary(chosen.target.values[chosen.rows]):
@@ -46,7 +47,8 @@ def advice(table: Table, chosen: Selection) -> Iterator[str]:
             f"{column.name!r} is {' or '.join(words)}, far from its other values, in {named} "
             f"(counted from {first}). If that marks a missing value, {remedy}."
         )
-    if chosen.groups is None and (name := _likely_group(table, chosen)):
+    name = _likely_group(table, chosen) if chosen.groups is None else None
+    if name and name not in FormColumns(form, table).places:
         how = f"add {option('group', name)}" if table.is_file else "pass it to fit as groups"
         yield f"{name!r} may tell which rows are of one subject or specimen. If so, {how}."
 

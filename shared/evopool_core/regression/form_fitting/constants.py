@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -44,13 +44,17 @@ def fit_constants(
 
     A constant for each label is first fitted as one for all.
     """
-    few, shared = rows.first(form_tuning.FORM_ROWS), pooled(expression)
-    starts = [with_values(expression, values) for values in _optima(shared, few, effort)]
+    count = max(form_tuning.FORM_ROWS, form_tuning.ROWS_PER_VALUE * len(values_of(expression)))
+    few, shared = rows.first(count), pooled(expression)
+    starts = [
+        with_values(expression, values)
+        for values in _optima(shared, few.first(form_tuning.FORM_ROWS), effort)
+    ]
     if is_rough:
         return starts[0] if starts else None
     fits = [converged(start, few) for start in starts]
     if fits and shared != expression:
-        fits.append(_by_label(min(fits, key=lambda fit: fit.rmse), few))
+        fits.append(_by_label(min(fits, key=lambda fit: _rank(fit, few)), few))
     best: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: _rank(fit, few)):
         found: Expression | None = converged(_plainest(fit, few), rows).expression
@@ -99,14 +103,43 @@ def _optima(expression: Expression, rows: Rows, effort: float) -> Iterator[Mappi
         is_kept = random.random(fresh.shape) < random.random((len(fresh), 1))
         mixed = np.where(is_kept, points[0], random.permutation(fresh))[~is_kept.all(axis=1)]
         shuffled = rows.take(random.permutation(len(rows.target)))
-        further, their_errors = _narrowed(expression, shuffled, mixed, effort)
-        order = np.argsort(errors := np.append(errors, their_errors), kind="stable")
-        points, errors = np.vstack([points, further])[order], errors[order]
-    # A form may give one curve by several sets of values, of which users expect the positive.
-    levels = np.append(0, errors[1:] > errors[:-1] * (1 + form_tuning.SAME_OPTIMUM)).cumsum()
+        points, errors = _merged((points, errors), _narrowed(expression, shuffled, mixed, effort))
+    # Two rates may trade places, and give the same curve.
+    if effort >= 1 and 1 < len(names) <= form_tuning.MOST_SWAPPED:
+        swapped = np.tile(points[0], (math.comb(len(names), 2), 1))
+        for point, (one, other) in zip(swapped, combinations(range(len(names)), 2), strict=True):
+            point[[one, other]] = point[[other, one]]
+        landscape = Landscape(expression, rows)
+        found = landscape.descend(landscape.projected(swapped), form_tuning.FORM_STAGES[-1][1])
+        points, errors = _merged((points, errors), found)
+    gaps = errors[1:] > (1 + form_tuning.SAME_OPTIMUM) * errors[:-1] + _exact(rows)
+    levels = np.append(0, gaps).cumsum()
     for level in range(min(form_tuning.FORM_OPTIMA, levels[-1] + 1)):
-        if len(alike := points[(levels == level) & (errors < math.inf)]):
-            yield dict(zip(names, alike[np.argmin((alike < 0).sum(axis=1))], strict=True))
+        alike = points[(levels == level) & (errors < math.inf)]
+        twins = [dict(zip(names, point, strict=True)) for point in alike[: form_tuning.MOST_TWINS]]
+        twins.sort(key=lambda values: _oddness(with_values(expression, values), rows))
+        yield from twins[:1] + twins[1:][-1:] * (level == 0)
+
+
+def _oddness(expression: Expression, rows: Rows) -> tuple[float, ...]:
+    """Of two sets of constants for one curve, prefer the one that the form was written for.
+
+    With that, its constants and differences are positive, and the larger of two comes first.
+    """
+    inputs, values = rows.first(form_tuning.GUESSING_ROWS).inputs, values_of(expression).values()
+    differences = (n for n in walk(expression) if isinstance(n, Call) and n.function == "-")
+    negatives = sum(bool((evaluate(one, inputs) <= 0).all()) for one in differences)
+    return negatives + sum(value < 0 for value in values), *(-float(f"{v:.3g}") for v in values)
+
+
+def _merged(*found: tuple[Values, Values]) -> tuple[Values, Values]:
+    points, errors = (np.concatenate(part) for part in zip(*found, strict=True))
+    order = np.argsort(errors, kind="stable")
+    return points[order], errors[order]
+
+
+def _exact(rows: Rows) -> float:
+    return tuning.EXACT_ERROR * rows.spread
 
 
 def _narrowed(
@@ -170,7 +203,7 @@ def _only(expression: Expression, names: list[str]) -> Expression:
 def _plainest(fit: Fit, rows: Rows) -> Expression:
     """A width may have come out negative, and a phase may have wandered by whole turns."""
     expression = fit.expression
-    limit = (1 + form_tuning.SETTLED_GAIN) * fit.rmse + tuning.EXACT_ERROR * rows.spread
+    limit = (1 + form_tuning.SETTLED_GAIN) * fit.rmse + _exact(rows)
     is_periodic = any(isinstance(n, Call) and n.function in _PERIODIC for n in walk(expression))
     for name, value in values_of(expression).items():
         within_turn = math.remainder(value, math.tau) if is_periodic else value
@@ -183,4 +216,5 @@ def _plainest(fit: Fit, rows: Rows) -> Expression:
 def _rank(fit: Fit, rows: Rows) -> float:
     """A pole between two rows can fit one of them, but is seldom what a form is meant to have."""
     box = list(zip(rows.inputs.min(axis=0), rows.inputs.max(axis=0), strict=True))
-    return fit.rmse * (1 if is_bounded(fit.expression, box) else form_tuning.POLE_HANDICAP)
+    handicap = 1 if is_bounded(fit.expression, box) else form_tuning.POLE_HANDICAP
+    return float(f"{max(fit.rmse, _exact(rows)) * handicap:.7g}")  # twins tie, and keep their order

@@ -9,6 +9,7 @@ import numpy as np
 from evopool_core.formula.bounds import is_bounded
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, size, sum_of
+from evopool_core.regression import tuning
 from evopool_core.regression.form.form import Form, FormSimplifier
 from evopool_core.regression.form_fitting.warnings import undetermined
 from evopool_core.regression.selection.checking import Checker
@@ -54,6 +55,9 @@ class HoleSelector(ModelSelector):
         candidates.append(surest)
         scorer.evidence = _FormEvidence(**vars(scorer.evidence), form=form)
         scorer.weigh_evidence(candidates)
+        if request.settings.parsimony:  # a power law of all arguments often hides a short one
+            polished = (scorer.polished(c, tuning.ROUNDINGS, tuning.QUICK_ROWS) for c in others)
+            candidates += [one for one in polished if one.rmse < math.inf]
         checker = Checker(request, ranges, scorer.rows, scorer, None)
         limit = request.given_max_size
 

@@ -11,7 +11,15 @@ import numpy as np
 
 from evopool_core.errors import InputError, caller_spelling, option
 from evopool_core.formula.evaluation import evaluate
-from evopool_core.formula.expression import Call, Column, Expression, columns_used, size, walk
+from evopool_core.formula.expression import (
+    Call,
+    Column,
+    Expression,
+    columns_used,
+    numbers_of,
+    size,
+    walk,
+)
 from evopool_core.formula.functions import DefinedName, definitions_in, expanded
 from evopool_core.formula.names import check_not_hidden, formula_names, is_formula_name
 from evopool_core.formula.printing import NAMED, print_in, to_python
@@ -27,6 +35,7 @@ from evopool_core.regression.model.constants import (
     with_known_names,
     with_names,
     with_own_signs,
+    with_plain_signs,
 )
 from evopool_core.regression.model.digits import (
     LOG_ODDS_ERROR,
@@ -182,10 +191,27 @@ class Model:
 
     def shown(self, entry: FrontEntry) -> Expression:
         """Give this formula rounded for reading. It has its listed errors, to within 1%."""
-        return with_digits(self.expression(entry), self.digits(entry))
+        rounded = with_digits(self.expression(entry), self.digits(entry))
+        return with_plain_signs(rounded) if "form" in self.result.settings else rounded
+
+    def headline(self) -> tuple[Expression, list[str]]:
+        """Give the chosen formula as it is shown, but with `K[state]` in place of its sum."""
+        expression, names = self._by_label()
+        if len(names) == len(self.names):
+            return self.shown(self.result), names
+        pairs = zip(numbers_of(self.pick()[1]), self.digits(self.result), strict=True)
+        digits = dict(sorted(pairs, key=lambda pair: pair[1]))
+        rounded = with_digits(expression, [digits[number] for number in numbers_of(expression)])
+        return with_plain_signs(rounded), names
 
     def named(self) -> tuple[Expression, list[str]]:
         """Give the chosen formula with its constants as further variables, and all their names."""
+        expression, names = self._by_label()
+        constants = [one for one in self.result.constants if "[" not in one.name]
+        expression = with_names(expression, [one.value for one in constants], len(names))
+        return with_known_names(expression, names + [constant.name for constant in constants])
+
+    def _by_label(self) -> tuple[Expression, list[str]]:
         data, names = self.result.data, self.names
         columns = dict(zip(data.levels, formula_names(list(data.levels)), strict=True))
 
@@ -193,10 +219,7 @@ class Model:
             names.append(f"{name}[{columns.get(data.inputs[indicator].column)}]")
             return Column(len(names) - 1)
 
-        expression = collapsed(self.pick()[1], by_label)
-        constants = [one for one in self.result.constants if "[" not in one.name]
-        expression = with_names(expression, [one.value for one in constants], len(names))
-        return with_known_names(expression, names + [constant.name for constant in constants])
+        return collapsed(self.pick()[1], by_label), names
 
     @property
     def _entries(self) -> tuple[FrontEntry, ...]:

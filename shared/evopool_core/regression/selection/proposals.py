@@ -78,7 +78,7 @@ def linear_losses(sample: Rows, data: Observations) -> tuple[float | None, ...]:
 
     few = sample.first(max(tuning.PROPOSAL_CELLS // columns, tuning.QUICK_ROWS))
     lines = [mean_of(few), *list(linear_models(few))[-1:]]
-    fits = (refit(widened(line), few, tuning.LOSS_STEPS, tuning.SETTLED_GAIN) for line in lines)
+    fits = (refit(widened(line), few, tuning.LOSS_STEPS, tuning.LOSS_TOLERANCE) for line in lines)
     fit = min(fits, key=lambda one: one.rmse)
     line, parts = fit.expression, (data.train, data.test)
     return tuple(rows.loss(evaluate(line, rows.inputs)) if rows else None for rows in parts)
