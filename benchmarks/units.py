@@ -1,6 +1,6 @@
 """How many dimensional laws come back from few noisy rows, with their units and without.
 
-python -m benchmarks.units [--seconds 2] [--seeds 3] [--half even]
+python -m benchmarks.units [--seconds 1.5] [--seeds 3] [--half even]
 
 The file of laws is as for `benchmarks.laws`, with two more columns: the units of the variables and
 of the target, and the known constants. Each fit gets the evaluations that about so many seconds
@@ -49,7 +49,7 @@ def outcomes(law, options, arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--seconds", type=float, default=2.0)
+    parser.add_argument("--seconds", type=float, default=1.5)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--half", choices=("even", "odd"), help="the even laws were tuned on")
     arguments = parser.parse_args()
