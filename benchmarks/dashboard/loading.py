@@ -50,8 +50,7 @@ def views(run):
     return {
         "runs": ("#/", "tbody tr", 1),
         "new run": ("#/new", "[type=file]", 1),
-        "run: text": (f"#/runs/{run}", ".formula math", 1),
-        "run: all": (f"#/runs/{run}", CHARTS, 3),
+        "run": (f"#/runs/{run}", CHARTS, 3),
         "workers": ("#/workers", "tbody tr", 1),
     }
 

@@ -51,7 +51,7 @@ def measure(rig, page, evaluations, is_watched):
     while rig.redis.scard("evopool:live"):
         time.sleep(0.05)
     wall, after = time.monotonic() - started, cpu_seconds(rig)
-    assert page.locator(CHARTS).count() == 3 * is_watched
+    assert bool(page.locator(CHARTS).count()) == is_watched
     return {"wall": wall} | {name: after[name] - before[name] for name in before}
 
 

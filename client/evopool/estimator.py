@@ -20,13 +20,12 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from evopool.display import measure_of, noise_lines, result_text, summary_lines, summary_text
+from evopool.display import result_text, summary_text
 from evopool.executors import as_executor
 from evopool.frames import checked_inputs
 from evopool.notebook import result_html
 from evopool.outputs import MODEL, check_writable, write_as_asked
 from evopool.progress import ProgressDisplay, say, warn
-from evopool.report.samples import Sample, samples_of_fit
 from evopool.validation import checked_array, checked_dataset, checked_table, checked_target
 from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint
@@ -48,6 +47,8 @@ from evopool_core.regression.model.prediction import PIECE_ROWS, predict_rows, p
 from evopool_core.regression.search.request import FitRequest
 from evopool_core.regression.shapes import Limits
 from evopool_core.regression.working_table import understood
+from evopool_core.report.samples import Sample, samples_of_fit
+from evopool_core.report.wording import measure_of, noise_lines, summary_lines
 from evopool_core.tables.reading import Rules
 
 _LEFT_BEHIND: Any = "left in another process"  # stands for the executor in an unfitted copy

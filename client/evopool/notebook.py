@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from html import escape
 
-from evopool.display import (
+from evopool_core.regression.model import Model
+from evopool_core.regression.model.result import FitResult, FrontEntry
+from evopool_core.report.wording import (
     baseline_text,
     class_table,
     error_columns,
@@ -18,8 +20,6 @@ from evopool.display import (
     shown_formula,
     with_starts,
 )
-from evopool_core.regression.model import Model
-from evopool_core.regression.model.result import FitResult, FrontEntry
 
 _WARNING = "border-left: 4px solid #d97706; padding-left: 0.6em"
 

@@ -36,10 +36,6 @@ class Voice(NamedTuple):
     warn: Callable[[str], None] = say
 
 
-def printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
-
-
 def finish_text(seconds: float) -> str:
     """Say when a run that needs so much longer will end."""
     if seconds < 100:

@@ -69,6 +69,10 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
 def _flag(name: str, value: Any) -> str:
     flag = "--" + _FLAGS.get(name, name).replace("_", "-")
     if value is None or value is True:

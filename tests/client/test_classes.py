@@ -292,9 +292,8 @@ def test_the_reports_draw(evopool):
         for target in (TWO, THREE):
             assert evopool("fit", write(target), *QUICK, "--report", "r.html").code == 0
             page.goto(Path("r.html").resolve().as_uri())
-            page.locator(".chart .xtitle").nth(3).wait_for()
-            titles = set(page.locator(".xtitle").all_text_contents())
-            assert {"false positive rate", "predicted probability", "predicted", "a"} <= titles
-            assert set(target) < set(page.locator(".ytick").all_text_contents())
-            assert sum(map(int, page.locator(".heatmap-label").all_text_contents())) == 100
+            titles = set(page.locator(".x-title").all_text_contents())
+            assert {"false positive rate", "predicted probability", "a"} <= titles
+            assert set(target) == set(page.locator(".confusion tbody th").all_text_contents())
+            assert sum(map(int, page.locator(".confusion td").all_text_contents())) == 100
     assert troubles == []

@@ -1,25 +1,43 @@
 """`evopool fit --report` and `SymbolicRegressor.plot`."""
 
 import pickle
-import shutil
+import re
 from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn.exceptions import NotFittedError
 
 from evopool import SymbolicRegressor
-from evopool.report.page import report_page
-from evopool.report.samples import MOST_POINTS, samples_of_fit
+from evopool.report.figure import model_figure
 from evopool_core.formula.expression import Column, Number, call
+from evopool_core.formula.mathml import to_mathml
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.regression.model.effects import MOST_EFFECTS, strongest_effects
+from evopool_core.report.drawing import MARGIN, Scale
+from evopool_core.report.page import report_page
+from evopool_core.report.plots import Axis
+from evopool_core.report.samples import MOST_POINTS, samples_of_fit
+from evopool_core.report.typesetting import typeset
+from tests.rigs.browser import PHONE, open_browser
 
 TAG, MATHS, TEMPLATE = "</script><b>x</b>", "$a$ &amp; 'b'", "%{y} <br>"
+A4_PRINTED_PIXELS = round((210 - 2 * 14) / 25.4 * 96)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(offline=True, viewport=PHONE) as context:
+        yield context.new_page()
 
 
 def table_of(rows, **columns):
@@ -47,7 +65,7 @@ def effects_of(model, data=None):
 
 
 @pytest.mark.usefixtures("compiled")
-def test_the_page_draws_offline_and_names_stay_text(evopool):
+def test_the_page_draws_offline_and_names_stay_text(evopool, page):
     table = table_of(200, a=(1, 5), b=(1, 5)).assign(kind=["<i>oak</i>", "$1$"] * 100)
     table["y"] = table.a * table.b + 9 * (table.kind == "$1$") + np.sin(np.arange(200)) / 9
     table.set_axis([TAG, MATHS, "kind", TEMPLATE], axis=1).to_csv("t.csv", index=False)
@@ -55,25 +73,84 @@ def test_the_page_draws_offline_and_names_stay_text(evopool):
     assert outcome.code == 0 and "Wrote the report to r.html" in outcome.err
 
     troubles, requests = [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(offline=True, viewport={"width": 380, "height": 800})
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(Path("r.html").resolve().as_uri())
-        page.locator(".chart .xtitle").nth(5).wait_for()
-        titles = page.locator(".xtitle").all_text_contents()
-        assert {TAG, MATHS, "kind", f"actual {TEMPLATE}", "size"} < set(titles)
-        assert {"<i>oak</i>", "$1$"} < set(page.locator(".xtick").all_text_contents())
-        assert page.locator("h1").text_content() == f"A formula for {TEMPLATE}"
-        assert page.locator(".pair .chart").first.locator(".scatterlayer .point").count() == 200
-        assert "±" in page.locator(".constants td").first.text_content()
-        assert page.locator(".chosen math").is_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") == 380
-        buttons = page.locator(".chart").first.locator(".modebar-btn")
-        assert buttons.count() == 2  # save and reset: none sends the data anywhere
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(Path("r.html").resolve().as_uri())
+    titles = page.locator(".x-title").all_text_contents()
+    assert {TAG, MATHS, f"actual {TEMPLATE}", "size"} < set(titles)
+    assert set(page.locator(".bars tbody th").all_text_contents()) == {"<i>oak</i>", "$1$"}
+    assert page.locator("h1").text_content() == f"A formula for {TEMPLATE}"
+    assert page.get_by_role("img", name="Predicted against").locator(".dots path").count() == 200
+    assert "±" in page.locator(".constants td").first.text_content()
+    assert page.locator(".shown math:visible").count() and not page.locator("script, i").count()
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert troubles == [] and len(requests) == 1
+
+
+@pytest.mark.parametrize("name", ["coarse_aggregate", "a_very_long_name" * 9])
+def test_a_wide_formula_is_whole_on_a4_and_on_a_phone(page, fit_of, name):
+    names = [f"{name}_{letter}" for letter in "abcdef"]
+    total = " + ".join(f"1.2345*{name}" for name in names)
+    formula = f"exp(({total})/sqrt({total}))/({names[0]} + {names[1]})**({total})"
+    table = table_of(9, **dict.fromkeys([*names, "y"], (0, 0.1)))
+    page.set_content(report_page(*fit_of(table, formula)).decode())
+    assert page.locator(".shown").inner_text().count("_") == 20 * names[0].count("_")
+    for media, width in (("print", A4_PRINTED_PIXELS), ("screen", PHONE["width"])):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        is_whole = "all => all.every(one => one.scrollWidth <= one.clientWidth)"
+        assert page.locator(".formula, .whole").evaluate_all(is_whole)
+
+
+def test_a_formula_too_wide_for_its_line_keeps_its_meaning():
+    formula = parse_formula("sqrt(a + b)/(c*(a + b)**(a + b))", "abc")
+    pieces = typeset(to_mathml(formula, "abc"), 2)
+    assert re.sub("<.*?>", "", pieces) == "(√(a+b))/(c⋅(a+b)^(a+b))"
+
+
+def test_labels_that_differ_only_at_their_end_are_told_apart(page, fit_of):
+    grades = [f"Stainless steel grade {number}" for number in (304, 316)]
+    table = table_of(30, y=(0, 1)).assign(steel=grades * 15)[["steel", "y"]]
+    model, data = fit_of(table, "2*steel_Stainless_steel_grade_316")
+    page.set_content(report_page(model, data).decode())
+    assert page.locator(".bars tbody th").all_inner_texts() == grades
+    ticks = model_figure(model, None, []).layout.xaxis2.ticktext
+    assert [tick.replace("<br>", " ") for tick in ticks] == grades
+
+
+@pytest.mark.parametrize(
+    ("axis", "ends", "labels"),
+    [
+        (Axis(""), (0, 80), "0 20 40 60 80"),
+        (Axis(""), (1550.001, 1550.004), "1,550.001 1,550.002 1,550.003 1,550.004"),
+        (Axis(""), (1.01e9, 1.04e9), "1.01e9 1.02e9 1.03e9 1.04e9"),
+        (Axis(""), (0, 1.7e308), "0 5e307 1.0e308 1.5e308"),
+        (Axis("", is_whole=True), (1, 3), "1 2 3"),
+        (Axis("", is_logarithmic=True), (0.9, 1100), "1 10 100 1,000"),
+    ],
+)
+def test_ticks_are_round_distinct_and_where_their_values_are(axis, ends, labels):
+    scale = Scale.of(axis, [ends])
+    assert [tick.label for tick in scale.ticks()] == labels.split()
+    values = [float(label.replace(",", "")) for label in labels.split()]
+    along = np.log(values) if axis.is_logarithmic else np.array(values) / 2
+    low, high = np.log(ends) if axis.is_logarithmic else np.array(ends) / 2
+    shares = ((along - low) / (high - low) + MARGIN) / (1 + 2 * MARGIN)
+    assert [tick.percent for tick in scale.ticks()] == pytest.approx(100 * shares, abs=0.1)
+
+
+def test_the_bands_are_the_prediction_intervals(compiled):
+    X = table_of(80, a=(1, 5))
+    y = X.a.to_numpy() ** 2 + np.sin(np.arange(80) ** 2) / 3
+    model = SymbolicRegressor(evaluations=3000, folds=2, random_state=0).fit(X, y)
+    figure = model.plot()
+    assert titles(figure)[3] == "y against a"
+    around, *_, curve = figure.select_traces(row=2, col=1)
+    steps = pd.DataFrame({"a": curve.x})
+    low, high = model.predict_interval(steps, coverage=0.9)
+    np.testing.assert_allclose(curve.y, model.predict(steps))
+    np.testing.assert_allclose(around.y, [*low, *high[::-1]])
 
 
 @pytest.mark.parametrize(
@@ -116,17 +193,16 @@ def test_a_text_column_has_one_effect_for_all_its_indicators(fit_of):
 @pytest.mark.parametrize("formula", ["3", "sqrt(a - 0.5)", "exp(1e4*a)", "1e300*a", "log(-a)", "k"])
 def test_any_formula_gets_a_page_of_valid_numbers(fit_of, formula):
     table = table_of(5, a=(0, 1)).assign(k=2.5, y=1)
-    body = report_page(*fit_of(table, formula)).split(b"<script>")[0]
-    assert b"data-figure" in body and b"NaN" not in body and b"Infinity" not in body
+    body = report_page(*fit_of(table, formula)).decode()
+    assert 'class="marks"' in body and not re.search(r'="[^"]*(?<![a-z])(nan|inf)(?![a-z])', body)
 
 
 def test_the_page_stays_small_for_many_rows_and_columns(fit_of):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 101)).round(3)).add_prefix("c")
     terms = [call("*", Number(n + 1.5), Column(n)) for n in range(100)]
     page = report_page(*fit_of(table, reduce(lambda a, b: call("+", a, b), terms))).decode()
-    body = page.split("<script>")[0]
-    assert len(body) < 500_000 and body.count("The effect of") == MOST_EFFECTS
-    assert f"a random {MOST_POINTS:,} are drawn" in body and "The effect of c99" in body
+    assert len(page) < 250_000 and page.count("<figcaption>Effect of") == MOST_EFFECTS
+    assert f"a random {MOST_POINTS:,} are drawn" in page and "Effect of c99" in page
 
 
 @pytest.fixture(scope="module")

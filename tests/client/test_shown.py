@@ -13,13 +13,13 @@ import sympy
 from sympy.parsing.latex import parse_latex
 
 from evopool import SymbolicRegressor
-from evopool.display import shown_constants, shown_formula
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.parsing import parse_formula
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.model import Model
 from evopool_core.regression.model.digits import Probe, needed_digits, with_digits
 from evopool_core.regression.model.export import export
+from evopool_core.report.wording import shown_constants, shown_formula
 from tests.client.test_exports import from_mathml
 
 NOISE = np.random.default_rng(0).normal(size=200)

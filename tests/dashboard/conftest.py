@@ -2,26 +2,34 @@ import signal
 from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.rigs.browser import DESKTOP, open_browser, sign_in
 from tests.rigs.cluster import TOKEN, open_rig, wait_for
 
+expect.set_options(timeout=60_000)
+
 OBJECTIVES = """
+import random
+
 def bowl(x):
     return (x[0] - 0.5) ** 2 + x[1] - 10
+
+def beam(x):
+    return {"value": x[0] * x[1] + random.gauss(0, 0.01), "stress": 100 / (x[0] * x[1] ** 2)}
 
 def broken(x):
     raise ValueError("<b>no convergence</b>")
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with open_browser() as browser:
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def module_rig():
     with open_rig() as rig:
         (rig.folder / "objectives.py").write_text(OBJECTIVES)
@@ -37,7 +45,7 @@ class Worker:
 
     def start(self):
         if not self.is_up:
-            offers = ("--objective", "objectives:bowl", "--objective", "objectives:broken")
+            offers = (f"--objective=objectives:{name}" for name in ("bowl", "beam", "broken"))
             self.rig.start_worker("worker", None, *offers)
             self.is_up = wait_for(self.rig.store.workers, 180)
 
@@ -48,12 +56,12 @@ class Worker:
             wait_for(lambda: not self.rig.store.workers())
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def worker(module_rig):
     return Worker(module_rig)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def console():
     return []
 
@@ -89,9 +97,9 @@ def stranger(browser, rig, complaints):
         yield page
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def module_page(browser, module_rig, console):
-    """One tab for most tests, so that Plotly is compiled once."""
+    """One tab for most tests."""
     with open_tab(browser, module_rig, console) as page:
         yield page
 

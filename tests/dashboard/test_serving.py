@@ -10,6 +10,7 @@ import httpx
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from evopool_core.report.page import FOLDER as REPORT
 from evopool_services.dashboard.assets import FOLDER
 from tests.rigs.cluster import TOKEN, open_rig, wait_for
 
@@ -47,10 +48,10 @@ def test_a_page_runs_only_the_stores_own_files_and_they_can_be_kept(http, path):
         assert "immutable" in http.get(file).headers["Cache-Control"]
 
 
-def test_plotly_is_compressed_for_those_who_ask_and_other_files_are_not_served(http):
+def test_files_are_compressed_for_those_who_ask_and_others_are_not_served(http):
     folder = re.search(r"static/\w+", http.get("/").text)[0]
-    packed = http.get(f"{folder}/plotly.js")
-    plain = http.get(f"{folder}/plotly.js", headers={"Accept-Encoding": "identity"})
+    packed = http.get(f"{folder}/styles/findings.css")
+    plain = http.get(f"{folder}/styles/findings.css", headers={"Accept-Encoding": "identity"})
     assert packed.content == plain.content
     assert packed.num_bytes_downloaded < plain.num_bytes_downloaded / 2
     for path in (f"{folder}/..%2Fassets.py", f"{folder}/index.html", "static/old/app.js"):
@@ -60,6 +61,8 @@ def test_plotly_is_compressed_for_those_who_ask_and_other_files_are_not_served(h
 def test_the_wheel_holds_every_static_file(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     wanted = {path.relative_to(ROOT / "services").as_posix() for path in FOLDER.rglob("*.*")}
+    shared = (path for path in REPORT.glob("*/*") if path.suffix != ".pyc")
+    wanted |= {path.relative_to(ROOT / "shared").as_posix() for path in shared}
     with zipfile.ZipFile(wheel) as archive:
         assert len(wanted) > 10 and wanted <= set(archive.namelist())
 

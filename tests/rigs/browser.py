@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from evopool_core.protocol.access import sign_in_link
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 740}
-CHARTS = ".chart .main-svg .cartesianlayer .gridlayer"
+CHARTS = ".chart .marks"
 
 
 @contextmanager

@@ -11,14 +11,14 @@ from pydantic import ValidationError
 
 from evopool.cli.cluster_commands import DEFAULT_URL, cluster_url
 from evopool.cli.minimum import deliver_minimum
-from evopool.display import error_text, print_result
+from evopool.display import print_result
 from evopool.minimising.log import claimed
 from evopool.minimising.remote import fetch_minimum, start_minimising
 from evopool.outputs import MODEL, check_writable, write_as_asked
-from evopool.progress import ProgressDisplay, Voice, printable, say
+from evopool.progress import ProgressDisplay, Voice, say
 from evopool.remote import Cluster, require_success
 from evopool_core.checking import first_problem
-from evopool_core.errors import InputError
+from evopool_core.errors import InputError, printable
 from evopool_core.minimising.command import Command
 from evopool_core.minimising.objective import Reference
 from evopool_core.minimising.request import MinimiseRequest
@@ -26,6 +26,7 @@ from evopool_core.protocol.messages import RUN_PATTERN, Extension, RunStatus
 from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.model import Model
 from evopool_core.regression.search.request import FitRequest
+from evopool_core.report.wording import error_text
 
 DETACHED = 130  # what a shell expects after Ctrl-C
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evopool.cli.cluster_commands import check_backend, cluster_url
 from evopool.cli.files import read_content
-from evopool.display import measure_of, print_result, summary_text
+from evopool.display import print_result, summary_text
 from evopool.outputs import MODEL, REPORT, check_writable, locked, write_fitted
 from evopool.progress import ProgressDisplay, say
 from evopool_core.errors import InputError
@@ -19,6 +19,7 @@ from evopool_core.regression.model import Model
 from evopool_core.regression.search.request import FitRequest, stored_request
 from evopool_core.regression.validation.splits import default_folds
 from evopool_core.regression.working_table import understood
+from evopool_core.report.wording import measure_of
 from evopool_core.tables import load_reader
 
 
@@ -93,7 +94,7 @@ def _deliver_fit(model: Model, dataset: Dataset, arguments: Namespace) -> None:
         return f"{done} {written}.{kept}"
 
     def report() -> None:
-        from evopool.report.page import report_page
+        from evopool_core.report.page import report_page
 
         say(
             write("Wrote the report to", arguments.report, report_page(model, dataset.observations))

@@ -3,8 +3,8 @@
 import math
 from argparse import Namespace
 
-from evopool.progress import printable, say
-from evopool_core.errors import ObjectiveError
+from evopool.progress import say
+from evopool_core.errors import ObjectiveError, printable
 from evopool_core.minimising.result import COPIES_REPEAT, Minimum
 
 

@@ -1,1 +1,1 @@
-"""A fitted model in charts: the page of `evopool fit --report`, and the figure of `plot`."""
+"""The report's charts as a plotly figure, for `plot()`."""

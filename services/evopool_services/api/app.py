@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from evopool_core import __version__
 from evopool_core.protocol.messages import Error
-from evopool_services.api import formulas, results, runs, sign_in, workers
+from evopool_services.api import formulas, results, runs, sign_in, views, workers
 from evopool_services.api.context import Store, TheStore
 from evopool_services.api.errors import add_error_handlers, in_callers_spelling
 from evopool_services.api.guard import Guard, is_open
@@ -39,7 +39,7 @@ def create_app(store: Store) -> FastAPI:
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
     )
     app.state.store, app.state.metrics = store, Metrics()
-    for routes in (workers, runs, results, formulas, sign_in, pages):  # the busiest first
+    for routes in (workers, runs, results, formulas, views, sign_in, pages):  # the busiest first
         app.include_router(routes.router)
     app.include_router(operation)
     add_error_handlers(app)

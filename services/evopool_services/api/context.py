@@ -11,6 +11,7 @@ from fastapi import Depends, Path, Query, Request
 from evopool_core.kinds.formulas import upgraded
 from evopool_core.kinds.kind import Kind, Spec
 from evopool_core.protocol.messages import RUN_PATTERN
+from evopool_core.regression.data.observations import Observations
 from evopool_services.api.dispatcher import Dispatcher
 from evopool_services.api.errors import no_such
 from evopool_services.storage import Storage
@@ -33,6 +34,7 @@ class Store:
     storage: Storage
     dispatcher: Dispatcher
     token: str = field(repr=False)
+    tables: dict[str, Observations] = field(default_factory=dict)  # of the runs last looked at
     _heavy: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(HEAVY_JOBS_AT_ONCE))
 
     async def off_loop(

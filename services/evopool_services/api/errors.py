@@ -1,5 +1,6 @@
-"""Every error as JSON with one `detail` that names the cause."""
+"""Every error as JSON with one `detail` that names the cause, and any `field` at fault."""
 
+import re
 from http import HTTPStatus
 
 from fastapi import FastAPI
@@ -45,12 +46,14 @@ def add_error_handlers(app: FastAPI) -> None:
 
 def error_response(error: Exception) -> JSONResponse:
     status: int
-    detail, headers = str(error), None
+    detail, headers, about = str(error), None, {}
     match error:
         case HTTPException():
             status, detail, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():
             status, detail = HTTPStatus.UNPROCESSABLE_ENTITY, _first_problem(error)
+            place = error.errors()[0]["loc"]
+            about = {"field": str(place[1])} if place[1:] else {}
         case InputError() | InvalidResultError():
             status = HTTPStatus.UNPROCESSABLE_ENTITY
         case StorageFullError():
@@ -59,7 +62,7 @@ def error_response(error: Exception) -> JSONResponse:
             status = HTTPStatus.SERVICE_UNAVAILABLE
         case _:
             status, detail = HTTPStatus.INTERNAL_SERVER_ERROR, "the store failed; see its log"
-    return JSONResponse({"detail": detail[:LONGEST_DETAIL]}, status, headers)
+    return JSONResponse({"detail": detail[:LONGEST_DETAIL]} | about, status, headers)
 
 
 def no_such(kind: str, name: str) -> HTTPException:
@@ -73,4 +76,5 @@ def _first_problem(error: RequestValidationError) -> str:
     place = problem["loc"][1] if len(problem["loc"]) > 1 else "the body"
     if problem["type"] == "extra_forbidden":
         return f"unknown field {place!r}"
-    return f"{place}: {problem['msg'][0].lower()}{problem['msg'][1:]}"
+    words = re.sub(r"^\w+ should", "it should", problem["msg"]).replace(" after validation", "")
+    return f"{place}: {words[0].lower()}{words[1:]}"

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evopool_core.process import event
+from evopool_core.regression.model.layout import MAX_MODEL_BYTES
 from evopool_core.tables.table import MAX_FILE_BYTES
 from evopool_services.api.errors import error_response
 
@@ -63,6 +64,8 @@ async def _checked_body(scope: Scope, receive: Receive) -> bytes:
         return await _read_at_most(MAX_FILE_BYTES, request)
     if scope["path"].endswith("/result"):
         return await _read_at_most(MAX_RESULT_BYTES, request)
+    if scope["path"].endswith(("/export", "/report")):
+        return await _read_at_most(MAX_MODEL_BYTES, request)
     body = await _read_at_most(MAX_JSON_BYTES, request)
     if body:
         _check_json(body)

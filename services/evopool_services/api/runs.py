@@ -7,20 +7,23 @@ import time
 from http import HTTPStatus
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fastapi import APIRouter, Header, HTTPException, Request
-from pydantic import BaseModel, WrapValidator
+from fastapi import APIRouter, Header, HTTPException, Path, Request
+from pydantic import BaseModel, ConfigDict, WrapValidator
 
 from evopool_core.kinds import formulas
 from evopool_core.kinds.kind import Arrival, Fetch
 from evopool_core.kinds.registry import KINDS
 from evopool_core.process import event
 from evopool_core.protocol.messages import (
+    HASH_PATTERN,
     IDEMPOTENCY_HEADER,
     DatasetInfo,
     Extension,
     RunStatus,
     content_hash,
 )
+from evopool_core.regression.data.dataset import TableOptions
+from evopool_core.regression.data.preview import Preview, preview
 from evopool_core.tables.table import ReadOptions
 from evopool_services.api.context import (
     BYTES_BODY,
@@ -49,6 +52,10 @@ RequestKey = Annotated[
 ]
 
 
+class PreviewRequest(TableOptions):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a deferred body
+
+
 def _by_kind(body: Any, _: object) -> BaseModel:
     """Check the body as one kind of request, so that a mistake gets only that kind's complaint."""
     fields = set(body) if isinstance(body, dict) else set()
@@ -75,6 +82,18 @@ async def upload_dataset(
     digest = await store.storage.blobs.put("dataset", content)
     log.info(event("dataset_stored", dataset=digest, bytes=len(content), rows=rows))
     return DatasetInfo(id=digest, rows=rows, columns=columns)
+
+
+@router.post("/datasets/{id}/preview")
+async def preview_dataset(
+    dataset: Annotated[str, Path(alias="id", pattern=HASH_PATTERN)],
+    options: PreviewRequest,
+    store: TheStore,
+) -> Preview:
+    """What a run with these options would read of an upload."""
+    if (content := await store.storage.blobs.get("dataset", dataset)) is None:
+        raise no_such("dataset", dataset)
+    return await store.off_loop(preview, content, options)
 
 
 @router.post("/runs")
@@ -159,6 +178,7 @@ async def extend_run(
 async def delete_run(run: RunId, store: TheStore) -> None:
     """Remove a run, running or not, and the data that no other run uses, from the disk too."""
     _require(await store.storage.runs.delete(run), run)
+    store.tables.clear()
     log.info(event("run_deleted", run=run))
     await store.storage.eraser.hurry(ERASE_WAIT_SECONDS)
 

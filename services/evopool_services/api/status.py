@@ -43,6 +43,7 @@ def run_status(record: RunRecord, census: Census) -> RunStatus:
         workers=record.workers if is_running else 0,
         best=json.loads(record.headline),
         stop_reason=None if is_running else ledger.stop_reason,
+        cancelling=is_running and record.cancelling,
         error=record.error,
         notice=_notice(record, spec, census) if is_running else None,
         repeated_tasks=record.repeated_tasks,
@@ -54,7 +55,8 @@ def _notice(record: RunRecord, spec: Spec, census: Census) -> str | None:
     if census.out_of_memory:
         return "Redis is out of memory. The run goes on once there is room: delete old runs."
     if not census.coordinators:
-        return "No coordinator is running. The run goes on when `evopool-coordinator` starts."
+        outlook = "ends" if record.cancelling else "goes on"
+        return f"No coordinator is running. The run {outlook} when `evopool-coordinator` starts."
     if record.cancelling:
         return None
     need = record.need

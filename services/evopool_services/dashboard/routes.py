@@ -8,6 +8,10 @@ from fastapi.responses import HTMLResponse
 from evopool_services.dashboard.assets import load_site
 
 NO_SNIFFING = {"X-Content-Type-Options": "nosniff"}
+SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
 
 # The routes are not async, so that reading and compressing happen beside the event loop.
 router = APIRouter(include_in_schema=False)
@@ -44,7 +48,7 @@ def static_file(
 def _page(html: str) -> HTMLResponse:
     headers = NO_SNIFFING | {
         "Cache-Control": "no-cache",
-        "Content-Security-Policy": load_site().security_policy,
+        "Content-Security-Policy": SECURITY_POLICY,
         "Referrer-Policy": "no-referrer",
     }
     return HTMLResponse(html, headers=headers)

@@ -44,6 +44,7 @@ class Request(Message):
 
 class Error(Message):
     detail: str
+    field: str | None = Field(None, description="The request's field at fault, if that is known.")
 
 
 class DatasetInfo(Message):
@@ -100,6 +101,7 @@ class RunStatus(Message):
     workers: int = Field(description="Workers that hold one of its tasks now.")
     best: Headline | LeastValue
     stop_reason: StopReason | None
+    cancelling: bool = Field(False, description="It was cancelled, and has not ended yet.")
     error: str | None = Field(description="Why the run failed.")
     notice: str | None = Field(description="What holds the run back, and what to do about it.")
     repeated_tasks: int = Field(description="Tasks handed out again; not charged to the budget.")

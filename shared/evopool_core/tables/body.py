@@ -54,7 +54,8 @@ def to_table(grid: Grid, reading: Reading) -> Table:
     columns = [_checked(c, grid, at) for c, at in zip(columns, positions, strict=True)]
     grid.notes += [_unit_note(c) for c in columns if isinstance(c, NumberColumn) and c.unit]
     has_header, notes = grid.header is not None, tuple(grid.notes)
-    return Table(tuple(columns), len(rows), has_header, notes, positions, grid.separator, decimal)
+    table = Table(tuple(columns), len(rows), has_header, notes, positions, grid.separator, decimal)
+    return replace(table, sheets=grid.sheets, sheet=grid.sheet)
 
 
 def _keep(grid: Grid, mask: NDArray[np.bool_]) -> NDArray[np.intp]:

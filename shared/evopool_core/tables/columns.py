@@ -75,9 +75,8 @@ def type_column(
         if not _is_meant_as_numbers(numbers, words):
             return _not_numbers(name, cells, texts, context), None
         problem = partial(_stray_message, name, numbers, words, context)
-        return UnclearColumn(
-            name, problem, partial(text_column, name, cells, options.missing)
-        ), None
+        labels = partial(text_column, name, cells, options.missing)
+        return UnclearColumn(name, problem, labels, partial(_gap_words, words)), None
     column = NumberColumn(name, numbers.values, numbers.unit)
     if numbers.mark and numbers.either_way and not options.decimal:
         example = next((text for text in texts if numbers.mark in text), f"1{numbers.mark}234")
@@ -157,10 +156,18 @@ def _stray_message(name: str, numbers: Numbers, words: Cells, context: Context) 
     if len(distinct) > len(shown):
         found.append(f"{len(distinct) - len(shown):,} more")
     message = f"column {name!r} holds numbers, but also {', '.join(found)}. "
-    if any(spelling.unit_of(text) is not None for text in texts):
+    if not (gap_words := _gap_words(words)):
         return message + "Write its numbers in one way, with one decimal mark and one unit"
-    pasted = option("missing", [text for text in texts if text.isprintable() and len(text) < 100])
+    pasted = option("missing", list(gap_words))
     return message + f"Correct the file, or count them as missing values with: {pasted}"
+
+
+def _gap_words(words: Cells) -> tuple[str, ...]:
+    """Give the stray words that could count as missing: none, if any is a number in disguise."""
+    texts = pc.unique(words)[:MOST_STRAY_WORDS].to_pylist()
+    if any(spelling.unit_of(text) is not None for text in texts):
+        return ()
+    return tuple(text for text in texts if text.isprintable() and len(text) < 100)
 
 
 def _not_numbers(name: str, cells: Cells, texts: list[str], context: Context) -> TableColumn:

@@ -25,6 +25,8 @@ class Grid:
     separator: str | None = None  # of a text file
     units: dict[int, str] = field(default_factory=dict)  # stated under the header, by position
     uncalculated: dict[int, int] = field(default_factory=dict)  # formulas without a value, likewise
+    sheets: tuple[str, ...] = ()  # of a workbook
+    sheet: str | None = None  # the one of them that was read
 
 
 # Arrow imports pandas, if it is installed, to convert any Python or NumPy value. That would be

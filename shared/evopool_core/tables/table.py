@@ -93,6 +93,7 @@ class UnclearColumn:
     name: str
     problem: Callable[[], str]  # worded only when needed: finding a line takes a second pass
     labels: Callable[[], TextColumn]
+    strays: Callable[[], tuple[str, ...]] = tuple  # words that could count as missing values
 
 
 TableColumn = NumberColumn | TextColumn | DateColumn | UnclearColumn
@@ -110,6 +111,8 @@ class Table:
     separator: str | None = None  # of a text file's cells
     decimal: Literal[".", ","] | None = None  # the mark that was given, or that the numbers showed
     is_file: bool = True  # or else it came as arrays, and the options for files do not apply
+    sheets: tuple[str, ...] = ()  # of a workbook
+    sheet: str | None = None  # the one of them that was read
 
     @property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 // Shows the view that the address names.
 
+import { addressPath } from "./address.js";
 import { redeem } from "./api.js";
 import { el, emptyState } from "./dom.js";
 import {
@@ -45,13 +46,13 @@ function show(event) {
   if (code !== null) return followLink(code);
   visit.abort();
   visit = new AbortController();
-  const [pattern, title, view] = ROUTES.find(([pattern]) => pattern.test(location.hash));
+  const [pattern, title, view] = ROUTES.find(([pattern]) => pattern.test(addressPath()));
   document.title = `${token() ? title : "Sign in"} · evopool`;
   nav.hidden = !token();
   for (const link of nav.querySelectorAll("a")) {
-    link.ariaCurrent = link.hash === (location.hash || "#/") ? "page" : null;
+    link.ariaCurrent = link.hash === (addressPath() || "#/") ? "page" : null;
   }
-  const captured = pattern.exec(location.hash).slice(1);
+  const captured = pattern.exec(addressPath()).slice(1);
   main.replaceChildren(token() ? view(visit.signal, ...captured) : signInView(event?.detail));
   scrollTo(0, 0);
   (main.querySelector("input[autofocus]") ?? main).focus({ preventScroll: true });

@@ -1,4 +1,4 @@
-// Building the page. Strings become text nodes and nothing is read as HTML, so users' text stays text.
+// Building the page. Strings become text nodes, so users' text stays text.
 
 /** `el("a.button", {href}, "Open")`. Properties are optional; children may be nested or absent. */
 export function el(selector, ...rest) {
@@ -62,18 +62,20 @@ export function banner(kind = "problem") {
   return el(`div.banner.${kind}`, { role: kind === "problem" ? "alert" : "status" });
 }
 
-/** Make an event handler that does `job` once at a time, and shows its failure in `problem`. */
-export function attempt(problem, job) {
+/** Make an event handler that does `job`, by default once at a time, and shows its failure. */
+export function attempt(problem, job, { isExclusive = true } = {}) {
   return async (event) => {
     event.preventDefault();
     const source = event.currentTarget;
-    if (source.ariaBusy) return;
+    if (source.ariaBusy && isExclusive) return;
     source.ariaBusy = "true";
     patch(problem);
     try {
       await job(event);
     } catch (error) {
       patch(problem, error.message);
+      problem.scrollIntoView({ block: "nearest" });
+      problem.classList.toggle("unanswered", error.status === 0 || error.status === 503);
     } finally {
       source.ariaBusy = null;
     }

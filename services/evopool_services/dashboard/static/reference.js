@@ -1,6 +1,7 @@
 // The page at /docs: the OpenAPI schema, laid out for reading.
 
 import { el, table } from "./dom.js";
+import "./session.js"; // so that this tab gives up its token as soon as another signs out
 
 const api = await (await fetch("openapi.json")).json();
 const calls = Object.entries(api.paths).flatMap(([path, methods]) =>

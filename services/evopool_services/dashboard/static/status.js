@@ -14,8 +14,15 @@ export function noticeOf(run) {
   return run.notice?.split("`").map((text, place) => (place % 2 ? el("code", text) : text));
 }
 
+/** A minimisation that has spent its budget and has no point to show for it is no success. */
+export function stateOf({ state, cancelling, best }) {
+  if (cancelling) return "cancelling";
+  if (state !== "finished") return state;
+  return best.fun === null ? "failed" : best.feasible === false ? "infeasible" : state;
+}
+
 export function stateBadge(run) {
-  return el(`span.badge.${run.state}`, run.state);
+  return el(`span.badge.${stateOf(run)}`, stateOf(run));
 }
 
 /** The error on held-back rows if there are any, or the objective's least value. */
@@ -26,16 +33,10 @@ export function bestOf(run) {
 }
 
 /** A formula for classes has a log loss in place of an RMSE, and a typed loss goes before it. */
-export function errorsIn(scores) {
+function errorsIn(scores) {
   const key = ["log_loss", "loss"].find((own) => (scores[`train_${own}`] ?? null) !== null) ?? "rmse";
   const measure = key === "rmse" ? "RMSE" : key.replace("_", " ");
   return { measure, train: scores[`train_${key}`], test: scores[`test_${key}`] };
-}
-
-/** What the formulas of a result's first output give. */
-export function subjectOf({ target, classes, formula_class }) {
-  if (!classes.length) return target;
-  return `${classes.length === 2 ? "log-odds" : "score"}(${target} = ${formula_class})`;
 }
 
 /** The share that is spent of whichever limit is nearer. */
@@ -45,5 +46,5 @@ export function budgetBar(run) {
     run.time_limit ? run.seconds / run.time_limit : 0,
   );
   const value = Math.floor(100 * Math.min(spent + 0.005, 1));
-  return el(`progress.${run.state}`, { max: 100, value, ariaLabel: "Budget spent" });
+  return el(`progress.${stateOf(run)}`, { max: 100, value, ariaLabel: "Budget spent" });
 }

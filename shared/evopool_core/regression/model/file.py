@@ -75,14 +75,14 @@ class Model:
         """Add to a search's result what a reader needs, and only the rows can tell."""
         found, starts = (tuple(s.expression for s in part) for part in (front.front, front.starts))
         chosen, scored = front.chosen.expression, data.test or data.train
-        ordinary = _without(data.train, result.outliers)
+        ordinary = without_rows(data.train, result.outliers)
         values = zip(result.constants, fitted_values(with_own_signs(chosen)), strict=True)
         contradictions = front.shapes.warnings(chosen, data) if front.shapes else []
         model = cls(result, found, starts)._updated(
             constants=tuple(one.model_copy(update={"value": value}) for one, value in values),
             warnings=(*front.warnings, *contradictions, *held_back_warnings(result, chosen, data)),
             effects=behaviour(chosen, result.data, ordinary),
-            typical_error=_typical_error(chosen, scored) if result.outliers else None,
+            typical_error=typical_error(chosen, scored) if result.outliers else None,
             intervals=None if result.data.classes else intervals_of(front, data),
         )
         digits = tuple(model._measure_digits(data, ordinary, front.deviance))
@@ -312,12 +312,12 @@ def _check_outputs(summaries: list[DataSummary]) -> None:
         raise ValueError("it does not hold one output for each target or class")
 
 
-def _without(rows: Rows, places: Sequence[int]) -> Rows:
+def without_rows(rows: Rows, places: Sequence[int]) -> Rows:
     if not places or rows.places is None:
         return rows
     return rows.take(np.flatnonzero(~np.isin(rows.places, places)))
 
 
-def _typical_error(expression: Expression, rows: Rows) -> float | None:
+def typical_error(expression: Expression, rows: Rows) -> float | None:
     error = typical_magnitude(rows.weighted(evaluate(expression, rows.inputs) - rows.target))
     return error if math.isfinite(error) else None

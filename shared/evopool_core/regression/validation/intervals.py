@@ -5,6 +5,7 @@ is estimated from all rows, the unseen ones too.
 """
 
 import math
+from collections.abc import Sequence
 from itertools import product
 from typing import Self
 
@@ -61,12 +62,23 @@ class Intervals(Record):
         )
 
 
-@np.errstate(all="ignore")
 def intervals_of(found: ScoredFront, data: Observations) -> Intervals | None:
+    folds = [(fold.found.chosen.expression, fold.left_out) for fold in found.folds]
+    formula, is_typed = found.chosen.expression, bool(found.deviance)
+    return intervals_for_formula(formula, data, found.loss, folds, is_off_centre=is_typed)
+
+
+@np.errstate(all="ignore")
+def intervals_for_formula(
+    formula: Expression,
+    data: Observations,
+    loss: str,
+    folds: Sequence[tuple[Expression, Rows]] = (),
+    *,
+    is_off_centre: bool,
+) -> Intervals | None:
     """Every row counts once, since the weight of a new row is not known."""
-    formula = found.chosen.expression
-    parts = [(fold.found.chosen.expression, fold.left_out) for fold in found.folds]
-    parts += [(formula, data.test)] if data.test else []
+    parts = [*folds, *([(formula, data.test)] if data.test else [])]
     if not parts:
         return None
     unseen = np.hstack([_outcomes(*part, tuning.INTERVAL_ROWS) for part in parts])
@@ -74,7 +86,7 @@ def intervals_of(found: ScoredFront, data: Observations) -> Intervals | None:
         return None
     few = unseen[:, :: 1 + count // tuning.NOISE_ROWS]
     both = np.hstack([few, _outcomes(formula, data.train, tuning.NOISE_ROWS)])
-    floor, power, shift = _noise(both, LOSSES.get(found.loss, SQUARED), bool(found.deviance))
+    floor, power, shift = _noise(both, LOSSES.get(loss, SQUARED), is_off_centre)
     scores = np.abs(unseen[1] / _sizes(unseen[0], floor, power) - shift)
     coverages = [coverage for coverage in COVERAGES if coverage <= count / (count + 1)]
     groups = [rows.groups for _, rows in parts if rows.groups is not None]

@@ -41,6 +41,7 @@ def read_workbook(content: bytes, reading: Reading) -> Grid:
     how = option("sheet")
     notes = [f"Read the sheet {chosen!r}; {how} picks {quoted(others, 'or')}."] if others else []
     grid = Text(text, ",", '"', "row").split(reading, None)
+    grid = replace(grid, sheets=tuple(names), sheet=chosen)
     return replace(grid, notes=notes + grid.notes, uncalculated=dict(uncalculated))
 
 

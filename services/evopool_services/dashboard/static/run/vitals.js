@@ -1,10 +1,11 @@
 // A run's figures at a glance: the best so far, the budget, and the pace.
 
 import { el, patch } from "../dom.js";
-import { counted, duration, figure, short } from "../format.js";
-import { bestOf, errorsIn, budgetBar, isMinimising } from "../status.js";
+import { counted, duration, short } from "../format.js";
+import { bestOf, budgetBar, isMinimising } from "../status.js";
 
 const PACE_WINDOW_SECONDS = 20;
+const STALLED_SECONDS = 10;
 const ENDINGS = {
   evaluations: "the budget was spent",
   seconds: "the time was up",
@@ -17,19 +18,27 @@ const ENDINGS = {
 export class Vitals {
   element = el("section.card.vitals");
   #recent = [];
+  #movedAt;
 
   show(run) {
     const best = bestOf(run);
-    const pace = this.#pace(run);
     const isLive = run.state === "running";
+    if (run.evaluations !== this.#recent.at(-1)?.evaluations) this.#movedAt = performance.now();
+    const still = (performance.now() - this.#movedAt) / 1000;
+    // One task may take long, but a run that nobody works on has no pace.
+    const isStalled = isLive && !run.workers && Boolean(run.notice || still > STALLED_SECONDS);
+    const measured = this.#pace(run);
+    const pace = isStalled ? 0 : measured;
+    const waited = isLive && still > STALLED_SECONDS && `none for ${duration(Math.floor(still))}`;
+    const ahead = isStalled ? "waiting" : outlook(run, pace);
     const limit = run.budget ? `of ${short(run.budget)}` : "no limit";
     const team = isLive ? `on ${counted(run.workers, "worker")}` : "on average";
     patch(
       this.element,
       stat(best.label, best.value, besideBest(run)),
       stat("Evaluations", short(run.evaluations), limit),
-      stat("Time", duration(run.seconds), isLive ? outlook(run, pace) : ENDINGS[run.stop_reason]),
-      stat("Evaluations/s", pace ? short(pace) : "–", pace > 0 && team),
+      stat("Time", duration(run.seconds), isLive ? ahead : ENDINGS[run.stop_reason]),
+      stat("Evaluations/s", pace ? short(pace) : "–", waited || (pace > 0 && team)),
       budgetBar(run),
     );
   }
@@ -51,9 +60,8 @@ function stat(label, value, detail) {
 }
 
 function besideBest(run) {
-  if (isMinimising(run)) return run.best.fun === null ? "none is finite yet" : "the least found";
-  const { train, test } = errorsIn(run.best);
-  return test === null ? `at size ${run.best.size}` : `${figure(train)} in training`;
+  if (isMinimising(run)) return run.best.fun === null && "none is finite";
+  return `of the run’s choice, size ${run.best.size}`;
 }
 
 function outlook(run, pace) {

@@ -1,42 +1,34 @@
 // One run, live.
 
 import { get } from "../api.js";
-import { loadPlotly, preloadPlotly } from "../charts.js";
 import { banner, card, el, emptyState, patch } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { poll } from "../poll.js";
 import { Actions } from "../run/actions.js";
-import { FormulaRun } from "../run/formulas.js";
-import { MinimisingRun } from "../run/minimising.js";
+import { findings } from "../run/findings.js";
+import { Shown } from "../run/shown.js";
+import { speciesListing } from "../run/species.js";
 import { Vitals } from "../run/vitals.js";
 import { isMinimising, noticeOf, stateBadge, titleOf } from "../status.js";
 import { workerTable } from "../workers.js";
 
 const LIVE_MS = 1000;
 const ENDED_MS = 5000; // somebody else may extend it
-const DRAWING_SHARE = 0.01; // of one core, which may be a worker's
+const DRAWING_SHARE = 0.02; // of one core, which may be a worker's
 const GROWTH_WORTH_DRAWING = 2; // a young run changes fast, and gets its charts whatever they cost
 const LONGEST_PAUSE_MS = 10_000;
 const MOST_WORKERS_SHOWN = 8;
 
 export function runView(signal, id) {
   const [outage, notice, failure] = [banner(), banner("notice"), banner()];
-  const [title, team] = [el("div"), el("div")];
-  const vitals = new Vitals();
-  const actions = new Actions(id, () => refresh());
-  const heading = el("div.heading", title, actions.element);
+  const [title, team, species] = [el("div"), el("div"), speciesListing(id)];
+  const [shown, vitals] = [new Shown(id, signal), new Vitals()];
+  const actions = new Actions(id, shown, () => refresh());
   const view = el(
     "div.stack",
-    heading,
-    outage,
-    actions.problem,
-    failure,
-    notice,
-    vitals.element,
-    team,
+    [el("div.heading", title, actions.element), actions.problem, outage, failure, notice],
+    [findings(shown, vitals.element), team, species],
   );
-  preloadPlotly();
-  let results;
   let drawn;
 
   function isWorthDrawing(run) {
@@ -47,14 +39,8 @@ export function runView(signal, id) {
   }
 
   async function draw(run) {
-    if (!results) {
-      results = new (isMinimising(run) ? MinimisingRun : FormulaRun)(id, signal);
-      team.before(results.element);
-      team.after(...results.appendices);
-    }
-    await Promise.all([results.load(run), loadPlotly()]);
     const started = performance.now();
-    await results.draw();
+    await shown.refresh();
     const pause = Math.min((performance.now() - started) / DRAWING_SHARE, LONGEST_PAUSE_MS);
     drawn = { run, due: drawn ? performance.now() + pause : 0 }; // the first time is the slowest
   }
@@ -76,6 +62,7 @@ export function runView(signal, id) {
     actions.show(run);
     vitals.show(run);
     if (isWorthDrawing(run)) await draw(run);
+    species.hidden = isMinimising(run);
     patch(team, isLive && teamCard(await get("workers"), id));
     return isLive ? LIVE_MS : ENDED_MS;
   });

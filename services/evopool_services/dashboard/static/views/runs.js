@@ -1,11 +1,19 @@
 // The list of runs, the newest first.
 
+import { fromAddress, keepInAddress } from "../address.js";
 import { get } from "../api.js";
-import { preloadPlotly } from "../charts.js";
 import { banner, el, emptyState, patch, table } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { poll } from "../poll.js";
-import { bestOf, budgetBar, isMinimising, noticeOf, stateBadge, titleOf } from "../status.js";
+import {
+  bestOf,
+  budgetBar,
+  isMinimising,
+  noticeOf,
+  stateBadge,
+  stateOf,
+  titleOf,
+} from "../status.js";
 
 const PAGE = 25;
 const LONGEST_LIST = 1000; // that the API gives at once
@@ -26,21 +34,23 @@ const COLUMNS = [
 
 export function runsView(signal) {
   const [problem, list] = [banner(), el("section.card.flush")];
+  const kept = fromAddress();
   const search = el("input", {
     type: "search",
+    value: kept.get("find") ?? "",
     placeholder: "Find a run",
     ariaLabel: "Find a run",
   });
   const [newer, older] = ["Newer", "Older"].map((text) => el("button", text));
   const pager = el("div.row.pager", { hidden: true }, newer, older);
-  let offset = 0;
+  let offset = /^[1-9]\d{0,5}$/.test(kept.get("page")) ? PAGE * (kept.get("page") - 1) : 0;
   let everything = { runs: [], at: -Infinity };
 
   async function matching(text) {
     if (performance.now() > everything.at + SEARCH_REFRESH_MS) {
       everything = { runs: await allRuns(), at: performance.now() };
     }
-    const words = (run) => [run.name, run.target, run.objective, run.id, run.state].join(" ");
+    const words = (run) => [run.name, run.target, run.objective, run.id, stateOf(run)].join(" ");
     const found = everything.runs.filter((run) => words(run).toLowerCase().includes(text));
     return found.slice(offset, offset + PAGE + 1);
   }
@@ -52,11 +62,11 @@ export function runsView(signal) {
     patch(list, runs.length ? table(runs.slice(0, PAGE), COLUMNS) : nothing);
     [newer.disabled, older.disabled] = [offset === 0, runs.length <= PAGE];
     pager.hidden = newer.disabled && older.disabled;
-    if (runs.length) preloadPlotly();
     return REFRESH_MS;
   });
   const goTo = (wanted) => {
     offset = Math.max(wanted, 0);
+    keepInAddress({ find: search.value, page: offset && offset / PAGE + 1 });
     refresh();
   };
   search.oninput = () => goTo(0);

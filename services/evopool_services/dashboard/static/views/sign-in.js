@@ -1,6 +1,7 @@
 // The form for those who come without a sign-in link.
 
-import { banner, el, field, patch } from "../dom.js";
+import { request } from "../api.js";
+import { attempt, banner, el, field, patch } from "../dom.js";
 import { signIn } from "../session.js";
 
 export function signInView(reason) {
@@ -12,10 +13,11 @@ export function signInView(reason) {
   });
   const problem = banner();
   patch(problem, reason);
-  const onsubmit = (event) => {
-    event.preventDefault();
-    signIn(input.value.trim());
-  };
+  const onsubmit = attempt(problem, async () => {
+    const shown = input.value.trim();
+    await request("GET", "workers", { shown });
+    signIn(shown);
+  });
   return el(
     "form.card.stack.sign-in",
     { onsubmit },

@@ -1,0 +1,1 @@
+"""What a run has found, in words and charts: for the report, the dashboard and `plot()`."""
