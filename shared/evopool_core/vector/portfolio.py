@@ -27,6 +27,7 @@ SMALL_SHARE = 0.3  # of the evaluations of large runs
 MODELLED_CALLS = 2000
 REGION_SHARE, INFORMED_SHARE, LATE_SHARE = 0.2, 0.8, 0.05
 INFORMED_CALLS = 100  # for each dimension, and once more
+FLATTENED = 1e4  # a region so stretched has stuck to a kink, and its shape would mislead CMA-ES
 MOST_DIMENSIONS, MOST_INFORMED_DIMENSIONS = 40, 200
 
 # These names are stored. A "sweep" is a coordinate search, a "design" is spread over the box, a
@@ -98,7 +99,8 @@ class Portfolio(msgspec.Struct, tag="default"):
         region = last.region
         step_size = region.radius / math.sqrt(setting.box.dimensions)
         run = CmaRun.around(region.centre, step_size, last.earlier_best, setting)
-        run.gaussian.stretch_along(region.axes)
+        if np.linalg.cond(region.axes) < FLATTENED:
+            run.gaussian.stretch_along(region.axes)
         run.inherit_calls(setting, is_wide=False)
         self.role, self.stage = "polish", run
 
