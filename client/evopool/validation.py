@@ -56,15 +56,16 @@ def checked_dataset(
     labels = _target_names(given, y.shape[1])
     distinct = made_distinct([*names, *labels, "sample_weight", "groups"])
     *targets, weighing, grouping = distinct[len(names) :]
-    outputs = np.column_stack([y, checked_weights(sample_weight, len(y))])
-    require_finite(outputs, [*targets, weighing])
-    columns = frame_columns(X, names) if is_mixed else array_columns(_by_columns(X), names)
-    is_weighted = bool((outputs[:, -1] != 1).any())
-    columns += array_columns(outputs, [*targets, weighing])[: len(targets) + is_weighted]
+    outputs = array_columns(np.asarray(y, np.float64), targets)
+    weights = checked_weights(sample_weight, len(y))
+    if is_weighted := bool((weights != 1).any()):
+        outputs += array_columns(weights[:, None], [weighing])
+    block = None if is_mixed else _by_columns(X)
+    columns = (frame_columns(X, names) if block is None else array_columns(block, names)) + outputs
     if classes:
         columns[len(names)] = replace(classes, name=targets[0])
     if groups is not None:
-        columns.append(_groups(grouping, groups, len(outputs)))
+        columns.append(_groups(grouping, groups, len(y)))
     options = TableOptions(
         target=tuple(targets),
         classify=classes is not None,
@@ -75,8 +76,8 @@ def checked_dataset(
         form=estimator.form,
         test_size=0,
     )
-    table = Table(tuple(columns), len(outputs), has_header=is_named, is_file=False)
-    return make_dataset(table, options, rules)
+    table = Table(tuple(columns), len(y), has_header=is_named, is_file=False)
+    return make_dataset(table, options, rules, block)
 
 
 def _target_names(y: Any, count: int) -> list[str]:
@@ -121,9 +122,7 @@ def _categorical(columns: Any, names: list[str]) -> tuple[str, ...]:
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Values:
-    if sample_weight is None:
-        return np.ones(rows)
-    weights = np.asarray(sample_weight, np.float64)
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
     if weights.shape not in ((), (rows,)):
         raise InputError(f"sample_weight has the shape {weights.shape}, and there are {rows} rows")
     return np.broadcast_to(weights, rows)
