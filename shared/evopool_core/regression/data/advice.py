@@ -31,7 +31,7 @@ _UNIT_OF_STUDY = re.compile(
 def advice(table: Table, chosen: Selection, form: str | None) -> Iterator[str]:
     first = int(table.is_file)  # people count a file's rows from 1, and an array's from 0
     targets = [] if chosen.classes else [chosen.target, *chosen.further]
-    if len(targets) == 1 and _is_binary(chosen.target.values[chosen.rows]):
+    if len(targets) == 1 and _is_binary(chosen.target.values, chosen.rows):
         how = f"add {option('classify', True)}" if table.is_file else "use SymbolicClassifier"
         yield f"{chosen.target.name!r} holds only 0 and 1. If those are classes, {how}."
     numeric = (c for c in (*targets, *chosen.inputs) if isinstance(c, NumberColumn))
@@ -53,8 +53,9 @@ def advice(table: Table, chosen: Selection, form: str | None) -> Iterator[str]:
         yield f"{name!r} may tell which rows are of one subject or specimen. If so, {how}."
 
 
-def _is_binary(values: NDArray[np.float64]) -> bool:
-    return bool(values.min() == 0 and values.max() == 1 and not (values % 1).any())
+def _is_binary(values: NDArray[np.float64], rows: NDArray[np.intp]) -> bool:
+    is_zero, is_one = ((values == number)[rows] for number in (0, 1))
+    return bool(is_zero.any() and is_one.any() and (is_zero | is_one).all())
 
 
 def _sentinels(values: NDArray[np.float64]) -> list[float]:

@@ -14,7 +14,7 @@ from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.regression.data.advice import advice
 from evopool_core.regression.data.classes import small_classes
 from evopool_core.regression.data.columns import InputColumn, Selection, select
-from evopool_core.regression.data.observations import Observations, Rows
+from evopool_core.regression.data.observations import Observations, Rows, Values
 from evopool_core.regression.data.splitting import (
     FEWEST_ROWS_TO_SPLIT,
     SplitOptions,
@@ -72,7 +72,10 @@ def read_dataset(content: Content, options: TableOptions, rules: Rules = RULES) 
     return make_dataset(read_table(content, options, rules), options, rules)
 
 
-def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> Dataset:
+def make_dataset(
+    table: Table, options: TableOptions, rules: Rules = RULES, block: Values | None = None
+) -> Dataset:
+    """If the inputs are the columns of one `block`, rows that are all fitted need no copy."""
     chosen = select(table, options, rules)
     notes = [*filter(None, [rules.note]), *table.notes, *chosen.notes]
     clock = clock_of(table, options, rules)
@@ -82,7 +85,10 @@ def make_dataset(table: Table, options: TableOptions, rules: Rules = RULES) -> D
     variables = [v for column in chosen.inputs for v in _variables(column, levels.get(column.name))]
     labels = [variable.label for variable in variables]
     names = tuple(formula_names(labels, spell_out=rules.spell_out_signs_in_names))
-    train_rows, test_rows, digest = _gather(names, variables, chosen, is_test)
+    is_whole = len(chosen.rows) == table.rows and split == "none" and not levels
+    train_rows, test_rows, digest = _gather(
+        names, variables, chosen, is_test, block if is_whole else None
+    )
     if split == "none" and len(chosen.rows) < FEWEST_ROWS_TO_SPLIT:
         train_rows = _distinct(train_rows, notes)
     weighing = chosen.weights.name if chosen.weights else "repeats"
@@ -133,7 +139,11 @@ def _described(table: Table, variable: Variable, name: str, values: NDArray[np.f
 
 
 def _gather(
-    names: tuple[str, ...], variables: list[Variable], chosen: Selection, is_test: NDArray[np.bool_]
+    names: tuple[str, ...],
+    variables: list[Variable],
+    chosen: Selection,
+    is_test: NDArray[np.bool_],
+    block: Values | None,
 ) -> tuple[Rows, Rows, str]:
     """Give the training rows, the test rows and their hash."""
     digest = hashlib.sha256(json.dumps([names, int(np.count_nonzero(~is_test))]).encode())
@@ -141,10 +151,15 @@ def _gather(
     parts = []
     with ThreadPoolExecutor(1) as hasher:  # it takes in each column while the next is copied
         for part in (~is_test, is_test):
-            rows = chosen.rows[part]
-            inputs = np.empty((len(rows), len(variables)), order="F")
+            rows = chosen.rows if part.all() else chosen.rows[part]
+            inputs = (
+                block
+                if block is not None and len(rows)
+                else np.empty((len(rows), len(variables)), order="F")
+            )
             for variable, column in zip(variables, inputs.T, strict=True):
-                variable.copy_to(column, rows)
+                if inputs is not block:
+                    variable.copy_to(column, rows)
                 hasher.submit(digest.update, column.data)
             target = chosen.target.values[rows]
             weights = chosen.weights.values[rows] if chosen.weights else None
