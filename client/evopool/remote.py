@@ -11,9 +11,15 @@ from evopool_core.pool.problem import Progress
 from evopool_core.protocol.client import RefusedError, StoreClient, StoreUnavailableError
 from evopool_core.protocol.fits import pack_dataset
 from evopool_core.protocol.messages import RunStatus
+from evopool_core.regression import tuning
+from evopool_core.regression.complexity import READABLE_SIZE
+from evopool_core.regression.data.abridging import abridged
 from evopool_core.regression.data.dataset import Dataset
 from evopool_core.regression.model import Model
+from evopool_core.regression.model.outputs import model_of
 from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.typed_loss import NAMES
+from evopool_core.regression.validation.folds import pool_for
 from evopool_core.tables.table import MAX_FILE_BYTES
 
 FIRST_CONTACT_SECONDS = 5.0  # a mistyped URL should not take long to show
@@ -130,12 +136,22 @@ def fit_remotely(
     display: ProgressDisplay | None,
     keep_run: bool,
 ) -> tuple[Model, str | None]:
-    """Give the model, and the run's id if the run is still on the cluster."""
-    cluster = Cluster(url, warn)
+    """Give the model, and the run's id if the run is still on the cluster.
+
+    A run that is not kept needs only the rows that its search depends on. The report is made here.
+    """
+    cluster, started = Cluster(url, warn), time.monotonic() - seconds_used
+    sample = None if keep_run or _needs_all_rows(request) else abridged(dataset)
+    seconds_used = time.monotonic() - started + (_report_seconds(dataset) if sample else 0)
     with cluster.store:
-        run = cluster.start(dataset, request, None, seconds_used).id
-        require_success(cluster.follow_or_cancel(run, display))
-        model = cluster.model(run)
+        run = cluster.start(sample or dataset, request, None, seconds_used).id
+        pool = pool_for(dataset.observations, request) if sample else None
+        require_success(status := cluster.follow_or_cancel(run, display))
+        if pool and status.state != "running":  # with no coordinator, a cancelled one still is
+            pool.restore(cluster.store.pool(run))
+            model = model_of(pool, pool.problem.report(), dataset, request.seed)
+        else:
+            model = cluster.model(run)
         if keep_run:
             return model, run
         cluster.store.patience_seconds = FIRST_CONTACT_SECONDS
@@ -145,3 +161,15 @@ def fit_remotely(
             warn(f"Run {run} is still on the cluster, since {error}. `evopool delete` removes it.")
             return model, run
         return model, None
+
+
+def _needs_all_rows(request: FitRequest) -> bool:
+    """Folds split them, and a form or a typed loss is prepared on them."""
+    is_sampled = request.resolved_settings().sample_rows
+    return bool(request.folds or request.form or request.loss not in NAMES or not is_sampled)
+
+
+def _report_seconds(dataset: Dataset) -> float:
+    """Estimate the report on all rows, which a time limit must leave room for."""
+    node_rows = tuning.MOST_NODE_ROWS + READABLE_SIZE * dataset.summary.train_rows
+    return node_rows * tuning.SECONDS_PER_NODE_ROW

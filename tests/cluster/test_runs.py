@@ -4,20 +4,24 @@ import json
 import resource
 import signal
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from evopool import SymbolicClassifier, SymbolicRegressor
 from evopool.search import LocalSearch
-from evopool_core.protocol.client import RefusedError
+from evopool_core.protocol.client import RefusedError, StoreClient
 from evopool_core.protocol.messages import Extension
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
+from evopool_core.regression.data.scaling import sample_places
 from evopool_core.regression.model.export import export
 from evopool_core.regression.search.request import FitRequest
 from tests.core.searching import noisy_table
 from tests.rigs.cluster import (
     EXAMPLE,
+    TOKEN,
     example_dataset,
     fit_locally,
     free_port,
@@ -98,6 +102,28 @@ def test_folds_give_the_result_that_they_do_locally(rig, split):
     assert outcome(result := rig.finish(run)) == outcome(locally)
     assert result.cross_validation == locally.cross_validation
     assert result.intervals == locally.intervals and result.cross_validation.folds == 3
+
+
+@pytest.mark.parametrize("kind", ["weights", "units", "classes"])
+def test_a_long_table_sends_only_its_sample_and_gives_the_local_result(rig, monkeypatch, kind):
+    random, sizes, upload = np.random.default_rng(0), [], StoreClient.upload
+    X = random.lognormal(0, 0.5, (270_000, 2))
+    y, weights = X[:, 0] / X[:, 1] + random.normal(0, 0.1, len(X)), np.ones(len(X))
+    make, options = SymbolicRegressor, {"evaluations": 60, "random_state": 0}
+    unsampled = np.setdiff1d(range(len(X)), sample_places(*X.shape, bounded=True))[:2]
+    if kind == "weights":
+        weights[unsampled], options["increasing"] = 0.5, ["x0"]
+    elif kind == "units":
+        options |= {"units": {"x0": "km", "x1": "m"}, "target_unit": "1"}
+    else:
+        make, y = SymbolicClassifier, 2 * (y > 1)
+        y[unsampled] = 1
+    monkeypatch.setenv("EVOPOOL_TOKEN", TOKEN)
+    monkeypatch.setattr(StoreClient, "upload", lambda c, b: sizes.append(len(b)) or upload(c, b))
+    with warnings.catch_warnings(action="ignore"):  # of the small class
+        there, here = (make(url=url, **options).fit(X, y, weights) for url in (rig.url, None))
+    assert there.result_ | {"seconds": 0} == here.result_ | {"seconds": 0}
+    assert sizes[0] < 0.6 * (X.nbytes + 2 * y.nbytes) and not list(rig.store.runs())
 
 
 def test_species_and_history_are_shown(rig):

@@ -61,6 +61,7 @@ class Runs:
         self._describe = connection.script("runs", "describe", READS)
         self._describe_newest = connection.script("runs", "describe_newest", READS)
         self._read_field = connection.script("runs", "read_field", READS)
+        self._part_names = connection.script("runs", "part_names", READS)
         self._read_parts = connection.script("runs", "read_parts", READS)
         self._census = connection.script("runs", "census", READS)
 
@@ -112,6 +113,9 @@ class Runs:
             batch = names[start : start + PARTS_PER_READ]
             parts.update(zip(batch, await self._read_parts(run, *batch), strict=True))
         return {name: part for name, part in parts.items() if part is not None}
+
+    async def all_parts(self, run: str) -> dict[str, bytes]:
+        return await self.parts(run, [name.decode() for name in await self._part_names(run)])
 
     async def census(self) -> Census:
         *gauges, offers, flat = await self._census()

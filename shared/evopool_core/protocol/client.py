@@ -108,6 +108,10 @@ class StoreClient:
     def model(self, run: str) -> bytes:
         return self.request("GET", f"/v1/runs/{run}/model").content
 
+    def pool(self, run: str) -> dict[str, bytes]:
+        answer = self.request("GET", f"/v1/runs/{run}/pool", timeout=SLOW)
+        return msgpack.decode(answer.content, type=dict[str, bytes])
+
     def cancel(self, run: str) -> RunStatus:
         return _status(self.request("POST", f"/v1/runs/{run}/cancel"))
 

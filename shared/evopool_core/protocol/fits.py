@@ -51,6 +51,7 @@ class _Packed(msgspec.Struct, kw_only=True):
     groups: bytes = b""  # of the training rows, and then of the test rows
     places: bytes = b""
     times: bytes = b""  # of the training rows, if they are in time order
+    stands_for: int | None = None  # the number of training rows, if only some are here
     train: memoryview
     test: memoryview
 
@@ -67,7 +68,13 @@ def pack_dataset(dataset: Dataset) -> bytes:
     summary = dataset.summary.model_dump_json().encode()
     times = b"" if (own := dataset.observations.times) is None else own.astype(_FLOAT).tobytes()
     packed = _Packed(
-        summary=summary, groups=groups, places=places, times=times, train=train, test=test
+        summary=summary,
+        groups=groups,
+        places=places,
+        times=times,
+        stands_for=dataset.observations.train.stands_for,
+        train=train,
+        test=test,
     )
     return MAGIC + bytes([FORMAT_VERSION]) + msgpack.encode(packed)
 
@@ -87,7 +94,9 @@ def unpack_dataset(content: bytes) -> Dataset:
             raise ValueError(f"it needs 2 to {MAX_ROWS:,} rows and at most {MAX_COLUMNS:,} columns")
         train, test = _rows(packed.train, summary.train_rows, summary), None
         groups, places = (_halves(part, summary) for part in (packed.groups, packed.places))
-        train = replace(train, groups=groups[0], places=places[0])
+        if not (packed.stands_for is None or summary.train_rows <= packed.stands_for <= MAX_ROWS):
+            raise ValueError("its rows cannot stand for as many as it says")
+        train = replace(train, groups=groups[0], places=places[0], stands_for=packed.stands_for)
         if summary.test_rows:
             test = _rows(packed.test, summary.test_rows, summary)
             test = replace(test, groups=groups[1], places=places[1])
@@ -101,7 +110,7 @@ def unpack_dataset(content: bytes) -> Dataset:
 
 def _block(rows: Rows) -> bytes:
     parts = (rows.inputs, rows.target, rows.further, rows.weights)
-    return b"".join(np.asarray(part, _FLOAT).tobytes("F") for part in parts if part is not None)
+    return b"".join(np.asfortranarray(part, _FLOAT).T.data for part in parts if part is not None)
 
 
 def _integers(parts: Iterable[NDArray[np.int32] | None]) -> bytes:

@@ -65,7 +65,7 @@ class Regression:
         self._working = table = WorkingTable(observations, request, sample)
         train, names = table.data.train, table.data.names
         scaled = request.resolved_settings().scale_columns
-        self._output, self._table_rows = output, len(train.target)
+        self._output, self._table_rows = output, train.count
         domain = table.shapes.domain if table.shapes else ()
         self._of_columns = scaling = choose_scaling(train, table.sample, scaled, domain)
         self._sample, self.target_spread = table.space.rows(table.sample), train.spread
@@ -161,7 +161,9 @@ class Regression:
     def report_seconds(self) -> float:
         front = self._front
         sizes = [entry.place for entry in front.reportable() + front.archive]
-        return self._selector.seconds(sizes, front.rows, self._progress.seconds_of_work)
+        price = self._planner.price(front.rows)
+        likely = front.shortest_description(price).size if front.entries else 1
+        return self._selector.seconds(sizes, likely, front.rows, self._progress.seconds_of_work)
 
     def settings_in_force(self) -> dict[str, Any]:
         progress = self._progress

@@ -75,6 +75,8 @@ end
 
 local function read_field(run, field) return call('HGET', run_key(run), field) end
 
+local function part_names(run) return call('HKEYS', parts_key(run)) end
+
 local function read_parts(run)
   local parts = {}
   for index = 2, #ARGV do parts[index - 1] = call('HGET', parts_key(run), ARGV[index]) end

@@ -31,7 +31,9 @@ class ClassRows(Rows):
     def of(cls, rows: Rows, number: int, training_rows: int) -> "ClassRows":
         doubt = DOUBTED_ROWS / training_rows
         target = np.where(rows.target == number, 1 - doubt, doubt)
-        return cls(rows.inputs, target, rows.weights, rows.groups, rows.places)
+        return cls(
+            rows.inputs, target, rows.weights, rows.groups, rows.places, None, rows.stands_for
+        )
 
     def error(self, values: Values) -> float:
         losses = np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))) - self.target * values

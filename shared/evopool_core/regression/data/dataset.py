@@ -161,7 +161,8 @@ def _gather(
                 if inputs is not block:
                     variable.copy_to(column, rows)
                 hasher.submit(digest.update, column.data)
-            target = chosen.target.values[rows]
+            target = chosen.target.values
+            target = np.ascontiguousarray(target) if inputs is block else target[rows]
             weights = chosen.weights.values[rows] if chosen.weights else None
             groups = None if chosen.groups is None else chosen.groups[part]
             others = [column.values[rows] for column in chosen.further]

@@ -30,8 +30,14 @@ class Rows:
     # Each row's index among the table's data rows; of merged rows, the first one's.
     places: NDArray[np.int32] | None = None
     further: NDArray[np.float64] | None = None  # the other targets, as `[row, target]`
+    stands_for: int | None = None  # how many rows there were, if these are abridged
     is_logistic: ClassVar[bool] = False
     is_squared: ClassVar[bool] = True  # whether `error` is an RMSE
+
+    @property
+    def count(self) -> int:
+        """How many rows one evaluation is a pass over."""
+        return self.stands_for or len(self.target)
 
     @cached_property
     def root_weights(self) -> NDArray[np.float64] | None:
@@ -117,6 +123,7 @@ class Rows:
             "groups": groups,
             "places": places,
             "further": further,
+            "stands_for": None,
         }
         return replace(self, inputs=inputs, target=self.target[rows], **taken)
 

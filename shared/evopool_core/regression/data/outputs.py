@@ -17,7 +17,7 @@ def output_count(data: Observations) -> int:
 def output_rows(data: Observations, rows: Rows, output: int) -> Rows:
     """Give some rows of `data` with that output's target alone. They share their inputs."""
     if data.classes:
-        return ClassRows.of(rows, output + (data.classes == 2), len(data.train.target))
+        return ClassRows.of(rows, output + (data.classes == 2), data.train.count)
     if rows.further is None:
         return rows
     target = rows.further[:, output - 1].copy() if output else rows.target

@@ -59,10 +59,12 @@ class SearchData(
 
 def draw_sample(train: Rows, bounded: bool) -> Rows:
     """Shuffle, so that the first so many rows are always a fair sample."""
-    rows, columns = train.inputs.shape
+    return train.take(sample_places(len(train.target), train.inputs.shape[1], bounded=bounded))
+
+
+def sample_places(rows: int, columns: int, *, bounded: bool) -> NDArray[np.intp]:
     most = max(min(MOST_SAMPLE_ROWS, MOST_SAMPLE_CELLS // columns), 1024) if bounded else rows
-    chosen = np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
-    return train.take(chosen)
+    return np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
 
 
 def choose_scaling(train: Rows, sample: Rows, scaled: bool, domain: Box = ()) -> TableScaling:

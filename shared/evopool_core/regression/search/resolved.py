@@ -52,7 +52,7 @@ class ResolvedRequest:
 def resolve(
     request: FitRequest, train: Rows, workers: int, largest_start: int = 0
 ) -> ResolvedRequest:
-    is_paper, rows = request.preset != "default", len(train.target)
+    is_paper, rows = request.preset != "default", train.count
     # Whole numbers may count repeated rows, and then say nothing about the noise.
     has_weights = train.weights is not None and bool((train.weights % 1).any())
     typed_loss = "" if request.loss in NAMES else request.loss

@@ -55,10 +55,15 @@ class ModelSelector:
     def first_guesses(self) -> list[Expression]:
         return self.proposals.first_guesses
 
-    def seconds(self, sizes: list[int], searched_rows: int, work: float) -> float:
-        """Estimate how long `select` takes, after so many seconds of search."""
+    def seconds(self, sizes: list[int], likely_size: int, searched_rows: int, work: float) -> float:
+        """Estimate how long `select` takes, after so many seconds of search.
+
+        On a huge table, little but the likely choice is scored on all rows.
+        """
         rows, largest = self._scored_rows(searched_rows), max(sizes, default=1)
-        final = min(sum(sizes) * self._all_rows, tuning.MOST_NODE_ROWS + largest * self._all_rows)
+        final = min(
+            sum(sizes) * self._all_rows, tuning.MOST_NODE_ROWS + likely_size * self._all_rows
+        )
         scoring = scoring_seconds(sum(sizes), rows) + final * tuning.SECONDS_PER_NODE_ROW
         if self._shapes:
             claims = 1 + min(len(self._shapes.directions), tuning.MOST_LAW_COLUMNS)
