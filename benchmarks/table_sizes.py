@@ -20,7 +20,7 @@ from evopool import SymbolicRegressor
 
 PLANTED = ("2.5*{}*{} + 3.2*sin({})", "1.7*{}**2/{} - 0.8*{}", "4.1*{}*exp(-0.6*{}) + 1.3*log({})")
 NOISE = 0.1  # of the target's spread
-SECONDS = 4.5
+SECONDS = 5
 SHAPES = ((200, 1000), (1_000_000, 10), (10_000_000, 10))
 
 

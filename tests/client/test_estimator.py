@@ -88,7 +88,7 @@ def test_a_small_table_gives_the_command_line_s_formulas(evopool, rows):
     frame, y = FRAME.iloc[list(rows)], NOISY[list(rows)]
     frame.assign(y=y)[::-1].to_csv("t.csv", index=False)
     printed = json.loads(evopool("fit", "t.csv", "--evaluations", 3000, "--json").out)
-    assert regressor(evaluations=3000).fit(frame, y).front_ == printed["front"]
+    assert regressor(evaluations=3000, folds=5).fit(frame, y).front_ == printed["front"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import time
 from http import HTTPStatus
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fastapi import APIRouter, Header, HTTPException, Path, Request
+from fastapi import APIRouter, Header, HTTPException, Path, Request, Response
+from msgspec import msgpack
 from pydantic import BaseModel, ConfigDict, WrapValidator
 
 from evopool_core.kinds import formulas
@@ -17,6 +18,7 @@ from evopool_core.process import event
 from evopool_core.protocol.messages import (
     HASH_PATTERN,
     IDEMPOTENCY_HEADER,
+    MSGPACK,
     DatasetInfo,
     Extension,
     RunStatus,
@@ -144,6 +146,15 @@ async def list_runs(
 @router.get("/runs/{id}")
 async def get_run(run: RunId, store: TheStore) -> RunStatus:
     return await _status(store, run)
+
+
+@router.get("/runs/{id}/pool", response_class=Response)
+async def get_pool(run: RunId, store: TheStore) -> Response:
+    """An ended run's state, for a client that has more rows to score its formulas on."""
+    parts = await store.storage.runs.all_parts(run)
+    if (await store.record(run)).state == "running":
+        raise HTTPException(HTTPStatus.CONFLICT, f"run {run} is still running")
+    return Response(msgpack.encode(parts), media_type=MSGPACK)
 
 
 @router.post("/runs/{id}/cancel")

@@ -1,4 +1,4 @@
-"""The routes that workers use, and clients that do a part of the work."""
+"""The routes that workers use."""
 
 import logging
 from http import HTTPStatus
@@ -27,7 +27,7 @@ from evopool_core.protocol.messages import (
     TaskFailure,
     WorkerStatus,
 )
-from evopool_services.api.context import BYTES_BODY, RunId, Store, TheStore
+from evopool_services.api.context import BYTES_BODY, Store, TheStore
 from evopool_services.api.errors import no_such
 from evopool_services.storage.leases import Grant, OpenTask
 
@@ -102,15 +102,6 @@ async def prepared_data(
     if data is None:
         raise no_such("prepared data", digest)
     return Response(data, media_type="application/octet-stream")
-
-
-@router.get("/runs/{id}/pool", response_class=Response)
-async def get_pool(run: RunId, store: TheStore) -> Response:
-    """An ended run's state, for a client that has more rows to score its formulas on."""
-    parts = await store.storage.runs.all_parts(run)
-    if (await store.record(run)).state == "running":
-        raise HTTPException(HTTPStatus.CONFLICT, f"run {run} is still running")
-    return Response(msgpack.encode(parts), media_type=MSGPACK)
 
 
 @router.get("/workers")

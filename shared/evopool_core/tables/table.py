@@ -53,7 +53,9 @@ class NumberColumn:
 
     @cached_property
     def gaps(self) -> NDArray[np.bool_]:
-        return np.isnan(self.values)
+        # Zeros that are never written take no memory, which for a long column is most of the time.
+        has_gaps = np.isnan(self.values.min(initial=0))
+        return np.isnan(self.values) if has_gaps else np.zeros(len(self.values), np.bool_)
 
     def labels(self) -> "TextColumn":
         """Take each number for a label."""
