@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.kernel.bounding.intervals import bound_tree
 from evopool_core.kernel.compiling import entry_point
 from evopool_core.kernel.evaluation import KEEP_NOTHING, evaluate_block, load, squared_error
-from evopool_core.kernel.intervals import bound_tree
 from evopool_core.kernel.jacobian import choose_parameters, linearise
 from evopool_core.kernel.least_squares import fit_weights, solve_linear_weights
 from evopool_core.kernel.loops import read_float

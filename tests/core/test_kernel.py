@@ -4,8 +4,8 @@ from hypothesis import assume, given
 from scipy.optimize import least_squares
 
 from evopool_core.formula.functions import FUNCTIONS
+from evopool_core.kernel.bounding.intervals import UNBOUNDED
 from evopool_core.kernel.elementary import LARGEST_ANGLE
-from evopool_core.kernel.intervals import UNBOUNDED
 from tests.core import rig
 from tests.core.rig import Rig, parse, postfix_trees, reference
 

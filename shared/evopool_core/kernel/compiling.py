@@ -28,7 +28,7 @@ _CORE = Path(__file__).parent.parent
 _SOURCES = (
     *(
         f"{folder}/*.py"
-        for folder in ("kernel", "kernel/typed", "neat", "variation", "regression/evolution")
+        for folder in ("kernel", "kernel/*", "neat", "variation", "regression/evolution")
     ),
     *(f"formula/{name}.py" for name in ("functions", "bounds", "definitions")),
     *(f"regression/{name}.py" for name in ("checks", "complexity", "tuning", "search/settings")),

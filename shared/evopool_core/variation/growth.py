@@ -5,6 +5,7 @@ node's adjoint times the feature. What that can add to a refit of all the presen
 step of a Cholesky factorisation, at a small part of the cost of fitting the grown tree.
 """
 
+from evopool_core.kernel.bounding.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.compiling import compiled
 from evopool_core.kernel.evaluation import (
     KEEP_ADJOINTS,
@@ -13,7 +14,6 @@ from evopool_core.kernel.evaluation import (
     load,
     values_at,
 )
-from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.jacobian import choose_parameters, linearise_block, multiply_panel
 from evopool_core.kernel.least_squares import factorise, move_parameters, solve_lower, solve_upper
 from evopool_core.kernel.loops import ROW_MULTIPLE, multiply, sum_of_squares

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from functools import reduce
 
+from evopool_core.kernel.bounding.intervals import UNBOUNDED, bound_tree
+from evopool_core.kernel.bounding.proving import prove
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.intervals import UNBOUNDED, bound_tree
 from evopool_core.kernel.nodes import Tree
-from evopool_core.kernel.proving import prove
 from evopool_core.regression import tuning
 from evopool_core.regression.checks import CHECKS, Constraints
 from evopool_core.regression.complexity import SEARCHED_KINK

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from evopool_core.formula.definitions import with_definitions
 from evopool_core.formula.functions import DefinedName
+from evopool_core.kernel.bounding.proving import FACTS
 from evopool_core.kernel.compiling import load_or_compile
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.nodes import NOWHERE, UNSCORED, Tree
 from evopool_core.kernel.opcodes import flags_of
-from evopool_core.kernel.proving import FACTS
 from evopool_core.kernel.records import as_record, layout
 from evopool_core.kernel.typed.tracing import program_of
 from evopool_core.kernel.workspace import SCALE, as_column, attach, lay_out_table, new_scratch

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
+from evopool_core.kernel.bounding.proving import Prover
 from evopool_core.kernel.nodes import Tree
 from evopool_core.kernel.opcodes import ARITY
-from evopool_core.kernel.proving import Prover
 from evopool_core.neat.population import MAX_MATES
 from evopool_core.regression.checks import Constraints
 from evopool_core.regression.search.settings import Settings

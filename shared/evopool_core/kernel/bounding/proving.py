@@ -3,8 +3,8 @@
 import math
 from typing import Annotated
 
+from evopool_core.kernel.bounding.intervals import bound_node, bound_slopes
 from evopool_core.kernel.compiling import compiled
-from evopool_core.kernel.intervals import bound_node, bound_slopes
 from evopool_core.kernel.lanes import FLOAT_BYTES
 from evopool_core.kernel.loops import read_float
 from evopool_core.kernel.nodes import MAX_NODES, NOWHERE, Tree

@@ -1,0 +1,1 @@
+"""Interval arithmetic on trees: their bounds, and proofs of their shapes."""
