@@ -18,7 +18,7 @@ from evopool_core.formula.parsing import parse_formula
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.regression.model.effects import MOST_EFFECTS, strongest_effects
 from evopool_core.report.drawing import MARGIN, Scale
-from evopool_core.report.page import report_page
+from evopool_core.report.page import MOST_CHARTED, report_page
 from evopool_core.report.plots import Axis
 from evopool_core.report.samples import MOST_POINTS, samples_of_fit
 from evopool_core.report.typesetting import typeset
@@ -203,6 +203,17 @@ def test_the_page_stays_small_for_many_rows_and_columns(fit_of):
     page = report_page(*fit_of(table, reduce(lambda a, b: call("+", a, b), terms))).decode()
     assert len(page) < 250_000 and page.count("<figcaption>Effect of") == MOST_EFFECTS
     assert f"a random {MOST_POINTS:,} are drawn" in page and "Effect of c99" in page
+
+
+@pytest.mark.usefixtures("compiled")
+def test_of_many_targets_all_have_their_formula_and_the_first_have_charts(evopool):
+    table, targets = table_of(20, a=(1, 2)), [f"y{n}" for n in range(MOST_CHARTED + 2)]
+    table.assign(**dict.fromkeys(targets, 3 * table.a)).to_csv("t.csv", index=False)
+    options = (f"--target={target}" for target in targets)
+    assert evopool("fit", "t.csv", *options, "--evaluations", 1200, "--report", "r.html").code == 0
+    page = Path("r.html").read_text()
+    assert page.count('<pre class="whole">') == len(targets)
+    assert page.count("<figcaption>Residuals") == MOST_CHARTED
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,13 @@ def test_a_run_reads_as_it_did(stored, name):
         assert holds(get(stored, name, f"/{route}"), answer), route
 
 
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_has_its_page(stored, name):
+    parts = get(stored, name, "/view?size=3")["parts"]
+    assert ("<math>" if "formulas" in name else "The value is") in parts["answer"]
+    assert 'class="marks"' in parts["front"]
+
+
 @pytest.mark.parametrize("name", ["finished formulas", "live formulas"])
 def test_a_runs_model_and_formulas_are_served(stored, evopool, name):
     run, then = RUNS[name]["status"]["id"], RUNS[name]["result"]

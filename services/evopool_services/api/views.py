@@ -20,7 +20,7 @@ from evopool_core.regression.model.picking import with_sizes
 from evopool_core.report.findings import Findings
 from evopool_core.report.page import macros, report_page
 from evopool_core.report.progress_charts import best_chart, species_chart
-from evopool_core.report.samples import MOST_POINTS, thinned
+from evopool_core.report.samples import thinned
 from evopool_core.report.wording import measure_of, roles
 from evopool_services.api.context import BYTES_BODY, RunId, Store, TheStore
 from evopool_services.api.errors import no_such
@@ -111,7 +111,7 @@ def _formula_view(
     own = Model.from_json(model_file)
     model, data = with_sizes(own, sizes, rows), own.result.data
     output = output if output < len(data.targets) else 0
-    found, chosen = Findings.of(model, rows, output, MOST_POINTS), own.outputs[output].result
+    found, chosen = Findings.of(model, rows, output), own.outputs[output].result
     shared, progress = macros("findings"), macros("progress")
     errors = best_chart(history, "Error against evaluations", measure_of(data))
     can_pick = not found.model.further

@@ -15,7 +15,7 @@ from evopool_core.regression.model.result import FitResult, FrontEntry
 from evopool_core.report.charts import effect_charts, fit_charts, front_chart
 from evopool_core.report.class_charts import class_charts
 from evopool_core.report.plots import Chart
-from evopool_core.report.samples import MOST_POINTS, Sample, samples_of_fit
+from evopool_core.report.samples import Sample, samples_of_fit
 from evopool_core.report.typesetting import typeset
 from evopool_core.report.wording import shown_formula
 
@@ -27,13 +27,12 @@ ROOMS = {"narrow": 24, "wide": 52}  # characters to a line; the style sheet show
 class Findings:
     model: Model
     rows: Observations  # all of them, or a sample of a large table's
-    most_points: int = MOST_POINTS
 
     @classmethod
-    def of(cls, model: Model, rows: Observations, target: int, most_points: int) -> Self:
+    def of(cls, model: Model, rows: Observations, target: int) -> Self:
         if not model.result.data.targets:
-            return cls(model, rows, most_points)
-        return cls(model.outputs[target], output_observations(rows, target), most_points)
+            return cls(model, rows)
+        return cls(model.outputs[target], output_observations(rows, target))
 
     @property
     def result(self) -> FitResult:
@@ -41,7 +40,7 @@ class Findings:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        return samples_of_fit(self.model, self.rows, self.most_points)
+        return samples_of_fit(self.model, self.rows)
 
     @property
     def r_squared(self) -> str | None:

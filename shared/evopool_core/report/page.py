@@ -10,18 +10,17 @@ from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.model import Model
 from evopool_core.report import best_point, charts, drawing, findings, wording
 from evopool_core.report.findings import Findings
-from evopool_core.report.samples import MOST_POINTS
 
 FOLDER = Path(__file__).parent
 STYLES = FOLDER / "styles"
-MOST_POINTS_IN_ALL = 10 * MOST_POINTS  # the targets of one report share them
+MOST_CHARTED = 10  # targets, each of which takes up to 200 kB
 
 
 def report_page(model: Model, rows: Observations) -> bytes:
     count = len(model.result.data.targets) or 1
-    most_points = min(MOST_POINTS, MOST_POINTS_IN_ALL // count)
-    each = [Findings.of(model, rows, target, most_points) for target in range(count)]
-    return _templates().get_template("report.html").render(model=model, each=each).encode()
+    each = [Findings.of(model, rows, target) for target in range(count)]
+    report = _templates().get_template("report.html")
+    return report.render(model=model, each=each, most_charted=MOST_CHARTED).encode()
 
 
 def macros(name: str) -> Any:

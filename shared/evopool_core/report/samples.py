@@ -31,10 +31,9 @@ class Sample:
         target: Values,
         further: Values | None = None,
         places: NDArray[np.int32] | None = None,
-        most: int = MOST_POINTS,
     ) -> Self:
         """Copy some rows, in random order, so that any first few are a sample too."""
-        rows = _drawn(len(target), most)
+        rows = _drawn(len(target), MOST_POINTS)
         return cls(
             label,
             {place: values[rows] for place, values in columns.items()},
@@ -49,13 +48,13 @@ class Sample:
         return replace(self, target=self.further[:, output - 1])
 
 
-def samples_of_fit(model: Model, data: Observations, most: int = MOST_POINTS) -> list[Sample]:
+def samples_of_fit(model: Model, data: Observations) -> list[Sample]:
     formulas = (expression for output in model.outputs for expression in output.expressions)
     used = {place for expression in formulas for place in columns_used(expression)}
 
     def sample(label: str, rows: Rows) -> Sample:
         columns = {place: rows.inputs[:, place] for place in used}
-        return Sample.of(label, columns, rows.target, rows.further, rows.places, most)
+        return Sample.of(label, columns, rows.target, rows.further, rows.places)
 
     parts = {"train": data.train, "test": data.test}
     return [sample(label, rows) for label, rows in parts.items() if rows]

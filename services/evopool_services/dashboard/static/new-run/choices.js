@@ -53,13 +53,12 @@ export class Choices {
 
   /** It is empty if the chosen target is not in this sheet: no other stands in for it. */
   targets() {
-    const hasChosen = [...this.#said.values()].some(({ role }) => role);
-    return hasChosen ? this.#named("target") : this.#columns.slice(-1).map(({ name }) => name);
+    return this.#hasRoles() ? this.#named("target") : this.#columns.slice(-1).map(({ name }) => name);
   }
 
   /** The options that decide which columns are read. */
   tableOptions() {
-    const targets = this.targets();
+    const targets = this.#named("target");
     const wanted = [...this.#named("input"), ...this.#named("label")];
     const insists = wanted.some((name) => this.#leftOut.has(name));
     return {
@@ -82,6 +81,10 @@ export class Choices {
       decreasing: going("decreasing"),
       units: Object.fromEntries(units.filter(([, unit]) => unit)),
     };
+  }
+
+  #hasRoles() {
+    return [...this.#said.values()].some(({ role }) => role);
   }
 
   #named(role) {

@@ -16,7 +16,8 @@ const SEPARATORS = [
 ];
 
 export class Reading {
-  #sheet = select({ name: "sheet" }, []);
+  // It gets a name, and so is sent, only once it is the user who has chosen.
+  #sheet = select({ onchange: ({ target }) => (target.name = "sheet") }, []);
   #missing = textField("Missing values", "missing", "as in Bad, -999");
   #typed = this.#missing.querySelector("input");
   #ticks = el("div.ticks");

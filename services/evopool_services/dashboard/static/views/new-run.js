@@ -9,8 +9,9 @@ import { poll } from "../poll.js";
 
 const KINDS = "CSV or other text, Excel, or Parquet";
 const REFRESH_MS = 5000;
-// The options that are set by a column's row, as a message names them.
+// How a message names the options that have no field of their name.
 const PHRASES = {
+  sheet: "“Sheet”",
   target: "the role “target”",
   columns: "the role “input”",
   categorical: "the role “label”",
