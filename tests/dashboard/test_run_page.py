@@ -45,7 +45,8 @@ def copied(page, name):
 def test_the_size_that_is_picked_is_downloaded_reported_and_kept_on_reloading(page, rig, visit):
     result = visit(rig.submit(evaluations=8000))
     for role in ("simplest", "most_accurate"):
-        expect(page.get_by_text(f"Size {result[role]['size']}, train RMSE")).to_be_visible()
+        named = re.compile(f"Size {result[role]['size']}(, train RMSE| is both)")
+        expect(page.get_by_text(named)).to_be_visible()
     picked = result["front"][1]
     assert picked["size"] != result["size"]
     page.get_by_role("combobox", name="Formula").select_option(str(picked["size"]))
@@ -187,6 +188,7 @@ def test_the_page_says_what_is_so_when_the_cluster_fails(page, rig, complaints):
         button(page, "Cancel").click()
         expect(page.locator(".badge")).to_have_text("cancelling")
         expect(page.get_by_text("The run ends when evopool-coordinator starts")).to_be_visible()
+        expect(page.get_by_text(re.compile(r"none for \d+ (s|min)"))).to_be_visible()
     finally:
         rig.start_coordinator()
     expect(page.locator(".badge")).to_have_text("cancelled")

@@ -1,7 +1,7 @@
 // A run's figures at a glance: the best so far, the budget, and the pace.
 
 import { el, patch } from "../dom.js";
-import { counted, duration, short } from "../format.js";
+import { counted, duration, figure, short } from "../format.js";
 import { bestOf, budgetBar, isMinimising } from "../status.js";
 
 const PACE_WINDOW_SECONDS = 20;
@@ -60,8 +60,10 @@ function stat(label, value, detail) {
 }
 
 function besideBest(run) {
-  if (isMinimising(run)) return run.best.fun === null && "none is finite";
-  return `of the run’s choice, size ${run.best.size}`;
+  const { size, fun, fun_error, feasible } = run.best;
+  if (!isMinimising(run)) return `of the run’s choice, size ${size}`;
+  if (fun === null) return "none is finite";
+  return feasible === false ? "not feasible" : fun_error && `± ${figure(fun_error, 2)}`;
 }
 
 function outlook(run, pace) {
