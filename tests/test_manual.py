@@ -13,6 +13,7 @@ from tests.rigs.cluster import TOKEN, open_rig
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+GALLERY = ROOT / "docs/gallery.md"
 BLOCK = re.compile(r"^```(.*)\n((?s:.*?))^```$", re.MULTILINE)
 RUNNERS = {
     "sh": ["bash", "-euo", "pipefail"],
@@ -43,9 +44,30 @@ def cluster_url():
         yield rig.url
 
 
+def printed_by(code, language, folder):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    (folder / "page").write_text(code)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [*RUNNERS[language], "page"],
+        cwd=folder,
+        env=os.environ | {"PATH": path, "EVOPOOL_TOKEN": TOKEN, "no_proxy": "*"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 @pytest.mark.parametrize(
     ("page", "language"),
-    [(page, language) for page in PAGES for language in RUNNERS if examples(page, language)],
+    [
+        (page, language)
+        for page in PAGES
+        for language in RUNNERS
+        if page != GALLERY and examples(page, language)
+    ],
     ids=lambda value: str(value).removeprefix(f"{ROOT}/"),
 )
 def test_the_examples_run(page, language, tmp_path, request):
@@ -55,20 +77,15 @@ def test_the_examples_run(page, language, tmp_path, request):
     )
     if DOCUMENTED_URL in code:
         code = code.replace(DOCUMENTED_URL, request.getfixturevalue("cluster_url"))
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "page").write_text(code)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        [*RUNNERS[language], "page"],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path, "EVOPOOL_TOKEN": TOKEN, "no_proxy": "*"},
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
+    printed_by(code, language, tmp_path)
     for report in re.findall(r"--report (\S+)", code):
         assert "<math" in (tmp_path / report).read_text()
+
+
+def test_the_gallery_prints_what_it_shows(tmp_path):
+    shown = [line for line in examples(GALLERY, "text").splitlines() if line]
+    assert shown
+    assert printed_by(examples(GALLERY, "python"), "python", tmp_path).splitlines() == shown
 
 
 def anchors(page):
