@@ -128,7 +128,7 @@ def fold_lines(result: FitResult) -> list[str]:
 
 def recurrence_lines(result: FitResult) -> list[str]:
     """Of what the chosen formula lacks, only what most folds have is worth a word."""
-    if (folds := result.cross_validation) is None:
+    if (folds := result.cross_validation) is None or is_regression(result):
         return []
     terms = {t.term: t.folds for t in folds.terms if t.chosen or 2 * t.folds > folds.folds}
     lines = []
