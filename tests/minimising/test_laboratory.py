@@ -150,6 +150,8 @@ def test_no_feasible_point_is_a_failure(evopool):
         ("math:fsum --bounds k=choice:a:a", "twice"),
         ("math:fsum --bounds 0:1:step=0.5 --x0 0.2", "steps of 0.5"),
         ("math:fsum --bounds 0:1 --constraint x0<1", "<=, >= or =="),
+        ("math:fsum --bounds 0:1 --constraint 'x0<=1 and x0>=0'", "give each by itself"),
+        ("math:fsum --bounds 0:1 --constraint x[0]<=1", "by name: 'x0'"),
         ("math:fsum --bounds k=choice:a:b --constraint k<=1", "choice of words"),
         ("math:fsum --bounds 0:1 --residuals --maximize", "excludes --maximize"),
         ("math:fsum --bounds 0:1 --residuals --method code", "only the default method"),
@@ -159,3 +161,8 @@ def test_no_feasible_point_is_a_failure(evopool):
 def test_bad_input_gets_one_line(evopool, words, cause):
     code, out, err = evopool("minimize", *shlex.split(words))
     assert (code, out, err.count("\n")) == (2, "", 1) and cause in err
+
+
+def test_a_program_may_put_commas_between_its_residuals(found):
+    words = "--command", "echo {a},0.5", "--bounds", "a=-1:2", "--residuals", "--evaluations", "8"
+    assert found(*words)["fun"] == pytest.approx(0.25)

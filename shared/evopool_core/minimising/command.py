@@ -105,7 +105,8 @@ class Command:
         with suppress(ValueError, RecursionError):
             return json.loads(lines[-1])
         with suppress(ValueError):
-            if numbers := [float(word) for word in lines[-1].split()]:
+            words = lines[-1].split("," if "," in lines[-1] else None)
+            if numbers := [float(word) for word in words]:
                 return numbers
         wrong = f"ended its output with {lines[-1][:100]!r}" if lines[-1] else "printed nothing"
         raise ProgramError(f"{wrong}, instead of a number", "".join(errors))

@@ -14,6 +14,7 @@ from evopool_core.errors import InputError, option
 from evopool_core.formula.evaluation import evaluate_nodes
 from evopool_core.formula.expression import Call, Expression, Number, call, columns_used, walk
 from evopool_core.formula.parsing import parse_formula
+from evopool_core.tables.table import quoted
 from evopool_core.vector.domain.box import Array
 from evopool_core.vector.domain.space import Space
 
@@ -22,6 +23,7 @@ MOST_CONSTRAINTS, LONGEST_CONSTRAINT = 200, 2000
 PARAMETER_TOLERANCE, OUTPUT_TOLERANCE = 1e-9, 1e-6
 UNDEFINED = 1e30  # the slack of a constraint that has no value, such as a root of a negative number
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?!\s*\()")
+_JOINED = re.compile(r"\band\b|[&;]|^[^()]*,[^()]*$")  # between two comparisons
 
 
 class _Constraint(NamedTuple):
@@ -111,6 +113,10 @@ def _typed(text: str, space: Space, outputs: Sequence[str]) -> Iterator[_Constra
     pieces = re.split("([<>=!]+)", text.replace("≤", "<=").replace("≥", ">="))
     if len(pieces) < 3 or set(pieces[1::2]) - {"<=", ">=", "=="}:
         raise InputError(f"write the constraint {text!r} with <=, >= or ==, as in 'a + b <= 1'")
+    if any(_JOINED.search(side) for side in pieces[2:-1:2]):
+        raise InputError(f"{text!r} holds several constraints: give each by itself")
+    if "[" in text:
+        raise InputError(f"in {text!r}, call the parameters by name: {quoted(list(space.names))}")
     sides = [parse_formula(side, [*space.names, *outputs]) for side in pieces[::2]]
     for left, sign, right in zip(sides, pieces[1::2], sides[1:], strict=False):
         if not (columns := [*columns_used(left), *columns_used(right)]):
@@ -150,7 +156,7 @@ def _terms(*sides: Expression) -> Iterator[Expression]:
 
 
 def _of_scipy(given: Any, space: Space) -> _Constraint:
-    function, low, high = _scipy_parts(given)
+    function, low, high = _scipy_parts(given, len(space.names))
     count = np.size(function(space.points((space.box.low + space.box.width / 2)[None])[0]))
     low, high = (np.broadcast_to(np.asarray(end, float), count) for end in (low, high))
     has_high, has_low = high < math.inf, (low > -math.inf) & (low != high)
@@ -165,8 +171,12 @@ def _of_scipy(given: Any, space: Space) -> _Constraint:
     return _Constraint(slacks, lambda rows: np.tile(sizes, (len(rows), 1)), is_equality)
 
 
-def _scipy_parts(given: Any) -> tuple[Callable[[Array], Any], Any, Any]:
+def _scipy_parts(given: Any, parameters: int) -> tuple[Callable[[Array], Any], Any, Any]:
     if hasattr(given, "A"):
+        if (columns := given.A.shape[-1]) != parameters:
+            raise InputError(
+                f"a LinearConstraint has {columns} columns for {parameters} parameters"
+            )
         return lambda x: given.A @ x, given.lb, given.ub
     if hasattr(given, "fun"):
         return given.fun, given.lb, given.ub
