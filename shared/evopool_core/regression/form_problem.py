@@ -1,5 +1,6 @@
 """A fit with a form, as the pool sees it: a search within its holes, or a free one beside it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,9 @@ from evopool_core.formula.bounds import is_bounded
 from evopool_core.formula.expression import Call, Expression, walk
 from evopool_core.formula.functions import expanded
 from evopool_core.formula.names import check_not_hidden
+from evopool_core.pool.problem import StopReason
 from evopool_core.regression import tuning
+from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.scaling import TableScaling, search_data
 from evopool_core.regression.form.form import Form
 from evopool_core.regression.form.labels import by_label
@@ -24,12 +27,22 @@ from evopool_core.regression.problem import Regression
 from evopool_core.regression.search.form_encoding import FormDecoder, FormEncoder, FormTable, slots
 from evopool_core.regression.search.packed import PackedTrees
 from evopool_core.regression.search.request import FitRequest
+from evopool_core.regression.selection.selected import ScoredFront
 
 
 def regression_for(request: FitRequest) -> type[Regression]:
     if request.form is None:
         return Regression
     return HoleSearch if request.has_holes else NonlinearRegression
+
+
+def sole_regression(observations: Observations, request: FitRequest, workers: int) -> Regression:
+    """Give the problem of a fit that has one target of numbers."""
+    own = regression_for(request)(observations, request, workers)
+    if isinstance(own, NonlinearRegression) and request.has_units:
+        with suppress(InputError):  # only the form's constants may reach the target's unit
+            return ConsistentSearchBeside(own, observations, request, workers)
+    return own
 
 
 class _WithForm(Regression):
@@ -53,18 +66,53 @@ class _WithForm(Regression):
 
 
 class NonlinearRegression(_WithForm):
+    """It works in the table's own units, so where those are given, its search would ignore them."""
+
     selector_class = RegressionSelector
     _selector: RegressionSelector
+
+    @property
+    def ending(self) -> StopReason | None:
+        return super().ending or ("exhausted" if self._has_units else None)
+
+    def in_table_units(self, selected: ScoredFront) -> ScoredFront:
+        found = super().in_table_units(selected)
+        if not self._has_units:
+            return found
+        given = tuple(start for start in found.starts if start.given)
+        return replace(found, front=(found.chosen,), starts=given)
 
     def _prepared(
         self, request: FitRequest, scaling: TableScaling
     ) -> tuple[FitRequest, TableScaling]:
-        self._names_noise = request.loss == "auto"
+        self._names_noise, self._has_units = request.loss == "auto", request.has_units
         return super()._prepared(request, scaling)
 
     def _adopt(self, scaling: TableScaling) -> None:
         super()._adopt(scaling)
         self._selector.use(self._form, self._names_noise)
+
+
+class ConsistentSearchBeside(Regression):
+    """A search that keeps to the units, and whose choice is shown beside a nonlinear regression."""
+
+    def __init__(
+        self, own: Regression, observations: Observations, request: FitRequest, workers: int
+    ) -> None:
+        loss = own.request.typed_loss or own.request.loss
+        free = {"form": None, "loss": loss, "evaluations": own.request.evaluations}
+        super().__init__(observations, request.model_copy(update=free), workers)
+        self._own = own
+
+    def report(self) -> ScoredFront:
+        found, free = self._own.report(), super().report().chosen
+        return replace(found, starts=tuple(dict.fromkeys([*found.starts, free])))
+
+    def report_seconds(self) -> float:
+        return self._own.report_seconds() + super().report_seconds()
+
+    def settings_in_force(self) -> dict[str, Any]:
+        return self._own.settings_in_force()
 
 
 class HoleSearch(_WithForm):

@@ -11,7 +11,7 @@ from evopool_core.regression.classification.choice import ClassChoice, check_req
 from evopool_core.regression.data.observations import Observations
 from evopool_core.regression.data.outputs import output_count, output_observations, output_rows
 from evopool_core.regression.data.scaling import SearchData, draw_sample
-from evopool_core.regression.form_problem import regression_for
+from evopool_core.regression.form_problem import regression_for, sole_regression
 from evopool_core.regression.problem import Regression
 from evopool_core.regression.search.progress import FormulaProgress
 from evopool_core.regression.search.request import FitRequest
@@ -26,7 +26,7 @@ def search_for(
 ) -> tuple[FormulaSearch, int | None]:
     """Give the search, and its budget of evaluations."""
     if output_count(data) == 1 and not data.classes:
-        only = regression_for(request)(data, request, workers)
+        only = sole_regression(data, request, workers)
         return only, only.request.evaluations
     several = Outputs(data, request, workers)
     return several, several.evaluations

@@ -74,8 +74,6 @@ class WorkingTable:
         """No error changes, but factors and shifts can make two formulas of one size."""
         warnings = *found.warnings, *self.warnings, *self._doubts(found)
         found = replace(found, units=self._units, unit_notes=tuple(self.notes), warnings=warnings)
-        if self._request.has_units and self._request.form and not self._request.has_holes:
-            return replace(found, front=(found.chosen,))  # the search beside it knew no units
         if (quantities := self._quantities) is None:
             return found
 

@@ -11,6 +11,7 @@ from evopool_core.formula.expression import Column, Expression, Number, call, co
 from evopool_core.formula.functions import FunctionSet
 from evopool_core.formula.simplifying import Simplifier
 from evopool_core.regression import complexity, tuning
+from evopool_core.regression.data.loss_rows import LossRows
 from evopool_core.regression.data.observations import Observations, Rows
 from evopool_core.regression.selection.linear import Line, stepwise
 from evopool_core.regression.selection.refitting import refit
@@ -27,13 +28,15 @@ class Proposals:
 
     def simplest(self, rows: Rows) -> Expression:
         """Give the mean or, with units, the best multiple of their scale."""
-        formula = self._space.formula(mean_of(self._space.rows(rows)))
+        reduced = self._space.rows(rows)
+        # A typed loss knows the best constant only of the whole target, so least squares stand in.
+        is_reduced = isinstance(rows, LossRows) and reduced.target is not rows.target
+        factor = _number(float(reduced.mean(reduced.target))) if is_reduced else mean_of(reduced)
+        formula = self._space.formula(factor)
         formula = self._simplifier.simplify(formula) or formula
-        return (
-            formula
-            if rows.is_squared or not self._space.groups
-            else refit(formula, rows).expression
-        )
+        if rows.is_squared or not (is_reduced or columns_used(formula)):
+            return formula
+        return refit(formula, rows, tuning.LOSS_STEPS, tuning.LOSS_TOLERANCE).expression
 
     @cached_property
     def first_guesses(self) -> list[Expression]:
