@@ -63,6 +63,11 @@ class SymbolicClassifier(ClassifierMixin, SymbolicEstimator):  # type: ignore[mi
         """Give a column for each of `classes_`."""
         return probabilities(self._values(X, size))
 
+    def predict_log_proba(self, X: Any, *, size: int | None = None) -> NDArray[np.float64]:
+        """Give the natural logarithms of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X, size=size))
+
     def predict(self, X: Any, *, size: int | None = None) -> NDArray[Any]:
         """Give the likeliest class. A row that has no probabilities is an error."""
         found = probabilities(self._values(X, size))

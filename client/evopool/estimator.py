@@ -26,7 +26,13 @@ from evopool.frames import checked_inputs
 from evopool.notebook import result_html
 from evopool.outputs import MODEL, check_writable, write_as_asked
 from evopool.progress import ProgressDisplay, say, warn
-from evopool.validation import checked_array, checked_dataset, checked_table, checked_target
+from evopool.validation import (
+    checked_array,
+    checked_dataset,
+    checked_table,
+    checked_target,
+    with_column_names,
+)
 from evopool_core.errors import InputError
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.pool.local import job_count
@@ -74,6 +80,7 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         the prediction such as ``"abs(y - p)"``, or "auto", which infers the noise.
     prefer : "simple" for the formula that an expert would print, "accurate" for the best predictor.
     increasing, decreasing : columns with which the prediction never falls, or never rises.
+        These and the next options take a column's name, or its place from 0.
     target_range : bounds on the prediction, such as ``(0, None)``.
     domain : where the formula is finite and those three hold, such as ``{"age": (1, 3650)}``.
         By default, the training ranges.
@@ -129,11 +136,11 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         start_from: Sequence[str] | None = None,
         loss: str = "auto",
         prefer: str = "simple",
-        increasing: Sequence[str] | None = None,
-        decreasing: Sequence[str] | None = None,
+        increasing: Sequence[str | int] | None = None,
+        decreasing: Sequence[str | int] | None = None,
         target_range: Limits | None = None,
-        domain: Mapping[str, Limits] | None = None,
-        units: Mapping[str, str] | None = None,
+        domain: Mapping[str, Limits] | Mapping[int, Limits] | None = None,
+        units: Mapping[str, str] | Mapping[int, str] | Sequence[str] | None = None,
         target_unit: str | None = None,
         known_constants: Mapping[str, str | float] | None = None,
         folds: int | None = None,
@@ -186,10 +193,11 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
         """
         started = time.monotonic()
         earlier = self._earlier_run()
-        request = self._request(self._model.result.seed if earlier else self._seed())
+        seed = self._model.result.seed if earlier else self._seed()
         # A fit that is refused must leave the last one whole, and validating sets attributes.
         draft = copy.copy(self)
         dataset = draft._dataset(X, y, sample_weight, groups, rules_for(earlier))
+        request = self._request(seed, dataset.summary.input_columns)
         if self.verbose:
             say(summary_text(dataset.summary, understood(dataset.observations, request)))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
@@ -363,10 +371,10 @@ class SymbolicEstimator(BaseEstimator):  # type: ignore[misc]
             raise InputError("warm_start goes on from a local fit, and this model has none")
         return Checkpoint.from_bytes(self._checkpoint)
 
-    def _request(self, seed: int) -> FitRequest:
+    def _request(self, seed: int, columns: list[str]) -> FitRequest:
         fields = {name: getattr(self, name) for name in FitRequest.model_fields if name != "seed"}
         given = {name: value for name, value in fields.items() if value is not None}
-        return FitRequest.checked(**given, seed=seed)
+        return FitRequest.checked(**with_column_names(given, columns), seed=seed)
 
     def _seed(self) -> int:
         state = self.random_state
@@ -440,7 +448,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):  #
 def _attributes_of(model: Model) -> dict[str, Any]:
     """Give all that a fitted estimator takes from its model."""
     data, result = model.result.data, model.result.model_dump(mode="json")
-    columns = list(dict.fromkeys(variable.column for variable in data.inputs))
+    columns = data.input_columns
     attributes = {"_columns": columns, "n_features_in_": len(columns), "result_": result}
     if data.unnamed_columns is None:
         attributes["feature_names_in_"] = np.array(columns, dtype=object)

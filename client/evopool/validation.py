@@ -1,5 +1,6 @@
 """Checks the estimator's `X` and `y` by scikit-learn's rules."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -66,7 +67,7 @@ def checked_dataset(
         columns[len(names)] = replace(classes, name=targets[0])
     if groups is not None:
         columns.append(_groups(grouping, groups, len(y)))
-    options = TableOptions(
+    options = TableOptions.checked(
         target=tuple(targets),
         classify=classes is not None,
         columns=tuple(names),
@@ -111,14 +112,32 @@ def _groups(name: str, groups: Any, rows: int) -> NumberColumn:
 def _categorical(columns: Any, names: list[str]) -> tuple[str, ...]:
     """Columns go by their names or their places."""
     found = []
-    for column in [] if columns is None else np.atleast_1d(np.asarray(columns, object)):
-        is_place = isinstance(column, Integral) and not isinstance(column, bool)
-        if is_place and -len(names) <= column < len(names):
-            column = names[column]
+    for given in [] if columns is None else np.atleast_1d(np.asarray(columns, object)):
+        column = _name_of(given, names)
         if not (isinstance(column, str) and column in names):
             raise InputError(f"categorical has {column!r}, which is no name or place of a column")
         found.append(column)
     return tuple(found)
+
+
+def with_column_names(options: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """Name the columns that options give by their places. Units may be one for each, in order."""
+    named = dict(options)
+    units = named.get("units")
+    is_listed = isinstance(units, list | tuple) and len(units) == len(names)
+    if units and is_listed and not any("=" in str(unit) for unit in units):
+        named["units"] = dict(zip(names, units, strict=True))
+    for key in named.keys() & {"increasing", "decreasing", "domain", "units"}:
+        if isinstance(given := named[key], Mapping):
+            named[key] = {_name_of(column, names): value for column, value in given.items()}
+        elif np.iterable(given) and not isinstance(given, str):
+            named[key] = [_name_of(column, names) for column in given]
+    return named
+
+
+def _name_of(column: Any, names: list[str]) -> Any:
+    is_place = isinstance(column, Integral) and not isinstance(column, bool)
+    return names[column] if is_place and -len(names) <= column < len(names) else column
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Values:
@@ -162,7 +181,8 @@ def checked_target(y: Any, rows: int) -> Values:
 
 
 def checked_labels(y: Any) -> NDArray[Any]:
-    labels = np.asarray(column_or_1d(_given(y), warn=True))
+    # scikit-learn would make floats of pandas' nullable integers and booleans.
+    labels = np.asarray(column_or_1d(np.asarray(_given(y)), warn=True))
     if labels.dtype.kind in "fO":
         _refuse_gaps("y", labels)
     with np.errstate(invalid="ignore"):  # it casts an infinity before it refuses it

@@ -297,3 +297,16 @@ def test_the_reports_draw(evopool):
             assert set(target) == set(page.locator(".confusion tbody th").all_text_contents())
             assert sum(map(int, page.locator(".confusion td").all_text_contents())) == 100
     assert troubles == []
+
+
+@pytest.mark.parametrize("kind", ["boolean", "Int64"])
+def test_nullable_labels_keep_their_type(kind):
+    y = (TWO == "ill").astype(kind)
+    model = classifier(evaluations=2000).fit(X, y)
+    assert model.classes_.dtype == y.dtype.numpy_dtype and model.score(X, y) > 0.6
+    np.testing.assert_allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
+
+
+def test_each_of_several_classes_has_a_most_accurate_formula():
+    for output in classifier(evaluations=3000).fit(X, THREE).result_["outputs"]:
+        assert output["most_accurate"] == output["front"][0]

@@ -327,3 +327,45 @@ def test_a_hole_is_a_function_of_groups(capsys):
 def test_a_form_that_the_units_rule_out_is_refused(form, message):
     with pytest.raises(InputError, match=re.escape(message)):
         fit(TWO, NOISE, "a=m,b=s", "m/s", form=form)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.9])
+def test_the_one_formula_that_units_leave_is_fitted_under_a_quantile(share):
+    y = 3 * TWO.a * TWO.b * NOISE**0.1
+    model = fit(TWO[["a", "b"]], y, "a=m,b=s", "m*s", loss=f"quantile:{share}")
+    assert model.result_["stop_reason"] == "exhausted"
+    assert np.mean(y <= model.predict(TWO[["a", "b"]])) == pytest.approx(share, abs=0.03)
+
+
+def test_the_search_beside_a_form_keeps_to_the_units():
+    model = fit_pipe(form="c*v**n")
+    (free,) = model.result_["starts"]
+    assert free["train_rmse"] < model.result_["train_rmse"] / 3
+    scale = sympy.Symbol("scale", positive=True)
+    columns = {name: sympy.Symbol(name, positive=True) for name in PIPE}
+    formula = sympy.sympify(free["formula"], columns)
+    for powers in np.transpose(PIPE_POWERS).tolist():
+        row = {columns[n]: PIPE[n][0] * scale**p for n, p in zip(PIPE, powers, strict=False)}
+        one, two = (float(formula.subs(row).subs(scale, value)) for value in (1, 2))
+        assert two == pytest.approx(one * 2.0 ** powers[-1])
+
+
+def test_nothing_stands_beside_a_form_whose_constants_alone_reach_the_unit():
+    result = fit(TWO, TWO.a * NOISE, "a=m,b=s", "kg", form="k*a").result_
+    assert (result["starts"], result["evaluations"], result["stop_reason"]) == ([], 0, "exhausted")
+
+
+def test_units_and_a_domain_may_name_a_column_that_is_left_out(evopool):
+    TWO.assign(w=NOISE, y=TWO.a * NOISE).to_csv("t.csv", index=False)
+    words = "fit", "t.csv", "--drop", "b", "--weights", "w", "--json"
+    done = evopool(*words, "--units", "a=m,b=EUR,W=1,y=m", "--domain", "b=0:1")
+    assert json.loads(done.out)["units"] == {"a": "m", "y": "m"}
+    assert "'b' was left out" in evopool(*words, "--increasing", "b").err
+
+
+def test_an_arrays_columns_go_by_their_places():
+    X, y = TWO[["a", "b"]].to_numpy(), TWO.a / TWO.b
+    model = fit(X, y, ["m", "s"], "m/s", increasing=[0], decreasing=[-1], domain={1: (0.5, 9)})
+    settings = model.result_["settings"]
+    assert (model.formula_, settings["units"]) == ("x0/x1", {"x0": "m", "x1": "s"})
+    assert (settings["decreasing"], settings["domain"]) == (["x1"], {"x1": [0.5, 9]})

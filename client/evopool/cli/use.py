@@ -62,12 +62,15 @@ def predict(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     model = _model(arguments)
     print(exports.export(model, arguments.to, arguments.size))
+    meanings = {}  # the indicators of one column share its cell
     for place in columns_used(any_of(model, arguments.size)):
         variable = model.result.data.inputs[place]
         if arguments.to == "excel":
-            say(f"{exports.cell_of(variable)} is {variable.column!r}")
+            meanings[exports.cell_of(variable)] = repr(variable.column)
         elif arguments.to not in ("numpy", "c") and variable.name != variable.column:
-            say(f"{variable.name} is {variable.meaning}")
+            meanings[variable.name] = variable.meaning
+    for name, meaning in meanings.items():
+        say(f"{name} is {meaning}")
     if arguments.to not in ("numpy", "c") and (model.further or model.result.data.classes):
         say(exports.outputs_sentence(model.result.data))
 

@@ -165,6 +165,8 @@ def _domain(given: Mapping[str, Limits], data: Observations) -> tuple[tuple[floa
     inputs = data.train.inputs
     domain = list(zip(inputs.min(axis=0).tolist(), inputs.max(axis=0).tolist(), strict=True))
     for name, ends in given.items():
+        if data.leaves_out(name):
+            continue
         place = data.place_of(name, option("domain"))
         low, high = (
             own if end is None else end for end, own in zip(ends, domain[place], strict=True)

@@ -143,7 +143,7 @@ class ClassChoice:
         if self._outputs > 1:
             only = self._scored(chosen, output)
             return replace(
-                found, front=(only,), chosen=only, simplest=None, most_accurate=None, starts=()
+                found, front=(only,), chosen=only, simplest=only, most_accurate=only, starts=()
             )
         is_given = {start.expression: start.given for start in found.starts}
         given = list(is_given)

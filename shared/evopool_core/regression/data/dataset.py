@@ -93,6 +93,7 @@ def make_dataset(
         train_rows = _distinct(train_rows, notes)
     weighing = chosen.weights.name if chosen.weights else "repeats"
     targets = tuple(column.name for column in (chosen.target, *chosen.further))
+    used = {*targets, *(column.name for column in chosen.inputs)}
     is_numbered = chosen.classes and isinstance(table.find(targets[0]), NumberColumn)
     summary = DataSummary(
         hash=digest,
@@ -103,6 +104,7 @@ def make_dataset(
         small_classes=small_classes(chosen.classes, chosen.target.values[chosen.rows], is_test),
         weights=None if train_rows.weights is None else weighing,
         inputs=tuple(map(partial(_described, table), variables, names, train_rows.inputs.T)),
+        other_columns=tuple(name for name in table.names if name not in used),
         levels=levels,
         categorical=tuple(name for name in levels if isinstance(table.find(name), NumberColumn)),
         group=chosen.group,

@@ -150,6 +150,15 @@ class Observations:
         """Count the target's classes. A row's target is then the number of its class, from 0."""
         return len(self.summary.classes) if self.summary else 0
 
+    def leaves_out(self, name: str) -> bool:
+        """Tell whether an option names a column of the table that is neither input nor target."""
+        if not self.summary or name in self.names:
+            return False
+        others = self.summary.other_columns
+        used = (*self.names, *(one.column for one in self.summary.inputs))
+        is_alike = fold(name) in map(fold, others) and fold(name) not in map(fold, used)
+        return name in others or is_alike
+
     def place_of(self, name: str, where: str) -> int:
         """Find the input that an option names, as the table or as a formula spells it."""
         inputs = self.summary.inputs if self.summary else ()
@@ -163,6 +172,8 @@ class Observations:
             )
         if self.summary and name in (self.summary.target, *self.summary.targets):
             raise InputError(f"{where}: {name!r} is the target, and not an input")
+        if self.leaves_out(name):
+            raise InputError(f"{where}: the column {name!r} was left out, and is not an input")
         by_folded = {fold(own): own for own in spellings}
         if len(same := {place for own, place in spellings.items() if fold(own) == fold(name)}) == 1:
             return same.pop()

@@ -47,6 +47,7 @@ class DataSummary(Record):
     formula_class: str | None = None  # the one whose log-odds a result's formulas give
     weights: str | None = None  # the column of the rows' weights, or "repeats"
     inputs: tuple[Input, ...]
+    other_columns: tuple[str, ...] = ()  # of the table, which are neither input nor target
     levels: dict[str, tuple[str, ...]] = {}  # all the texts of each column behind indicators
     categorical: tuple[str, ...] = ()  # those of them that held numbers
     group: str | None = None  # the column whose rows were kept together
@@ -62,6 +63,10 @@ class DataSummary(Record):
     decimal: Literal[".", ","] | None = None  # as it was given, or as the numbers showed it
     unnamed_columns: int | None = None  # how many the table had, if it had no header
     notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user
+
+    @property
+    def input_columns(self) -> list[str]:
+        return list(dict.fromkeys(variable.column for variable in self.inputs))
 
     @property
     def link(self) -> Link:

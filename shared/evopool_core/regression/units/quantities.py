@@ -132,6 +132,8 @@ def _given_units(options: UnitOptions, data: Observations) -> tuple[dict[int, st
             if len(targets) == 1 and of_target not in (None, text):
                 raise InputError(f"the target has two units: {text!r} and {of_target!r}")
             of_target = text
+        elif data.leaves_out(name):
+            continue  # so that one list of units serves any choice of columns
         elif summary and name in summary.levels and read_unit(text, repr(name)) == Unit():
             continue  # labels are pure numbers anyway
         elif not meant and of_inputs.setdefault(data.place_of(name, option("units")), text) != text:
