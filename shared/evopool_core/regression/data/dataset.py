@@ -13,7 +13,8 @@ from evopool_core.formula.names import formula_names
 from evopool_core.pool.checkpoint import Checkpoint
 from evopool_core.regression.data.advice import advice
 from evopool_core.regression.data.classes import small_classes
-from evopool_core.regression.data.columns import InputColumn, Selection, select
+from evopool_core.regression.data.columns import Selection, select
+from evopool_core.regression.data.inputs import InputColumn
 from evopool_core.regression.data.observations import Observations, Rows, Values
 from evopool_core.regression.data.splitting import (
     FEWEST_ROWS_TO_SPLIT,

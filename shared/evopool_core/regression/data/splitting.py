@@ -10,7 +10,8 @@ from pydantic import Field
 
 from evopool_core.errors import InputError, option
 from evopool_core.regression.data.classes import stratified
-from evopool_core.regression.data.columns import ColumnOptions, Selection, holds_dates
+from evopool_core.regression.data.columns import ColumnOptions, Selection
+from evopool_core.regression.data.inputs import holds_dates
 from evopool_core.tables.reading import Rules
 from evopool_core.tables.table import DateColumn, NumberColumn, Table, runs_in_order, time_order
 
