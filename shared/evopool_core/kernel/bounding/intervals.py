@@ -1,7 +1,7 @@
 """Bounds a tree over the box that its columns span, to find poles between the rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain, cycle, islice
 from typing import Any
@@ -32,6 +32,8 @@ UNBOUNDED = -1
 _WIDTH = 16
 _TINY = 1e-15
 
+_Interval = tuple[Lanes, Lanes]
+
 
 class _Probes:
     """The maths namespace for `image`, with one of its probe points in each lane."""
@@ -56,6 +58,24 @@ class _Probes:
         return broadcast(self._builder, lanes.reduce("fadd"), _WIDTH)
 
 
+def _emit_bounds(
+    builder: Any,
+    opcode: Integer,
+    ends: tuple[Real, ...],
+    count: int,
+    bounds: Callable[[Function, list[_Interval]], Iterable[Lanes]],
+) -> list[Any]:
+    """Give `count` bounds of the opcode's function, over operands with these `ends`."""
+    lanes = [broadcast(builder, end, _WIDTH) for end in ends]
+    intervals = [(lanes[0], lanes[1]), (lanes[2], lanes[3])]
+    results = [cgutils.alloca_once(builder, FLOAT, zfill=True) for _ in range(count)]
+    for function in each_function(builder, opcode):
+        found = bounds(function, intervals[: function.arity])
+        for bound, result in zip(found, results, strict=False):
+            builder.store(builder.extract_element(bound.vector, INTEGER(0)), result)
+    return [builder.fpext(builder.load(result), ir.DoubleType()) for result in results]
+
+
 @emitted(types.UniTuple(types.float64, 2))
 def _image(
     builder: Any,
@@ -65,17 +85,13 @@ def _image(
     right_low: Real,
     right_high: Real,
 ) -> Any:
-    ends = [broadcast(builder, end, _WIDTH) for end in (left_low, left_high, right_low, right_high)]
-    intervals = [(ends[0], ends[1]), (ends[2], ends[3])]
-    results = [cgutils.alloca_once(builder, FLOAT, zfill=True) for _ in range(2)]
-    for function in each_function(builder, opcode):
-        probes, arguments = _Probes(builder), intervals[: function.arity]
+    def bounds(function: Function, arguments: list[_Interval]) -> Iterable[Lanes]:
+        probes = _Probes(builder)
         if function.takes_magnitude:
             arguments[0] = image(probes, FUNCTIONS["abs"], arguments[0])
-        bounds = image(probes, function, *arguments)
-        for bound, result in zip(bounds, results, strict=True):
-            builder.store(builder.extract_element(bound.vector, INTEGER(0)), result)
-    return [builder.fpext(builder.load(result), ir.DoubleType()) for result in results]
+        return image(probes, function, *arguments)
+
+    return _emit_bounds(builder, opcode, (left_low, left_high, right_low, right_high), 2, bounds)
 
 
 @emitted(types.UniTuple(types.float64, 4))
@@ -88,16 +104,13 @@ def _slope_images(
     right_high: Real,
 ) -> Any:
     """Give the least and the greatest slope in the first operand, and then in any second."""
-    ends = [broadcast(builder, end, _WIDTH) for end in (left_low, left_high, right_low, right_high)]
-    intervals = [(ends[0], ends[1]), (ends[2], ends[3])]
-    results = [cgutils.alloca_once(builder, FLOAT, zfill=True) for _ in range(4)]
-    for function in each_function(builder, opcode):
+
+    def bounds(function: Function, arguments: list[_Interval]) -> Iterable[Lanes]:
         if function.takes_magnitude:
             function = _of_magnitude(function)
-        bounds = slope_images(_Probes(builder), function, _TINY, *intervals[: function.arity])
-        for bound, result in zip(chain(*bounds), results, strict=False):
-            builder.store(builder.extract_element(bound.vector, INTEGER(0)), result)
-    return [builder.fpext(builder.load(result), ir.DoubleType()) for result in results]
+        return chain(*slope_images(_Probes(builder), function, _TINY, *arguments))
+
+    return _emit_bounds(builder, opcode, (left_low, left_high, right_low, right_high), 4, bounds)
 
 
 def _of_magnitude(function: Function) -> Function:
