@@ -12,7 +12,7 @@ const ENDINGS = {
   exact: "the fit is exact",
   target: "the target was reached",
   patience: "the latest calls brought no gain",
-  exhausted: "every point was tried",
+  exhausted: "nothing was left to try",
 };
 
 export class Vitals {
