@@ -166,3 +166,9 @@ def test_bad_input_gets_one_line(evopool, words, cause):
 def test_a_program_may_put_commas_between_its_residuals(found):
     words = "--command", "echo {a},0.5", "--bounds", "a=-1:2", "--residuals", "--evaluations", "8"
     assert found(*words)["fun"] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("fun", [lambda a, goal: (a - goal) ** 2, lambda goal, a: (a - goal) ** 2])
+def test_args_take_the_places_that_names_leave(fun):
+    result = run(fun, bounds={"a": (-5, 5)}, by_name=True, args=(2,), evaluations=15)
+    assert result.parameters == {"a": pytest.approx(2, abs=1e-3)}

@@ -149,6 +149,7 @@ class Caller:
             by_name: {field for field in OWN_FIELDS if _wants(field, function, given)}
             for by_name, given in ((True, args), (False, (None, *args)))
         }
+        self._leading = _positional_names(function) if args else []
         self._generators: GeneratorWatch | None = None
         self.last_raised: BaseException | None = None
 
@@ -188,6 +189,8 @@ class Caller:
         pairs = zip(calling.by_name, x.tolist(), strict=False)
         keywords: dict[str, Any] = {each.name: each.value(number) for each, number in pairs}
         wanted = self._wanted[bool(calling.by_name)] - keywords.keys()
+        if calling.by_name:
+            arguments = _around(self._leading, keywords, arguments)
         if "call_seed" in wanted:
             keywords["call_seed"] = call_seed(calling.seed, point)
         if "scratch" not in wanted:
@@ -196,6 +199,23 @@ class Caller:
             prefix="evopool-", dir=self._folder, ignore_cleanup_errors=True
         ) as scratch:
             return self._function(*arguments, scratch=Path(scratch), **keywords)
+
+
+def _positional_names(function: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # compiled functions may have no signature
+        return []
+    return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+
+
+def _around(names: list[str], keywords: dict[str, Any], args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Let `args` fill the places that the keywords leave, as in `f(a, b, data)`."""
+    filled, rest = [], list(args)
+    for name in names:
+        if rest:
+            filled.append(keywords.pop(name) if name in keywords else rest.pop(0))
+    return *filled, *rest
 
 
 def _wants(keyword: str, function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
