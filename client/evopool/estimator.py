@@ -168,11 +168,10 @@ class SymbolicEstimator(FittedEstimator):
         """
         started = time.monotonic()
         earlier = self._earlier_run()
-        seed = self._model.result.seed if earlier else self._seed()
+        request = self._request(self._model.result.seed if earlier else self._seed(), X)
         # A fit that is refused must leave the last one whole, and validating sets attributes.
         draft = copy.copy(self)
         dataset = draft._dataset(X, y, sample_weight, groups, rules_for(earlier))
-        request = self._request(seed, dataset.summary.input_columns)
         if self.verbose:
             say(summary_text(dataset.summary, understood(dataset.observations, request)))
         model, checkpoint = self._search(dataset, request, time.monotonic() - started, earlier)
@@ -228,10 +227,10 @@ class SymbolicEstimator(FittedEstimator):
             raise InputError("warm_start goes on from a local fit, and this model has none")
         return Checkpoint.from_bytes(self._checkpoint)
 
-    def _request(self, seed: int, columns: list[str]) -> FitRequest:
+    def _request(self, seed: int, X: Any) -> FitRequest:
         fields = {name: getattr(self, name) for name in FitRequest.model_fields if name != "seed"}
         given = {name: value for name, value in fields.items() if value is not None}
-        return FitRequest.checked(**with_column_names(given, columns), seed=seed)
+        return FitRequest.checked(**with_column_names(given, X), seed=seed)
 
     def _seed(self) -> int:
         state = self.random_state

@@ -178,7 +178,7 @@ class FittedEstimator(BaseEstimator):  # type: ignore[misc]
 def attributes_of(model: Model) -> dict[str, Any]:
     """Give all that a fitted estimator takes from its model."""
     data, result = model.result.data, model.result.model_dump(mode="json")
-    columns = data.input_columns
+    columns = list(dict.fromkeys(variable.column for variable in data.inputs))
     attributes = {"_columns": columns, "n_features_in_": len(columns), "result_": result}
     if data.unnamed_columns is None:
         attributes["feature_names_in_"] = np.array(columns, dtype=object)

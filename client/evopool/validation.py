@@ -120,14 +120,18 @@ def _categorical(columns: Any, names: list[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def with_column_names(options: dict[str, Any], names: list[str]) -> dict[str, Any]:
+def with_column_names(options: dict[str, Any], X: Any) -> dict[str, Any]:
     """Name the columns that options give by their places. Units may be one for each, in order."""
-    named = dict(options)
+    if not (keys := options.keys() & {"increasing", "decreasing", "domain", "units"}):
+        return options
+    named, names = dict(options), list(getattr(X, "columns", [None]))
+    if not all(isinstance(name, str) for name in names):
+        names = [f"x{place}" for place in range(sum(np.shape(X)[1:2]))]
     units = named.get("units")
     is_listed = isinstance(units, list | tuple) and len(units) == len(names)
     if units and is_listed and not any("=" in str(unit) for unit in units):
         named["units"] = dict(zip(names, units, strict=True))
-    for key in named.keys() & {"increasing", "decreasing", "domain", "units"}:
+    for key in keys:
         if isinstance(given := named[key], Mapping):
             named[key] = {_name_of(column, names): value for column, value in given.items()}
         elif np.iterable(given) and not isinstance(given, str):

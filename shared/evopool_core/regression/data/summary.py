@@ -65,10 +65,6 @@ class DataSummary(Record):
     notes: tuple[str, ...] = ()  # what was left out or changed, in words for the user
 
     @property
-    def input_columns(self) -> list[str]:
-        return list(dict.fromkeys(variable.column for variable in self.inputs))
-
-    @property
     def link(self) -> Link:
         return "softmax" if len(self.classes) > 2 else "logit" if self.classes else "identity"
 
