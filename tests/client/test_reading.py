@@ -157,4 +157,4 @@ def test_a_given_formula_is_shown_even_if_it_is_poor_and_is_stored_with_its_node
     assert "G given (--start-from)" in out and "where z is the column '<z>'" in out
     notebook = SymbolicRegressor.load("m.json")._repr_html_()
     assert row.split("  ")[-1] in notebook and html.escape("'<z>'") in notebook
-    assert '<th scope="row">given</th>' in Path("r.html").read_text()
+    assert "<small>given</small>" in Path("r.html").read_text()

@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-3  # of the target's spread, or of its values: no smaller error 
 def held_back_warnings(
     result: FitResult, expression: Expression, data: Observations
 ) -> tuple[str, ...]:
-    if result.data.classes:
+    if data.classes:
         return tuple(_class_warnings(result, data.test))
     if (test := data.test) is None:
         return ()
