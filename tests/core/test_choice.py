@@ -186,3 +186,15 @@ def test_a_huge_sentinel_is_set_aside():
     target = inputs @ [2, 1] + 0.1 * normal(100)
     target[3] = 1e300
     assert search(inputs, target, 4000).outliers == (3,)
+
+
+@pytest.mark.parametrize("loss", ["auto", "robust"])
+def test_no_spike_is_fitted_to_a_wild_row_on_a_curve(loss):
+    load, steel = uniform(120, 1, 0.5, 10)[:, 0], np.arange(120) % 2
+    truth = 5 * load / (1 + load) * (1 + 0.4 * steel)
+    target, inputs = truth + 0.15 * normal(120), np.column_stack([load, steel])
+    target[17] = 99
+    spike = f"5*x0/(1 + x0)*(1 + 0.4*x1) + 94*exp(-40000*(x0 - {load[17]})**2)"
+    found = search(inputs, target, 8000, loss=loss, start_from=[spike])
+    assert found.outliers == (17,)
+    assert predict(found, inputs) == pytest.approx(truth, abs=0.4)

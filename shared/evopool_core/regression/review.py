@@ -35,7 +35,7 @@ class Stage:
             self._selector.sample,
             self._selector.inference.rows,
         )
-        formulas = leaders + selector.first_guesses
+        formulas = selector.inference.unbent(leaders) + selector.first_guesses
         weighting = selector.inference.best(formulas, LOSSES[self.weights.loss])
         if weighting is None:
             return self

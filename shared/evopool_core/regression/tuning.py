@@ -100,6 +100,8 @@ MOST_DISPERSION = 2.5  # more noise than so many times the value, or its root, i
 WILD_SPREADS, MOST_WILD_SHARE, WILD_ROW_LENGTH = 5.0, 0.12, 2.0  # the length is in nats
 # Wild rows are a feature if this share of them miss as their nearest neighbours do.
 FEATURE_SHARE, NEIGHBOURS_TRIED = 0.35, 32
+# A spike has this share of its variance on so few rows, and the others do nearly as well without.
+SPIKE_SHARE, SPIKE_ROWS, SPIKELESS_ERROR = 0.9, 3, 1.2
 ISOLATING_GAP, MANY_VALUES = 0.4, 10  # over the range of the other rows, in a column of many values
 
 # Proposals.
@@ -120,7 +122,8 @@ VOTER_MARGIN, MOST_VOTERS = 0.1, 24  # a formula has 1/e of the say for so much 
 # Model selection.
 ROWS_PER_NODE = 0.25  # a search over forms uses up freedom, as fitted numbers do
 # Residuals that follow their neighbours in a column so closely are misfit, and count for less.
-LEAST_CORRELATION, LEAST_CORRELATED_ROWS = 0.5, 40
+LEAST_CORRELATION, LEAST_CORRELATED_ROWS = 0.25, 40
+CHANCE_CORRELATION = 5.0  # over the root of the rows: about three standard errors
 SCORED_ROWS = 16_384  # or twice the search's, if that is more
 QUICK_ROWS = 1024  # enough for an exact fit or a very short formula
 MOST_NODE_ROWS = 1e8  # for rescoring on all rows: on a huge table the front is thinned to this

@@ -62,7 +62,8 @@ class Evidence:
             independent = min(self.scatter / rmse, 1.0) ** 2 * repeats / (repeats - 1)
             repeats = 1 + (repeats - 1) * max(1 - independent, 0.0)
             rows *= self.repeats / repeats
-        is_misfit = correlation > tuning.LEAST_CORRELATION
+        by_chance = tuning.CHANCE_CORRELATION / math.sqrt(self.rows)
+        is_misfit = correlation > max(tuning.LEAST_CORRELATION, by_chance)
         if is_misfit and rmse > tuning.NEARLY_EXACT_ERROR * self.spread:  # so this is no law
             counted = max(
                 rows * (1 - correlation) / (1 + correlation), tuning.LEAST_CORRELATED_ROWS
@@ -138,6 +139,7 @@ def flexibility_surcharge(expression: Expression, rows: Rows, roughness: float) 
             angles = np.unique(evaluate(node.arguments[0], rows.inputs))
             periods = (angles[-1] - angles[0]) / math.tau
             is_nested = any(_holds(node, other) or _holds(other, node) for other in curves)
+            is_nested |= any(c.function == "/" and _holds(c.arguments[1], node) for c in calls)
             is_cycle = periods >= complexity.LEAST_PERIODS and not is_nested
             if not len(angles) >= complexity.VALUES_PER_PERIOD * max(periods, 1):
                 costs.append(complexity.LOOKUP)
@@ -176,7 +178,7 @@ def curved_size(expression: Expression) -> int:
     return sum(size(t) for t in terms if not (is_linear(t) or isinstance(t, Number)))
 
 
-def _holds(outer: Call, inner: Call) -> bool:
+def _holds(outer: Expression, inner: Call) -> bool:
     return inner is not outer and any(part is inner for part in walk(outer))
 
 

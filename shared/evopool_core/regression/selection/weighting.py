@@ -16,6 +16,7 @@ from evopool_core.regression.selection.description import Evidence
 from evopool_core.regression.selection.noise import Noise, NoiseFitter
 from evopool_core.regression.selection.refitting import refit
 from evopool_core.regression.selection.scoring import Scorer
+from evopool_core.regression.selection.wild_rows import without_spikes
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class NoiseInference:
         self.may_be_relative = wanted in (None, RELATIVE)
         self._evidence = Evidence.of(self.rows)
         self._fitter = NoiseFitter(self.rows, wanted, self._evidence.rows)
+
+    def unbent(self, leaders: Iterable[Expression]) -> list[Expression]:
+        return [without_spikes(leader, self.rows) for leader in leaders]
 
     def best(self, formulas: Iterable[Expression], incumbent: Loss) -> Weighting | None:
         """Give the formula and the noise that together describe the rows most briefly."""
