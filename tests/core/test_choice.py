@@ -198,3 +198,13 @@ def test_no_spike_is_fitted_to_a_wild_row_on_a_curve(loss):
     found = search(inputs, target, 8000, loss=loss, start_from=[spike])
     assert found.outliers == (17,)
     assert predict(found, inputs) == pytest.approx(truth, abs=0.4)
+
+
+def test_a_trend_and_a_season_are_not_bent_to_their_last_misfit():
+    years = np.arange(240) / 12
+    season = 3 * np.sin(2 * np.pi * years) + 0.8 * np.sin(4 * np.pi * years)
+    target = 350 + 1.2 * years + 0.025 * years**2 + season + 0.3 * normal(240)
+    found = search(years[:, None], target, 5 * EVALUATIONS)
+    later = np.arange(20.0, 40)
+    assert waves(found) >= 1 and found.chosen.size <= 35
+    assert predict(found, later) == pytest.approx(350 + 1.2 * later + 0.025 * later**2, abs=12)

@@ -10,7 +10,7 @@ import numpy as np
 from evopool_core.formula.evaluation import evaluate
 from evopool_core.formula.expression import Expression, size
 from evopool_core.formula.simplifying import Simplifier
-from evopool_core.regression import tuning
+from evopool_core.regression import complexity, tuning
 from evopool_core.regression.data.observations import Rows
 from evopool_core.regression.form.form import FormSimplifier
 from evopool_core.regression.selection.description import (
@@ -49,9 +49,12 @@ class Scorer:
     def weigh_evidence(self, candidates: list[Candidate]) -> None:
         """Let the best formula that cannot pass through all rows show what the rows can tell."""
         most = self.evidence.rows / 2
-        modest = (c for c in candidates if fitted_count(c.expression) <= most)
+        modest = [c for c in candidates if fitted_count(c.expression) <= most]
         if best := min(modest, key=lambda candidate: candidate.rmse, default=None):
-            correlation = residual_correlation(best.expression, self.rows.first(tuning.NOISE_ROWS))
+            # If only a formula too long to read leaves no pattern, the table has no short law.
+            readable = min(modest, key=lambda c: (c.size > complexity.READABLE_SIZE, c.rmse))
+            rows = self.rows.first(tuning.NOISE_ROWS)
+            correlation = residual_correlation(readable.expression, rows)
             self.evidence = self.evidence.in_view_of(best.rmse, correlation)
 
     def description(self, candidate: Candidate, length_weight: float = 1.0) -> float:
