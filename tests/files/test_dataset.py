@@ -11,6 +11,7 @@ from evopool_core.formula.names import formula_names, is_formula_name
 from evopool_core.protocol.fits import pack_dataset, unpack_dataset
 from evopool_core.regression.data.dataset import TableOptions, read_dataset
 from evopool_core.regression.data.scaling import draw_sample
+from evopool_core.tables.reading import VERSION_1_RULES
 
 ROWS = 100
 DAYS = pd.date_range("2021-01-01", periods=ROWS, freq="5D")
@@ -144,3 +145,13 @@ def test_names_tell_values_apart():
 def test_any_labels_get_distinct_identifiers(labels):
     names = formula_names(labels)
     assert len(set(names)) == len(labels) and all(map(is_formula_name, names))
+
+
+def test_hyphenated_words_are_labels_and_no_accountants_minus():
+    table = frame(college=["2-year", "4-year"] * 50, debt=["2.5- kg", "4 kg"] * 50)
+    read = dataset(table, test_size=0)
+    assert sorted(read.summary.levels["college"]) == ["2-year", "4-year"]
+    debts = read.observations.train.inputs[:, read.observations.names.index("debt")]
+    assert set(debts) == {-2.5, 4}
+    earlier = read_dataset(table.to_csv(index=False).encode(), TableOptions(), VERSION_1_RULES)
+    assert set(earlier.observations.train.inputs[:, 0]) == {-2, -4}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +38,7 @@ MOST_SPELLINGS = 200
 DATES_COMPARED = 64  # spread over the table; a row or two out of turn do not undo a time order
 MOST_DATES_PARSED = 10_000  # each takes 30 microseconds
 _NUMBERED_LABEL = re.compile(r"\d+[A-Za-z+]+")  # 2nd, 1b, 5more, 3+
+_HYPHENATED_WORD = re.compile(r"[\d.,]+-[^\W\d]+")  # 2-year, 1.5-litre
 _SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.,]+(?:[\s;|]+[-+]?[\d.,]+)+")
 
 
@@ -64,7 +66,10 @@ def type_column(
     options = context.options
     texts = [text.strip() for text in sample(cells)] if is_text(cells) else []
     texts = [text for text in texts if not spelling.is_missing(text, options.missing)]
-    if texts and not any(spelling.unit_of(text) is not None for text in texts):
+    quantities = [text for text in texts if spelling.unit_of(text) is not None]
+    if context.rules.hyphenated_words_are_labels:
+        quantities = list(filterfalse(_HYPHENATED_WORD.fullmatch, quantities))
+    if texts and not quantities:
         return _not_numbers(name, cells, texts, context), None
     numbers = read_numbers(cells, options.missing, options.decimal)
     numbers = _without_missing(numbers, options.missing)

@@ -18,6 +18,7 @@ class Rules:
     refuse_uncalculated_cells: bool = True
     parquet_index_first: bool = True
     na_among_codes_is_a_value: bool = True
+    hyphenated_words_are_labels: bool = True  # or else 2-year is an accountant's -2, in years
     skip_totals_anywhere: bool = True  # or else only under the table
     counts_are_inputs: bool = True
     spell_out_signs_in_names: bool = True
@@ -33,6 +34,7 @@ VERSION_1_RULES = Rules(
     refuse_uncalculated_cells=False,
     parquet_index_first=False,
     na_among_codes_is_a_value=False,
+    hyphenated_words_are_labels=False,
     skip_totals_anywhere=False,
     counts_are_inputs=False,
     spell_out_signs_in_names=False,

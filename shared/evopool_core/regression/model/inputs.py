@@ -9,7 +9,7 @@ from evopool_core.errors import InputError
 from evopool_core.formula.expression import Expression, columns_used
 from evopool_core.regression.data.summary import DataSummary, Input
 from evopool_core.tables import Content, read_table
-from evopool_core.tables.reading import FittedTable
+from evopool_core.tables.reading import FittedTable, Rules
 from evopool_core.tables.table import (
     NumberColumn,
     ReadOptions,
@@ -38,9 +38,12 @@ def read_as_fitted(
         decimal=data.decimal,
     )
 
+    # The model knows its columns of labels, and one of version 1 may have read 2-year as -2.
+    rules = Rules(hyphenated_words_are_labels=False)
+
     def read(delimiter: str | None) -> Table:
         settled = {"missing": (*data.missing, *options.missing), "delimiter": delimiter}
-        table = read_table(content, options.model_copy(update=settled), fitted=fitted)
+        table = read_table(content, options.model_copy(update=settled), rules, fitted)
         _check_header(data, table)
         for variable in (data.inputs[place] for place in columns_used(expression)):
             column = _column(variable.column, data, table)
