@@ -69,7 +69,9 @@ class Choice:
     def _measure_least(self, preference: Preference, candidate: Candidate) -> float:
         """Give the description without the surcharges that take an evaluation to measure."""
         reading = reading_surcharge(candidate.expression, self._roughness)
-        own = self._description(candidate, self._parsimony * preference.length)
+        # A pattern in the residuals is no noise to one who only predicts, so all rows count then.
+        share = 1.0 if preference.reading else self._scorer.evidence.uncorrelated
+        own = self._description(candidate, self._parsimony * preference.length * share)
         return own + self._parsimony * preference.reading * reading
 
     def _measure_flexibility(self, candidate: Candidate) -> float:

@@ -35,6 +35,7 @@ class Evidence:
     scatter: float  # of the rows that have the same inputs, which no formula can explain
     repeats: float  # so many of those rows count as one
     roughness: float = 0.0  # of the best fit
+    uncorrelated: float = 1.0  # the share of the rows that count despite their residuals' pattern
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
@@ -64,12 +65,14 @@ class Evidence:
             rows *= self.repeats / repeats
         by_chance = tuning.CHANCE_CORRELATION / math.sqrt(self.rows)
         is_misfit = correlation > max(tuning.LEAST_CORRELATION, by_chance)
+        counted = rows
         if is_misfit and rmse > tuning.NEARLY_EXACT_ERROR * self.spread:  # so this is no law
-            counted = max(
-                rows * (1 - correlation) / (1 + correlation), tuning.LEAST_CORRELATED_ROWS
-            )
-            rows, roughness = min(rows, counted), max(roughness, correlation)
-        return replace(self, rows=rows, repeats=repeats, roughness=roughness)
+            effective = rows * (1 - correlation) / (1 + correlation)
+            counted = min(rows, max(effective, tuning.LEAST_CORRELATED_ROWS))
+            roughness = max(roughness, correlation)
+        return replace(
+            self, rows=counted, repeats=repeats, roughness=roughness, uncorrelated=counted / rows
+        )
 
     @property
     def exact(self) -> float:
