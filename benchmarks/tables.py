@@ -22,13 +22,6 @@ PUBLIC_TABLES = {
     "star": ("AER", "CASchools", "math", ["district", "read"]),
     "sacramento": ("modeldata", "Sacramento", "price", []),
 }
-SMALL_TABLES = {
-    "trees": ("datasets", "trees", "Volume", []),
-    "mtcars": ("datasets", "mtcars", "mpg", []),
-    "swiss": ("datasets", "swiss", "Fertility", []),
-    "savings": ("datasets", "LifeCycleSavings", "sr", []),
-    "hitters": ("ISLR", "Hitters", "Salary", []),
-}
 
 
 @dataclass(frozen=True)
@@ -64,7 +57,7 @@ def _numbers(frame):
 
 
 def public_table(name):
-    return _numbers(public_frame(*(PUBLIC_TABLES | SMALL_TABLES)[name]))
+    return _numbers(public_frame(*PUBLIC_TABLES[name]))
 
 
 def listed_tables(path):

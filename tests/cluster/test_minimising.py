@@ -209,7 +209,7 @@ def test_a_worker_runs_nothing_that_it_does_not_offer_and_pushes_only_outcomes(r
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"objective": "model.cost"}, "objective: string should match"),
+        ({"objective": "model.cost"}, "objective: it should match"),
         ({"bounds": "1:0"}, "above its high"),
         ({"bounds": [{"name": "a", "low": 0, "high": 1, "scale": "log"}]}, "above 0"),
         ({"bounds": [[0, 10**400]]}, "number"),

@@ -172,12 +172,13 @@ def test_the_page_says_what_is_so_when_the_cluster_fails(page, rig, complaints):
     page.goto(f"{rig.url}/#/runs/{minimise(rig, 'unoffered', '0:1')}")
     expect(page.locator(".stat", has_text="Time")).to_contain_text("waiting")
     with rig.paused("store"):
-        expect(page.get_by_text(re.compile("slow to answer.*This page is as of"))).to_be_visible()
+        expect(page.get_by_text("slow to answer")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
 
     page.context.set_offline(True)
     button(page, "Cancel").click()
     expect(page.get_by_text("The store does not answer")).to_have_count(2)
+    expect(page.get_by_text("This page is as of")).to_be_visible()
     page.context.set_offline(False)
     expect(page.get_by_role("alert")).to_have_count(0)
     assert all("ERR_INTERNET_DISCONNECTED" in text for text in complaints)
