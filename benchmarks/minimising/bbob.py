@@ -86,12 +86,16 @@ def hits(tool, number, dimensions, instance):
     return cached(f"bbob-{tool}-{its_version}-{number}-{dimensions}-{instance}", run)
 
 
+def share_reached(runs, budgets):
+    """The share of targets reached within each budget. A run lists the call that hit each."""
+    found = sorted(hit for run in runs for hit in run)
+    return np.searchsorted(found, budgets, side="right") / (len(runs) * len(TARGETS))
+
+
 def shares(tool, dimensions, per_dimension, group="all"):
-    """The share of targets reached within so many evaluations for each dimension."""
-    cases = list(product(GROUPS[group], INSTANCES))
-    found = [hit for number, instance in cases for hit in hits(tool, number, dimensions, instance)]
-    reached = np.searchsorted(sorted(found), np.multiply(per_dimension, dimensions), side="right")
-    return reached / (len(cases) * len(TARGETS))
+    cases = product(GROUPS[group], INSTANCES)
+    runs = [hits(tool, number, dimensions, instance) for number, instance in cases]
+    return share_reached(runs, np.multiply(per_dimension, dimensions))
 
 
 def main():

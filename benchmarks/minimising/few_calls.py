@@ -14,7 +14,7 @@ import scipy
 from scipy.optimize import minimize
 
 from benchmarks.cache import cached
-from benchmarks.minimising.bbob import BOUND, TARGETS, Objective, Over, with_evopool
+from benchmarks.minimising.bbob import BOUND, Objective, Over, share_reached, with_evopool
 from benchmarks.minimising.runs import version
 
 DIMENSIONS, BUDGETS, FUNCTIONS = (2, 5, 10), (10, 20, 50), range(1, 25)
@@ -57,10 +57,8 @@ def hits(tool, number, dimensions, instance):
 
 
 def shares(tool, dimensions, instances):
-    cases = list(product(FUNCTIONS, instances))
-    found = [hit for number, instance in cases for hit in hits(tool, number, dimensions, instance)]
-    reached = np.searchsorted(sorted(found), np.multiply(BUDGETS, dimensions), side="right")
-    return reached / (len(cases) * len(TARGETS))
+    runs = [hits(tool, number, dimensions, one) for number, one in product(FUNCTIONS, instances)]
+    return share_reached(runs, np.multiply(BUDGETS, dimensions))
 
 
 def main():
