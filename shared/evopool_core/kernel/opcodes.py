@@ -39,7 +39,6 @@ SCALES_AS_SUM, SCALES_AS_PRODUCT, SCALES_AS_POWER, DOES_NOT_SCALE = map(int, Sca
 _FUNCTIONS = [_BY_OPCODE[opcode] for opcode in sorted(_BY_OPCODE)]
 ARITY = np.array([0, 0, *(function.arity for function in _FUNCTIONS)])
 SCALING = np.array([DOES_NOT_SCALE] * 2 + [int(function.scaling) for function in _FUNCTIONS])
-RARITY = np.array([0, 0, *(function.rarity for function in _FUNCTIONS)])
 IS_DEFINED = np.array([False, False, *(function.body is not None for function in _FUNCTIONS)])
 IS_PERIODIC = np.array([False, False, *(function.turning_step > 0 for function in _FUNCTIONS)])
 TAKES_MAGNITUDE = np.array([False, False, *(function.takes_magnitude for function in _FUNCTIONS)])

@@ -30,12 +30,9 @@ class Stage:
 
     def reviewed(self, leaders: list[Expression], error_scale: float) -> "Stage":
         """Infer the noise anew. Give a new stage only if that changes the loss materially."""
-        selector, sample, rows = (
-            self._selector,
-            self._selector.sample,
-            self._selector.inference.rows,
-        )
-        formulas = selector.inference.unbent(leaders) + selector.first_guesses
+        selector = self._selector
+        sample, rows = selector.sample, selector.inference.rows
+        formulas = selector.inference.without_spikes(leaders) + selector.first_guesses
         weighting = selector.inference.best(formulas, LOSSES[self.weights.loss])
         if weighting is None:
             return self

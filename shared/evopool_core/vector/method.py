@@ -1,4 +1,8 @@
-"""What a method is, and what it is given."""
+"""What a method is given.
+
+A method has `propose(setting)`, which gives a generation's positions within the box, and
+`learn(values, setting)`, which takes their values: infinity if a call failed, NaN if it is missing.
+"""
 
 import math
 from dataclasses import dataclass
@@ -63,11 +67,3 @@ class Setting:
         if self.start is not None:
             positions[0] = self.start
         return positions
-
-
-class Method(Protocol):
-    def propose(self, setting: Setting) -> Array:
-        """Give a generation's positions, all within the box."""
-
-    def learn(self, values: Array, setting: Setting) -> None:
-        """Take the values of the last proposal. A failed call's is infinity, a missing one NaN."""

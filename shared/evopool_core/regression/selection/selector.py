@@ -145,7 +145,7 @@ class ModelSelector:
     def _weighting(self, leaders: list[Expression], incumbent: Loss) -> Weighting:
         mean, weighting = self.proposals.simplest(self.sample), None
         if self._request.loss != "squared" and self.sample.spread:
-            formulas = self.inference.unbent(leaders) + self.first_guesses
+            formulas = self.inference.without_spikes(leaders) + self.first_guesses
             weighting = self.inference.settled(formulas or [mean], incumbent)
         return weighting or Weighting(Noise(), mean)
 

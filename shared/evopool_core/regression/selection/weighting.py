@@ -52,7 +52,7 @@ class NoiseInference:
         self._evidence = Evidence.of(self.rows)
         self._fitter = NoiseFitter(self.rows, wanted, self._evidence.rows)
 
-    def unbent(self, leaders: Iterable[Expression]) -> list[Expression]:
+    def without_spikes(self, leaders: Iterable[Expression]) -> list[Expression]:
         return [without_spikes(leader, self.rows) for leader in leaders]
 
     def best(self, formulas: Iterable[Expression], incumbent: Loss) -> Weighting | None:
