@@ -53,3 +53,15 @@ def test_whole_weights_and_repeated_rows_are_alike(loss):
     # Every copy of a wild row is named.
     is_wild = np.isin(np.arange(len(table)), weighted.result_["outliers"])
     assert repeated.result_["outliers"] == np.flatnonzero(is_wild.repeat(counts)).tolist()
+
+
+def test_on_a_small_table_whole_weights_and_repeated_rows_give_the_very_same_formula(loss):
+    table = np.loadtxt(io.BytesIO(noisy_table(loss)), delimiter=",", skiprows=1)[:24]
+    counts = 1 + np.arange(len(table)) % 2
+    weighted, repeated = (
+        SymbolicRegressor(evaluations=10_000, random_state=0, n_jobs=1).fit(
+            rows[:, :-1], rows[:, -1], sample_weight=weights
+        )
+        for rows, weights in ((table, counts), (table.repeat(counts, axis=0), None))
+    )
+    assert weighted.formula_ == repeated.formula_

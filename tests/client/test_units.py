@@ -308,7 +308,8 @@ def test_a_hole_is_a_function_of_groups(capsys):
     model = fit_pipe(form=form, verbose=True)
     assert "the hole f(rho*v*D/mu, mu*cp/k, " in capsys.readouterr().err
     assert_holds_in_any_system(model._model)
-    # Under this noise, a curve with an offset ties with the law.
+    # Under this noise, a curve with an offset ties with the law, and may be chosen.
+    np.testing.assert_allclose(model.predict(PIPE), heat_transfer(PIPE), rtol=0.06)
     ratios = (model.predict(PIPE, size=e["size"]) / heat_transfer(PIPE) for e in model.front_)
     assert min(np.abs(ratio - 1).max() for ratio in ratios) < 0.01
 
